@@ -1,0 +1,41 @@
+//! Code generated from the WIT. Each role has a world of its own, so that a component exports
+//! only the roles that it holds.
+#![allow(missing_docs, clippy::undocumented_unsafe_blocks)]
+
+wit_bindgen::generate!({
+    path: "../../wit",
+    world: "imports",
+    additional_derives: [PartialEq],
+    generate_unused_types: true,
+});
+
+macro_rules! role {
+    ($module:ident, $macro:literal, $world:literal) => {
+        pub mod $module {
+            wit_bindgen::generate!({
+                path: "../../wit",
+                inline: $world,
+                pub_export_macro: true,
+                export_macro_name: $macro,
+                additional_derives: [PartialEq],
+                with: { "creel:plugin/types@0.1.0": crate::bindings::creel::plugin::types },
+            });
+        }
+    };
+}
+
+role!(
+    component,
+    "export_component",
+    "package creel:sdk; world with-component { export creel:plugin/component@0.1.0; }"
+);
+role!(
+    tools,
+    "export_tools",
+    "package creel:sdk; world with-tools { export creel:plugin/tools@0.1.0; }"
+);
+role!(
+    policy,
+    "export_policy",
+    "package creel:sdk; world with-policy { export creel:plugin/policy@0.1.0; }"
+);

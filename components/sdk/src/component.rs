@@ -1,0 +1,83 @@
+//! What every component has in common, and the macros that export it.
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::{Capability, ConfigError};
+
+/// A component. One value lives as long as its instance, and serves one caller.
+pub trait Component: Sized + 'static {
+    /// The `config` table of the component's entry in `creel.toml`.
+    type Config: DeserializeOwned;
+
+    /// Builds the component. A mistake in `config` keeps it from loading.
+    fn new(config: Self::Config) -> Result<Self, ConfigError>;
+
+    /// What it asks for. It gets what the operator also grants.
+    fn capabilities() -> Vec<Capability> {
+        Vec::new()
+    }
+}
+
+/// A configuration with no keys, so that a stray one is an error.
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NoConfig {}
+
+/// Exports a [`Component`] in the given roles: `export!(Weather: tools)`, or `tools, policy`.
+#[macro_export]
+macro_rules! export {
+    ($component:ty: $($role:ident),+) => {
+        const _: () = {
+            // Native builds, such as unit tests, export nothing.
+            #[allow(dead_code)]
+            type Exported = $crate::glue::Exported<Manifest>;
+            #[allow(dead_code)]
+            struct Manifest;
+
+            impl $crate::glue::Manifest for Manifest {
+                type Component = $component;
+                const NAME: &'static str = env!("CARGO_PKG_NAME");
+                const VERSION: &'static str = env!("CARGO_PKG_VERSION");
+            }
+
+            $crate::export!(@role component, export_component);
+            $($crate::export!(@$role);)+
+        };
+    };
+    (@tools) => { $crate::export!(@role tools, export_tools); };
+    (@policy) => { $crate::export!(@role policy, export_policy); };
+    (@role $role:ident, $export:ident) => {
+        #[cfg(target_family = "wasm")]
+        $crate::bindings::$role::$export!(Exported with_types_in $crate::bindings::$role);
+    };
+}
+
+/// Exports a pack that is only a list of tools, and perhaps the capabilities that they use.
+#[macro_export]
+macro_rules! pack {
+    ($(capabilities: [$($capability:expr),* $(,)?],)? tools: [$($tool:expr),* $(,)?] $(,)?) => {
+        /// The pack that this crate exports.
+        pub struct ThisPack;
+
+        impl $crate::Component for ThisPack {
+            type Config = $crate::NoConfig;
+
+            fn new(_: Self::Config) -> ::core::result::Result<Self, $crate::ConfigError> {
+                Ok(Self)
+            }
+
+            fn capabilities() -> Vec<$crate::Capability> {
+                vec![$($($capability),*)?]
+            }
+        }
+
+        impl $crate::Pack for ThisPack {
+            fn tools(&self) -> Vec<$crate::Tool> {
+                vec![$($tool),*]
+            }
+        }
+
+        $crate::export!(ThisPack: tools);
+    };
+}

@@ -1,0 +1,120 @@
+//! Joins the SDK's traits to the generated exports. Only the macros use this.
+
+use std::any::Any;
+use std::cell::{OnceCell, RefCell};
+use std::marker::PhantomData;
+
+use serde::de::DeserializeOwned;
+
+use crate::bindings::component::exports::creel::plugin::component;
+use crate::bindings::policy::exports::creel::plugin::policy;
+use crate::bindings::tools::exports::creel::plugin::tools;
+use crate::policy::{Call, Decision, Outcome, Policy, Redaction, Request, Revision};
+use crate::{Code, Component, ConfigError, Failure, Output, Pack, Result, Tool, context};
+
+/// What only the author's crate knows.
+pub trait Manifest {
+    /// The author's type.
+    type Component: Component;
+    /// The crate's name.
+    const NAME: &'static str;
+    /// The crate's version.
+    const VERSION: &'static str;
+}
+
+/// The type that implements the generated traits.
+pub struct Exported<M>(PhantomData<M>);
+
+thread_local! {
+    static COMPONENT: RefCell<Option<Box<dyn Any>>> = const { RefCell::new(None) };
+    static TOOLS: OnceCell<Vec<Tool>> = const { OnceCell::new() };
+}
+
+impl<M: Manifest> Exported<M> {
+    fn with<T>(action: impl FnOnce(&mut M::Component) -> T) -> T {
+        COMPONENT.with_borrow_mut(|component| {
+            let component = component.as_mut().and_then(|any| any.downcast_mut());
+            action(component.expect("the host calls `configure` first"))
+        })
+    }
+}
+
+impl<M: Manifest<Component: Pack>> Exported<M> {
+    fn with_tools<T>(action: impl FnOnce(&[Tool]) -> T) -> T {
+        TOOLS.with(|tools| action(tools.get_or_init(|| Self::with(|pack| pack.tools()))))
+    }
+}
+
+/// Reads JSON into a type, and says where it went wrong.
+pub(crate) fn parse<T: DeserializeOwned>(json: &str) -> Result<T, ConfigError> {
+    // Tracking the path costs time, so it is done only once there is a mistake to locate.
+    serde_json::from_str(json).or_else(|_| {
+        let value: serde_json::Value =
+            serde_json::from_str(json).map_err(|error| ConfigError::new("", error.to_string()))?;
+        serde_path_to_error::deserialize(value).map_err(|error| {
+            let path = error.path().to_string();
+            ConfigError::new(path.trim_matches('.'), error.into_inner().to_string())
+        })
+    })
+}
+
+impl<M: Manifest> component::Guest for Exported<M> {
+    fn describe() -> component::Description {
+        component::Description {
+            name: M::NAME.into(),
+            version: M::VERSION.into(),
+            capabilities: M::Component::capabilities(),
+        }
+    }
+
+    fn configure(config: String) -> Result<(), ConfigError> {
+        std::panic::set_hook(Box::new(|panic| {
+            context::log(context::Level::Error, &panic.to_string());
+        }));
+        COMPONENT.set(Some(Box::new(M::Component::new(parse(&config)?)?)));
+        Ok(())
+    }
+}
+
+impl<M: Manifest<Component: Pack>> tools::Guest for Exported<M> {
+    fn list_tools() -> Vec<tools::Tool> {
+        Self::with_tools(|tools| tools.iter().map(Tool::declaration).collect())
+    }
+
+    fn call_tool(name: String, arguments: String) -> Result<Output> {
+        Self::with_tools(|tools| match tools.iter().find(|tool| tool.name() == name) {
+            Some(tool) => tool.call(&arguments),
+            None => Err(Failure::new(Code::ToolNotAllowed, format!("This pack has no `{name}`."))),
+        })
+    }
+}
+
+impl<M: Manifest<Component: Policy>> policy::Guest for Exported<M> {
+    fn load(settings: String) -> Result<(), ConfigError> {
+        Self::with(|policy| policy.load(parse(&settings)?))
+    }
+
+    fn before(call: Call, arguments: String) -> Decision {
+        Self::with(|policy| policy.before(&call, &arguments))
+    }
+
+    fn before_request(call: Call, request: Request) -> Decision {
+        Self::with(|policy| policy.before_request(&call, &request))
+    }
+
+    fn refused(tool: String) -> Decision {
+        Self::with(|policy| policy.refused(&tool))
+    }
+
+    fn after(call: Call, outcome: Outcome, output: Output) -> Result<Option<Revision>> {
+        Self::with(|policy| policy.after(&call, &outcome, output))
+    }
+
+    fn redact(text: String) -> Option<Redaction> {
+        Self::with(|policy| policy.redact(&text))
+    }
+
+    fn boundary(tools: Vec<String>) -> String {
+        Self::with(|policy| policy.boundary(&tools))
+    }
+}

@@ -1,0 +1,47 @@
+//! Write Creel components in Rust. A typed function and one macro make a tool:
+//!
+//! ```
+//! use creel_sdk::{Result, Tool};
+//!
+//! #[derive(serde::Deserialize, schemars::JsonSchema)]
+//! struct Echo {
+//!     /// What to say back.
+//!     text: String,
+//! }
+//!
+//! fn echo(arguments: Echo) -> Result<String> {
+//!     Ok(arguments.text)
+//! }
+//!
+//! creel_sdk::pack! {
+//!     tools: [Tool::read("echo", "Returns its text unchanged.", echo)],
+//! }
+//! ```
+//!
+//! A component with a configuration or with other roles implements [`Component`] and a trait for
+//! each role ([`Pack`], [`policy::Policy`]), and names them in [`export!`].
+
+#[doc(hidden)]
+pub mod bindings;
+mod component;
+mod failure;
+#[doc(hidden)]
+pub mod glue;
+mod output;
+pub mod policy;
+pub mod random;
+mod schema;
+pub mod time;
+mod tool;
+
+pub use bindings::component::exports::creel::plugin::component::{Capability, Store};
+pub use bindings::creel::plugin::types::{
+    Body, Caller, Code, Conduct, ConfigError, Content, Document, Effect, Failure, Link, Media,
+    Output, Place, Retry, Scope, Scoped, Scoping,
+};
+pub use bindings::creel::plugin::{context, counters, gateway, gateway_admin};
+pub use component::{Component, NoConfig};
+pub use failure::Result;
+pub use output::{IntoOutput, Json, Structured};
+pub use schema::schema_of;
+pub use tool::{Pack, Tool, parse_arguments};

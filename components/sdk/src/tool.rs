@@ -1,0 +1,159 @@
+//! Tools, and the role of a pack.
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::bindings::tools::exports::creel::plugin::tools as wit;
+use crate::{
+    Component, Conduct, Effect, Failure, IntoOutput, Output, Place, Result, Scoped, Scoping,
+    schema_of,
+};
+
+/// The role of a tool pack.
+pub trait Pack: Component {
+    /// The tools. Called once in each instance, so keep it cheap; schemas are built only when
+    /// the host lists them.
+    fn tools(&self) -> Vec<Tool>;
+}
+
+type Handler = Box<dyn Fn(&str) -> Result<Output>>;
+
+/// A function that a model can call, and what it declares.
+pub struct Tool {
+    name: String,
+    description: String,
+    input_schema: Box<dyn Fn() -> Value>,
+    output_schema: fn() -> Option<Value>,
+    conduct: Conduct,
+    deadline: Option<Duration>,
+    handler: Handler,
+}
+
+macro_rules! with_effect {
+    ($(#[$doc:meta] $constructor:ident: $effect:ident,)*) => {$(
+        #[$doc]
+        pub fn $constructor<A: DeserializeOwned + JsonSchema + 'static, R: IntoOutput>(
+            name: impl Into<String>,
+            description: impl Into<String>,
+            run: impl Fn(A) -> Result<R> + 'static,
+        ) -> Self {
+            let run = move |arguments: &str| run(parse_arguments(arguments)?);
+            Self::untyped(Effect::$effect, name, description, schema_of::<A>, run)
+        }
+    )*};
+}
+
+impl Tool {
+    with_effect! {
+        /// A tool that changes nothing. The host holds it to that.
+        read: Read,
+        /// A tool that adds or changes something, and loses nothing.
+        write: Write,
+        /// A tool that removes, overwrites, revokes or runs something.
+        destructive: Destructive,
+    }
+
+    /// A tool with a schema of its own making, whose function gets the arguments as JSON text.
+    pub fn untyped<R: IntoOutput>(
+        effect: Effect,
+        name: impl Into<String>,
+        description: impl Into<String>,
+        schema: impl Fn() -> Value + 'static,
+        run: impl Fn(&str) -> Result<R> + 'static,
+    ) -> Self {
+        Self {
+            name: name.into(),
+            description: description.into(),
+            input_schema: Box::new(schema),
+            output_schema: R::schema,
+            conduct: Conduct {
+                effect,
+                scoping: Scoping::Undeclared,
+                overwrites: false,
+                reveals_secret: false,
+                methods: Vec::new(),
+            },
+            deadline: None,
+            handler: Box::new(move |arguments| run(arguments)?.into_output()),
+        }
+    }
+
+    /// Declares that the argument or result field `name` names a thing in `scope`.
+    #[must_use]
+    pub fn scoped(mut self, place: Place, name: &str, scope: &str) -> Self {
+        let scoped = Scoped { name: name.into(), scope: scope.into(), place };
+        match &mut self.conduct.scoping {
+            Scoping::By(all) => all.push(scoped),
+            other => *other = Scoping::By(vec![scoped]),
+        }
+        self
+    }
+
+    /// Declares that the tool touches nothing scoped, so that a scoped caller may use it.
+    #[must_use]
+    pub fn scope_free(mut self) -> Self {
+        self.conduct.scoping = Scoping::Free;
+        self
+    }
+
+    /// Declares that the tool replaces stored content, so that no mask is written back.
+    #[must_use]
+    pub fn overwrites(mut self) -> Self {
+        self.conduct.overwrites = true;
+        self
+    }
+
+    /// Declares that the tool's purpose is to return a secret.
+    #[must_use]
+    pub fn reveals_secret(mut self) -> Self {
+        self.conduct.reveals_secret = true;
+        self
+    }
+
+    /// Declares a gateway method that the tool stands for, or `*` if its caller chooses.
+    #[must_use]
+    pub fn wraps(mut self, method: &str) -> Self {
+        self.conduct.methods.push(method.into());
+        self
+    }
+
+    /// Asks for a longer deadline, for a tool that waits.
+    #[must_use]
+    pub fn deadline(mut self, deadline: Duration) -> Self {
+        self.deadline = Some(deadline);
+        self
+    }
+
+    /// The tool's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Runs the tool with its arguments as JSON text.
+    pub fn call(&self, arguments: &str) -> Result<Output> {
+        (self.handler)(arguments)
+    }
+
+    /// The tool as the host sees it.
+    pub fn declaration(&self) -> wit::Tool {
+        wit::Tool {
+            name: self.name.clone(),
+            description: self.description.clone(),
+            input_schema: (self.input_schema)().to_string(),
+            output_schema: (self.output_schema)().map(|schema| schema.to_string()),
+            conduct: self.conduct.clone(),
+            deadline_ms: self.deadline.map(|d| d.as_millis().try_into().unwrap_or(u32::MAX)),
+        }
+    }
+}
+
+/// Reads a tool's arguments into their type. A mistake is `PARAM_INVALID` and names the field.
+pub fn parse_arguments<A: DeserializeOwned>(arguments: &str) -> Result<A> {
+    crate::glue::parse(arguments).map_err(|error| match error.key.as_str() {
+        "" => Failure::invalid(format!("The arguments are wrong: {}.", error.message)),
+        key => Failure::invalid(format!("The argument `{key}` is wrong: {}.", error.message)),
+    })
+}
