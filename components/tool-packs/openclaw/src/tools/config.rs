@@ -1,0 +1,190 @@
+//! The configuration and its secrets.
+
+use creel_sdk::{Code, Failure, Output, Result};
+use serde_json::{Value, json};
+
+use crate::argument::{Argument, any, choice, flag, text, texts};
+use crate::call::Call;
+use crate::gateway::{extend, keep};
+use crate::path::Path;
+use crate::row::{Bound, Row, method};
+
+pub const BASE_HASH: Argument =
+    text("baseHash").about("The hash that you read, to get CONFLICT if it has changed since.");
+const WHOLE: Argument = text("raw").about("The whole configuration, as JSON text.");
+
+/// The copies of the configuration that `config.get` gives besides `parsed` and `config`.
+const COPIES: &[&str] = &["raw", "sourceConfig", "resolved", "runtimeConfig"];
+
+pub const TOOLS: &[Row] = &[
+    method("config.get")
+        .note("`parsed` is the file; `config` adds the defaults.")
+        .takes(&[
+            text("path").about("Only this part, such as agents.defaults or bindings[0]."),
+            flag("full").about("Include the gateway's other copies, and the file's text."),
+        ])
+        .run(get),
+    method("config.set")
+        .named(
+            "config_set",
+            "Replaces the value at one configuration path, or with raw the whole file.",
+        )
+        .takes(&[
+            text("path").about("Such as agents.defaults.model or models[\"a.b\"]."),
+            any("value").about("Any JSON value; null removes the key."),
+            WHOLE,
+            BASE_HASH,
+        ])
+        .run(set),
+    method("config.patch")
+        .note("Objects merge, and null removes a key.")
+        .takes(&[
+            text("raw").about("The change, as JSON text."),
+            text("mergePath").about("With mergeValue, in place of raw."),
+            any("mergeValue").about("Any JSON value."),
+            texts("replacePaths").about("Arrays that the change may shorten."),
+            BASE_HASH,
+        ])
+        .run(patch),
+    method("config.apply")
+        .note("Without raw, applies the current file.")
+        .takes(&[WHOLE, BASE_HASH])
+        .run(apply),
+    method("config.schema").note("Prefer openclaw_config_schema_lookup.").bound(Bound::Free),
+    method("config.schema.lookup").takes(&[text("path").required()]).bound(Bound::Free),
+    method("secrets.reload"),
+    method("secrets.resolve")
+        .takes(&[
+            text("commandName").required().about("What they are for."),
+            texts("targetIds").about("Such as models.providers.*.apiKey."),
+        ])
+        .run(resolve),
+    method("secrets.store.set")
+        .named(
+            "secrets_set",
+            "Saves a secret in the gateway's secret store, or in its configuration.",
+        )
+        .takes(&[
+            text("name").required().about("Such as OPENAI_API_KEY."),
+            text("value").required(),
+            choice("kind", &["secret", "env"]).about("env is readable by agents. Default: secret"),
+            text("scope").about("A configuration path to save it under, such as env.vars."),
+        ])
+        .also(&["config.patch"])
+        .run(set_secret),
+];
+
+fn get(mut call: Call) -> Result<Output> {
+    let path = call.take::<String>("path")?.filter(|path| !path.is_empty());
+    if path.is_some() {
+        call.refuse("full", "It cannot be combined with `path`.")?;
+    } else if call.take_flag("full")? {
+        return call.send();
+    }
+    let mut payload = call.fetch()?;
+    if let Some(text) = path {
+        let path = Path::parse(&text)?;
+        // The value stays under its keys, as their names are what marks a secret for redaction.
+        let part = path.get(&payload["config"]).map(|value| path.wrap(value.clone()));
+        keep(&mut payload, &["hash", "mock"]);
+        extend(&mut payload, json!({ "found": part.is_some(), "config": part }));
+    } else if let Value::Object(fields) = &mut payload {
+        fields.retain(|name, _| !COPIES.contains(&name.as_str()));
+    }
+    call.reply(payload)
+}
+
+fn set(mut call: Call) -> Result<Output> {
+    if call.has("raw") {
+        call.refuse("path", "It cannot be combined with `raw`.")?;
+        call.refuse("value", "It cannot be combined with `raw`.")?;
+        return write(call);
+    }
+    let path: String = call.need("path")?;
+    let (path, value) = (Path::parse(&path)?, call.need("value")?);
+    // A merge could not replace an object or an array's item, so the whole file is sent.
+    let mut config = current(&mut call)?;
+    path.set(&mut config, value)?;
+    call.set("raw", config.to_string());
+    write(call)
+}
+
+fn patch(mut call: Call) -> Result<Output> {
+    if let Some(path) = call.take::<String>("mergePath")? {
+        call.refuse("raw", "It cannot be combined with `mergePath`.")?;
+        let change = Path::parse(&path)?.wrap(call.need("mergeValue")?);
+        call.set("raw", change.to_string());
+    }
+    call.refuse("mergeValue", "It needs `mergePath`.")?;
+    if !call.has("raw") {
+        return Err(Failure::invalid("Give `raw`, or `mergePath` and `mergeValue`."));
+    }
+    write(call)
+}
+
+fn apply(mut call: Call) -> Result<Output> {
+    if !call.has("raw") {
+        let config = current(&mut call)?;
+        call.set("raw", config.to_string());
+    }
+    write(call)
+}
+
+/// The configuration as its file has it, and its hash as the base of the write to come. The
+/// gateway restores the secrets that it has hidden.
+fn current(call: &mut Call) -> Result<Value> {
+    let snapshot = call.gateway.ask("config.get", json!({}))?;
+    if snapshot["valid"] == false || !snapshot["sourceConfig"].is_object() {
+        let message = "The gateway's configuration is invalid, so it cannot be edited in part. \
+                       See `issues` in openclaw_config_get, and send a whole one as `raw`.";
+        return Err(Failure::new(Code::GatewayError, message));
+    }
+    base_on(call, &snapshot);
+    Ok(snapshot["sourceConfig"].clone())
+}
+
+fn base_on(call: &mut Call, snapshot: &Value) {
+    if let Some(hash) = snapshot["hash"].as_str() {
+        call.set_default("baseHash", hash);
+    }
+}
+
+/// Bases a write on what `read` now gives, unless the caller has named a base.
+pub fn ensure_base(call: &mut Call, read: &str, params: Value) -> Result<()> {
+    if !call.has("baseHash") {
+        let snapshot = call.gateway.ask(read, params)?;
+        base_on(call, &snapshot);
+    }
+    Ok(())
+}
+
+fn write(mut call: Call) -> Result<Output> {
+    ensure_base(&mut call, "config.get", json!({}))?;
+    call.send()
+}
+
+fn resolve(mut call: Call) -> Result<Output> {
+    if !call.has("targetIds") {
+        call.set("targetIds", json!([]));
+        call.notes.push("No secret was asked for. Name the ones you need in `targetIds`.".into());
+    }
+    call.send()
+}
+
+fn set_secret(mut call: Call) -> Result<Output> {
+    let Some(scope) = call.take::<String>("scope")?.filter(|scope| scope != "secrets") else {
+        call.set_default("kind", "secret");
+        return call.send();
+    };
+    call.refuse("kind", "It is for the secret store; leave out `scope` to use that.")?;
+    let path = format!("{scope}.{}", call.need::<String>("name")?);
+    let change = Path::parse(&path)?.wrap(call.need("value")?);
+    call.method = "config.patch";
+    call.set("raw", change.to_string());
+    ensure_base(&mut call, "config.get", json!({}))?;
+    // The gateway's reply would repeat the configuration, and may show the secret in it.
+    let mut payload = call.fetch()?;
+    keep(&mut payload, &["ok", "noop", "hash", "restart", "mock"]);
+    extend(&mut payload, json!({ "savedAt": path }));
+    call.reply(payload)
+}

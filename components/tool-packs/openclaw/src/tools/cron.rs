@@ -1,0 +1,224 @@
+//! Scheduled jobs, and templates for the common schedules.
+
+use creel_sdk::{Failure, Output, Result};
+use serde_json::{Map, Value, json};
+
+use super::AGENT;
+use crate::argument::{Argument, choice, count, count_to, flag, object, text};
+use crate::call::Call;
+use crate::gateway::{items, keep};
+use crate::row::{Bound, Row, method};
+use crate::text::{ago, now_ms, shorten};
+
+const DAYS: &[&str] = &["sun", "mon", "tue", "wed", "thu", "fri", "sat"];
+const ID: Argument = text("id").required().about("The job's id.");
+const JOB_ID: Argument = text("jobId").alias("id");
+const DIRECTION: Argument = choice("sortDir", &["asc", "desc"]);
+const HOUR: Argument = count_to("hour", 23).required();
+const MINUTE: Argument = count_to("minute", 59);
+const ZONE: Argument = text("tz").about("Such as Europe/Paris. Default: the gateway's.");
+
+/// A template's row: its schedule's arguments among those that all four share.
+macro_rules! template {
+    ($name:literal, $about:literal, $run:ident, $($schedule:expr),+) => {
+        method("cron.add").named($name, $about).run($run).takes(&[
+            text("name").required(),
+            text("message").required().about("What the agent is asked."),
+            $($schedule,)+
+            AGENT,
+            text("model"),
+            count("timeoutSeconds").about("Default: 900"),
+            text("channel").about("Where the reply goes, such as telegram."),
+            text("to"),
+            choice("deliveryMode", &["announce", "direct", "none"])
+                .about("Default: announce if channel or to is given, else none."),
+        ])
+    };
+}
+
+pub const TOOLS: &[Row] = &[
+    method("cron.list").takes(&[
+        text("query"),
+        choice("enabled", &["all", "enabled", "disabled"]),
+        flag("includeDisabled"),
+        count("limit"),
+        count("offset"),
+        text("sortBy").about("nextRunAtMs, updatedAtMs or name"),
+        DIRECTION,
+    ]),
+    method("cron.status").bound(Bound::Free),
+    method("cron.runs")
+        .note("Without an id, of every job.")
+        .takes(&[
+            text("id"),
+            JOB_ID,
+            count("limit"),
+            count("offset"),
+            choice("status", &["all", "ok", "error", "skipped"]),
+            flag("compact").about("Only outcome, age and a short summary."),
+            count("summaryMaxChars").about("Default: 200 if compact."),
+        ])
+        .run(runs),
+    method("cron.run")
+        .note("Its outcome comes in openclaw_cron_runs and as a cron event.")
+        .takes(&[ID, JOB_ID, text("mode").about("force, or due to run it only if it is due.")]),
+    method("cron.add")
+        .note("Give its fields directly, or in job.")
+        .takes(&[
+            object("job"),
+            text("name"),
+            object("schedule")
+                .about("{kind:cron,expr,tz}, {kind:every,everyMs} or {kind:at,at:ISO time}"),
+            object("payload").about("{kind:agentTurn,message} or {kind:systemEvent,text}"),
+            object("delivery")
+                .about("{mode:announce|none|webhook,channel,to}. Default: the last channel used."),
+            AGENT,
+            flag("enabled"),
+        ])
+        .run(add),
+    method("cron.update")
+        .takes(&[
+            text("id"),
+            JOB_ID,
+            object("patch").about("The fields to change, such as {enabled:false}."),
+            object("job").alias("patch"),
+        ])
+        .run(update),
+    method("cron.remove").takes(&[ID, JOB_ID]),
+    template!(
+        "cron_add_weekly",
+        "Schedules an agent turn each week.",
+        weekly,
+        choice("dayOfWeek", DAYS).required(),
+        HOUR,
+        MINUTE,
+        ZONE
+    ),
+    template!("cron_add_daily", "Schedules an agent turn each day.", daily, HOUR, MINUTE, ZONE),
+    template!(
+        "cron_add_every",
+        "Schedules an agent turn at an interval: the sum of the hours and minutes.",
+        every,
+        count("intervalMinutes"),
+        count("intervalHours")
+    ),
+    template!(
+        "cron_add_once",
+        "Schedules one agent turn. The job is deleted once it has run.",
+        once,
+        text("at").required().about("Such as 2030-12-25T09:00:00+01:00.")
+    ),
+];
+
+fn runs(mut call: Call) -> Result<Output> {
+    let compact = call.take_flag("compact")?;
+    let Some(most) = call.take("summaryMaxChars")?.or(compact.then_some(200)) else {
+        return call.send();
+    };
+    let mut payload = call.fetch()?;
+    for run in items(&mut payload, "entries") {
+        if let Some(summary) = run["summary"].as_str() {
+            run["summary"] = shorten(summary, most).into();
+        }
+        if compact {
+            keep(run, &["jobId", "jobName", "status", "error", "summary", "runAtMs", "durationMs"]);
+        }
+        if let Some(started) = run["runAtMs"].as_u64() {
+            run["runAtAgo"] = ago(now_ms().saturating_sub(started)).into();
+        }
+    }
+    call.reply(payload)
+}
+
+fn add(mut call: Call) -> Result<Output> {
+    for (name, value) in call.take::<Map<String, Value>>("job")?.unwrap_or_default() {
+        call.set_from("job", &name, value)?;
+    }
+    respell(&mut call.params);
+    call.send()
+}
+
+fn update(mut call: Call) -> Result<Output> {
+    let mut patch: Map<String, Value> = call.need("patch")?;
+    if let Some(id) = patch.shift_remove("id") {
+        call.set_from("patch.id", "id", id)?;
+    }
+    respell(&mut patch);
+    call.set("patch", patch);
+    call.send()
+}
+
+/// Two of openclaw-control-mcp's words for what the gateway calls something else.
+fn respell(job: &mut Map<String, Value>) {
+    for (part, field, theirs, gateways) in
+        [("schedule", "kind", "exact", "at"), ("delivery", "mode", "direct", "announce")]
+    {
+        let word = job.get_mut(part).and_then(|part| part.get_mut(field));
+        if let Some(word) = word.filter(|word| *word == theirs) {
+            *word = gateways.into();
+        }
+    }
+}
+
+fn weekly(mut call: Call) -> Result<Output> {
+    let day: String = call.need("dayOfWeek")?;
+    let number = DAYS.iter().position(|name| *name == day);
+    let number =
+        number.ok_or_else(|| Failure::invalid("`dayOfWeek` must be one of sun to sat."))?;
+    by_the_clock(call, &number.to_string())
+}
+
+fn daily(call: Call) -> Result<Output> {
+    by_the_clock(call, "*")
+}
+
+fn by_the_clock(mut call: Call, days: &str) -> Result<Output> {
+    let hour: u8 = call.need("hour")?;
+    let minute: u8 = call.take("minute")?.unwrap_or(0);
+    let mut schedule = json!({ "kind": "cron", "expr": format!("{minute} {hour} * * {days}") });
+    if let Some(zone) = call.take("tz")? {
+        schedule["tz"] = zone;
+    }
+    schedule_turn(call, schedule)
+}
+
+fn every(mut call: Call) -> Result<Output> {
+    let hours: u32 = call.take("intervalHours")?.unwrap_or(0);
+    let minutes: u32 = call.take("intervalMinutes")?.unwrap_or(0);
+    match (u64::from(hours) * 60 + u64::from(minutes)) * 60_000 {
+        0 => Err(Failure::invalid("Give `intervalMinutes` or `intervalHours`, above zero.")),
+        interval => schedule_turn(call, json!({ "kind": "every", "everyMs": interval })),
+    }
+}
+
+fn once(mut call: Call) -> Result<Output> {
+    let at: String = call.need("at")?;
+    call.set_default("deleteAfterRun", true);
+    schedule_turn(call, json!({ "kind": "at", "at": at }))
+}
+
+fn schedule_turn(mut call: Call, schedule: Value) -> Result<Output> {
+    let mut payload = json!({ "kind": "agentTurn", "timeoutSeconds": 900 });
+    // Told nothing, the gateway would announce the reply to whichever channel spoke last.
+    let addressed = call.has("channel") || call.has("to");
+    let mode =
+        call.take("deliveryMode")?.unwrap_or(json!(if addressed { "announce" } else { "none" }));
+    let mut delivery = json!({ "mode": mode });
+    for (part, names) in [
+        (&mut payload, &["message", "model", "timeoutSeconds"][..]),
+        (&mut delivery, &["channel", "to"]),
+    ] {
+        for name in names {
+            if let Some(value) = call.take(name)? {
+                part[name] = value;
+            }
+        }
+    }
+    for (name, part) in [("schedule", schedule), ("payload", payload), ("delivery", delivery)] {
+        call.refuse(name, "The template makes it. To give your own, use openclaw_cron_add.")?;
+        call.set(name, part);
+    }
+    call.set_default("sessionTarget", "isolated");
+    respell(&mut call.params);
+    call.send()
+}
