@@ -1,1 +1,94 @@
-//! x
+//! Creel's built-in security policy. Its rules are generic: it knows no tool by name.
+//!
+//! `judge` decides whether a call runs, `review` decides what of its result is seen, and
+//! `redact` masks secrets. `docs/policy.md` describes the settings.
+
+mod boundary;
+mod host;
+mod judge;
+mod redact;
+mod review;
+mod rule;
+mod settings;
+mod units;
+
+use creel_sdk::policy::{Call, Decision, Outcome, Policy, Redaction, Request, Revision};
+use creel_sdk::{Caller, Capability, Component, ConfigError, NoConfig, Output, Result, context};
+
+use crate::host::{Host, Imports};
+use crate::settings::Settings;
+
+/// One caller's policy.
+struct Guard<'a> {
+    settings: &'a Settings,
+    caller: &'a Caller,
+    host: &'a dyn Host,
+}
+
+impl Guard<'_> {
+    /// The names of this kind that the caller may touch, if the kind is restricted.
+    fn scope(&self, kind: &str) -> Option<&[String]> {
+        self.caller.scope.iter().find(|scope| scope.name == kind).map(|scope| &*scope.values)
+    }
+}
+
+/// The component.
+#[derive(Default)]
+pub struct SecurityPolicy {
+    settings: Settings,
+    caller: std::cell::OnceCell<Caller>,
+}
+
+impl SecurityPolicy {
+    fn guard(&self) -> Guard<'_> {
+        let caller = self.caller.get_or_init(context::current_caller);
+        Guard { settings: &self.settings, caller, host: &Imports }
+    }
+}
+
+impl Component for SecurityPolicy {
+    type Config = NoConfig;
+
+    fn new(_: NoConfig) -> Result<Self, ConfigError> {
+        Ok(Self::default())
+    }
+
+    fn capabilities() -> Vec<Capability> {
+        vec![Capability::Counters]
+    }
+}
+
+impl Policy for SecurityPolicy {
+    type Settings = Settings;
+
+    fn load(&mut self, settings: Settings) -> Result<(), ConfigError> {
+        self.settings = settings.checked()?;
+        Ok(())
+    }
+
+    fn before(&mut self, call: &Call, arguments: &str) -> Decision {
+        self.guard().before(call, arguments)
+    }
+
+    fn before_request(&mut self, call: &Call, request: &Request) -> Decision {
+        self.guard().before_request(call, request)
+    }
+
+    fn refused(&mut self, tool: &str) -> Decision {
+        self.guard().refused(tool)
+    }
+
+    fn after(&mut self, call: &Call, outcome: &Outcome, out: Output) -> Result<Option<Revision>> {
+        self.guard().after(call, outcome, out)
+    }
+
+    fn redact(&mut self, text: &str) -> Option<Redaction> {
+        redact::redact(text, &self.settings.redaction)
+    }
+
+    fn boundary(&mut self, tools: &[String]) -> String {
+        self.guard().boundary(tools)
+    }
+}
+
+creel_sdk::export!(SecurityPolicy: policy);

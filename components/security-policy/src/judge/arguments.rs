@@ -1,0 +1,77 @@
+//! A call's arguments, parsed only if a rule looks at them.
+
+use creel_sdk::Code;
+use creel_sdk::policy::Decision;
+use serde_json::{Map, Value};
+
+use super::{Denial, Judged};
+
+pub struct Arguments<'a> {
+    text: &'a str,
+    parsed: Option<Value>,
+    rules: Vec<String>,
+    notes: Vec<String>,
+}
+
+impl<'a> Arguments<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Self { text, parsed: None, rules: Vec::new(), notes: Vec::new() }
+    }
+
+    /// The argument at a dotted path. `null` counts as absent.
+    pub fn get(&mut self, rule: &str, path: &str) -> Judged<Option<&Value>> {
+        let mut value = &*self.root(rule)?;
+        for name in path.split('.') {
+            value = match value {
+                Value::Object(members) => members.get(name).unwrap_or(&Value::Null),
+                Value::Null => break,
+                _ => return Err(invalid(rule, path, "a member of an object")),
+            };
+        }
+        Ok(Some(value).filter(|value| !value.is_null()))
+    }
+
+    /// Replaces the argument at a dotted path, and tells the model so.
+    pub fn set(&mut self, rule: &str, path: &str, new: Value, note: String) -> Judged {
+        let mut value = self.root(rule)?;
+        for name in path.split('.') {
+            if value.is_null() {
+                *value = Map::new().into();
+            }
+            let members = value.as_object_mut();
+            let members = members.ok_or_else(|| invalid(rule, path, "a member of an object"))?;
+            value = members.entry(name).or_insert(Value::Null);
+        }
+        *value = new;
+        if !self.rules.iter().any(|known| known == rule) {
+            self.rules.push(rule.into());
+        }
+        self.notes.push(note);
+        Ok(())
+    }
+
+    pub fn into_decision(self) -> Decision {
+        match self.parsed {
+            Some(value) if !self.notes.is_empty() => {
+                Decision::rewrite(self.rules.join(", "), value.to_string(), self.notes.join(" "))
+            }
+            _ => Decision::allow(),
+        }
+    }
+
+    fn root(&mut self, rule: &str) -> Judged<&mut Value> {
+        let value = match self.parsed.take() {
+            Some(value) => value,
+            None => serde_json::from_str(self.text).map_err(|error| {
+                let message = format!("The policy cannot read the arguments: {error}.");
+                Denial::new(rule, Code::ParamInvalid, message)
+            })?,
+        };
+        Ok(self.parsed.insert(value))
+    }
+}
+
+/// A value that a rule cannot judge is refused, since the tool might make sense of it.
+pub fn invalid(rule: &str, path: &str, expected: &str) -> Denial {
+    Denial::new(rule, Code::ParamInvalid, format!("`{path}` must be {expected}."))
+}

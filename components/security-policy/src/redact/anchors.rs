@@ -1,0 +1,97 @@
+//! The scanner's inner loop, and the table that is built for it at compile time.
+
+use super::{Detector, Scan, keys, names, pem, shapes};
+
+const SLOT_BITS: u32 = 14;
+
+/// In the order of the bits in a slot.
+const DETECTORS: [Detector; 8] = [
+    keys::detect,
+    shapes::prefixed,
+    shapes::jwt,
+    shapes::bearer,
+    shapes::url_password,
+    shapes::telegram,
+    shapes::discord,
+    pem::detect,
+];
+
+/// For each hash of three bytes, the detectors that want to see them. A collision costs only time.
+static SLOTS: [u8; 1 << SLOT_BITS] = {
+    let mut slots = [0; 1 << SLOT_BITS];
+    let mut index = 0;
+    while index < names::STEMS.len() {
+        slots[slot_of(names::STEMS[index].as_bytes())] |= 1;
+        index += 1;
+    }
+    index = 0;
+    while index < shapes::SHAPES.len() {
+        slots[slot_of(shapes::SHAPES[index].prefix.as_bytes())] |= 1 << 1;
+        index += 1;
+    }
+    slots[slot_of(b"eyJ")] |= 1 << 2;
+    slots[slot_of(b"bearer")] |= 1 << 3;
+    slots[slot_of(b"://")] |= 1 << 4;
+    slots[slot_of(br":\/")] |= 1 << 4;
+    let mut pair = 0;
+    while pair < 100 {
+        let digits = [b'0' + pair / 10, b'0' + pair % 10];
+        slots[slot_of(&[digits[0], digits[1], b':'])] |= 1 << 5;
+        slots[slot_of(&base64_start(digits))] |= 1 << 6;
+        pair += 1;
+    }
+    slots[slot_of(b"-BEGIN")] |= 1 << 7;
+    slots
+};
+
+/// How the base64 of a decimal number starts.
+const fn base64_start([first, second]: [u8; 2]) -> [u8; 3] {
+    let alphabet = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    let bits = (first as usize) << 10 | (second as usize) << 2;
+    [alphabet[bits >> 12], alphabet[bits >> 6 & 63], alphabet[bits & 63]]
+}
+
+const fn slot_of(bytes: &[u8]) -> usize {
+    slot(u32::from_le_bytes([bytes[0], bytes[1], bytes[2], 0]))
+}
+
+/// Ignores case, and the fourth byte, which the multiplier's low zeros shift out.
+const fn slot(window: u32) -> usize {
+    ((window | 0x20_20_20).wrapping_mul(0x9E37_7900) >> (32 - SLOT_BITS)) as usize
+}
+
+pub fn scan(scan: &mut Scan) {
+    let bytes = scan.text.0;
+    let mut resume = [0; DETECTORS.len()];
+    let mut at = 0;
+    while let Some((found, mut wanted)) = next_anchor(bytes, at) {
+        while wanted != 0 {
+            let index = wanted.trailing_zeros() as usize;
+            wanted &= wanted - 1;
+            if found >= resume[index] {
+                resume[index] = DETECTORS[index](scan, found);
+            }
+        }
+        at = found + 1;
+    }
+}
+
+/// Every secret ends at least four bytes after its anchor starts, so the last three are skipped.
+fn next_anchor(bytes: &[u8], mut at: usize) -> Option<(usize, u8)> {
+    // Four places from each load, and one branch for them all.
+    while let Some(chunk) = bytes[at..].first_chunk() {
+        let word = u64::from_le_bytes(*chunk);
+        let slots = [0, 8, 16, 24].map(|shift| SLOTS[slot((word >> shift) as u32)]);
+        if slots[0] | slots[1] | slots[2] | slots[3] != 0 {
+            break;
+        }
+        at += 4;
+    }
+    while let Some(window) = bytes[at..].first_chunk() {
+        match SLOTS[slot(u32::from_le_bytes(*window))] {
+            0 => at += 1,
+            wanted => return Some((at, wanted)),
+        }
+    }
+    None
+}

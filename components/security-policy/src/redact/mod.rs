@@ -1,0 +1,110 @@
+//! Masks secrets in text of any format, in one pass.
+//!
+//! The scanner does not parse. It looks each three bytes up in a static table, and asks a
+//! detector only where they could begin something of its kind. Detectors mark spans, which are
+//! merged and replaced at the end. Two habits keep this sound:
+//!
+//! - A span never splits an escape or crosses a quote that could end a JSON string, at any depth
+//!   of JSON in a string (see `text`). So JSON stays JSON.
+//! - A detector that has read far says where to resume, and is not asked about earlier places. So
+//!   the time is linear.
+
+mod anchors;
+mod keys;
+mod names;
+mod pem;
+mod personal;
+mod shapes;
+mod text;
+mod values;
+
+use std::ops::Range;
+
+use creel_sdk::policy::Redaction;
+
+use self::text::Text;
+use crate::settings;
+
+pub const MASK_START: &str = "[REDACTED:";
+
+/// Looks at one place in the text, and gives the first place that it wants to see next.
+type Detector = fn(&mut Scan, usize) -> usize;
+
+struct Span {
+    range: Range<usize>,
+    rule: &'static str,
+    /// For a JSON number, the depth of the quotes that its mask needs.
+    quotes: Option<u8>,
+}
+
+struct Scan<'a> {
+    text: Text<'a>,
+    exempt: &'a [String],
+    spans: Vec<Span>,
+    /// No token that is joined to the word before it starts before here.
+    joined_resume: usize,
+}
+
+impl Scan<'_> {
+    fn mask(&mut self, range: Range<usize>, rule: &'static str) {
+        self.mask_as(range, rule, None);
+    }
+
+    fn mask_as(&mut self, range: Range<usize>, rule: &'static str, quotes: Option<u8>) {
+        let range = self.text.past_escape(range.start)..range.end;
+        if !range.is_empty() && !self.exempt.iter().any(|exempt| exempt == rule) {
+            self.spans.push(Span { range, rule, quotes });
+        }
+    }
+}
+
+/// `None` if the text holds nothing to mask.
+pub fn redact(text: &str, settings: &settings::Redaction) -> Option<Redaction> {
+    let mut scan = Scan {
+        text: Text(text.as_bytes()),
+        exempt: &settings.exempt_rules,
+        spans: Vec::new(),
+        joined_resume: 0,
+    };
+    anchors::scan(&mut scan);
+    if settings.personal_data {
+        personal::scan(&mut scan);
+    }
+    (!scan.spans.is_empty()).then(|| replace(text, scan.spans))
+}
+
+fn replace(text: &str, mut spans: Vec<Span>) -> Redaction {
+    // Of spans that start together, a token's own rule says more than its key's.
+    spans.sort_by_key(|span| (span.range.start, span.quotes.is_none(), span.rule == values::RULE));
+    let mut masked = String::with_capacity(text.len() + 32 * spans.len());
+    let mut rules = Vec::new();
+    let mut copied = 0;
+    for Span { range, rule, quotes } in spans {
+        if range.start >= copied {
+            let quote =
+                quotes.map(|depth| "\\".repeat((1 << depth) - 1) + "\"").unwrap_or_default();
+            masked.extend([&text[copied..range.start], &quote, MASK_START, rule, "]", &quote]);
+            if !rules.contains(&rule) {
+                rules.push(rule);
+            }
+        }
+        copied = copied.max(range.end);
+    }
+    masked.push_str(&text[copied..]);
+    Redaction { text: masked, rules: rules.into_iter().map(String::from).collect() }
+}
+
+/// Whether the text holds one of our masks, or the host's.
+pub fn holds_mask(text: &str) -> bool {
+    text.split(MASK_START).skip(1).any(|rest| {
+        let after_rule = rest.trim_start_matches(|c: char| c.is_ascii_lowercase() || c == '-');
+        after_rule.len() < rest.len() && after_rule.starts_with(']')
+    })
+}
+
+pub fn rule_names() -> Vec<&'static str> {
+    let mut names = vec![values::RULE, pem::RULE];
+    names.extend(shapes::rule_names().chain(personal::RULES));
+    names.dedup();
+    names
+}

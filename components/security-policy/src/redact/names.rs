@@ -1,0 +1,182 @@
+//! Which names of fields, variables, flags and headers say that their value is a secret.
+
+/// Every sensitive name holds one of these.
+pub const STEMS: [&str; 10] =
+    ["pass", "pwd", "secret", "token", "key", "credential", "auth", "cookie", "sig", "mnemonic"];
+
+/// What a name says of its value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    /// Chosen by a person, so it may be a plain word or a number.
+    Password,
+    /// Any text, but a short number is a count and a word in a sentence is prose.
+    Token,
+    /// As a token, and it runs to the end of its line.
+    Header,
+    /// A secret only if it looks generated.
+    Doubtful,
+    /// As doubtful, and it may be a table of secrets.
+    Several,
+}
+
+/// Words after a sensitive one that leave it sensitive, as in `API_KEY_PROD`.
+const QUALIFIERS: &[&str] = &[
+    "value",
+    "values",
+    "prod",
+    "production",
+    "dev",
+    "staging",
+    "test",
+    "live",
+    "old",
+    "new",
+    "backup",
+    "base",
+    "b",
+    "hex",
+    "raw",
+    "plain",
+    "plaintext",
+    "string",
+    "data",
+    "pem",
+    "v",
+];
+/// Words before `token` that make it a position, a count or a piece of text.
+const HARMLESS_TOKENS: &[&str] = &[
+    "page",
+    "next",
+    "prev",
+    "previous",
+    "continuation",
+    "pagination",
+    "cursor",
+    "sync",
+    "resume",
+    "idempotency",
+    "cancellation",
+    "max",
+    "min",
+    "per",
+    "first",
+    "last",
+    "stop",
+    "eos",
+    "bos",
+    "pad",
+    "reply",
+    "silent",
+];
+/// Words before `key` that make it a secret.
+const SECRET_KEYS: &[&str] = &[
+    "api",
+    "secret",
+    "private",
+    "priv",
+    "access",
+    "signing",
+    "encryption",
+    "encrypt",
+    "master",
+    "license",
+    "auth",
+    "account",
+    "shared",
+    "subscription",
+    "admin",
+    "app",
+    "client",
+    "consumer",
+    "hmac",
+    "aes",
+    "ssh",
+    "role",
+    "webhook",
+    "recovery",
+];
+/// Words before `KEY` that make a variable harmless.
+const HARMLESS_KEYS: &[&str] = &[
+    "public",
+    "pub",
+    "publishable",
+    "session",
+    "idempotency",
+    "cache",
+    "primary",
+    "foreign",
+    "sort",
+    "partition",
+    "routing",
+    "object",
+    "main",
+];
+/// First words that make the name a question about a secret.
+const QUESTIONS: &[&str] = &["has", "is", "needs", "requires", "require", "show", "include"];
+
+/// `in_query` says that the name is a parameter of a URL.
+pub fn classify(name: &[u8], in_query: bool) -> Option<Kind> {
+    let mut words = Words(name);
+    let last = words.find(|word| !is_any(word, QUALIFIERS))?;
+    let previous = words.next().unwrap_or_default();
+    let is = |word: &str| last.eq_ignore_ascii_case(word.as_bytes());
+    let ends = |suffix: &str| {
+        let start = last.len().checked_sub(suffix.len());
+        start.map(|at| last.split_at(at)).filter(|(_, end)| is_any(end, &[suffix])).map(
+            |(head, _)| {
+                if head.is_empty() { previous } else { head }
+            },
+        )
+    };
+    let kind = if let Some(before) = ends("token") {
+        (!is_any(before, HARMLESS_TOKENS)).then_some(Kind::Token)?
+    } else if let Some(before) = ends("key").or_else(|| ends("keys")) {
+        let is_variable = last == b"KEY" && !previous.is_empty();
+        if is_any(before, SECRET_KEYS) {
+            Kind::Token
+        } else {
+            (is_variable && !is_any(before, HARMLESS_KEYS) || in_query && name == b"key")
+                .then_some(Kind::Doubtful)?
+        }
+    } else if ["password", "passwords", "passwd", "passphrase", "passcode", "mnemonic"]
+        .iter()
+        .any(|word| ends(word).is_some())
+        || is("pwd") && name != b"PWD"
+        || last == b"PASS" && !previous.is_empty()
+    {
+        Kind::Password
+    } else if ends("secret").is_some() || is("credential") || is("pass") {
+        Kind::Token
+    } else if is("authorization") || is("cookie") {
+        Kind::Header
+    } else if is_any(last, &["tokens", "secrets", "credentials", "cookies"]) {
+        Kind::Several
+    } else {
+        (is("auth") || in_query && (is("sig") || is("signature"))).then_some(Kind::Doubtful)?
+    };
+    (!is_any(words.last().unwrap_or(previous), QUESTIONS)).then_some(kind)
+}
+
+pub fn is_any(word: &[u8], words: &[&str]) -> bool {
+    words.iter().any(|known| word.eq_ignore_ascii_case(known.as_bytes()))
+}
+
+/// The words of a name in any case style, last first, without digits.
+struct Words<'a>(&'a [u8]);
+
+impl<'a> Iterator for Words<'a> {
+    type Item = &'a [u8];
+
+    fn next(&mut self) -> Option<&'a [u8]> {
+        let name = &self.0[..=self.0.iter().rposition(u8::is_ascii_alphabetic)?];
+        let run = |kind: fn(&u8) -> bool| name.iter().rev().take_while(|byte| kind(byte)).count();
+        let mut start = name.len() - run(u8::is_ascii_lowercase);
+        if start == name.len() {
+            start -= run(u8::is_ascii_uppercase);
+        } else if start > 0 && name[start - 1].is_ascii_uppercase() {
+            start -= 1;
+        }
+        self.0 = &name[..start];
+        Some(&name[start..])
+    }
+}
