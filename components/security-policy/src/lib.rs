@@ -10,6 +10,8 @@ mod redact;
 mod review;
 mod rule;
 mod settings;
+#[cfg(test)]
+mod tests;
 mod units;
 
 use creel_sdk::policy::{Call, Decision, Outcome, Policy, Redaction, Request, Revision};

@@ -33,6 +33,7 @@ static SLOTS: [u8; 1 << SLOT_BITS] = {
     slots[slot_of(b"bearer")] |= 1 << 3;
     slots[slot_of(b"://")] |= 1 << 4;
     slots[slot_of(br":\/")] |= 1 << 4;
+    slots[slot_of(br":\\")] |= 1 << 4;
     let mut pair = 0;
     while pair < 100 {
         let digits = [b'0' + pair / 10, b'0' + pair % 10];
@@ -51,8 +52,13 @@ const fn base64_start([first, second]: [u8; 2]) -> [u8; 3] {
     [alphabet[bits >> 12], alphabet[bits >> 6 & 63], alphabet[bits & 63]]
 }
 
+/// The first three bytes, as one number.
+pub const fn head_of(bytes: &[u8]) -> u32 {
+    u32::from_le_bytes([bytes[0], bytes[1], bytes[2], 0])
+}
+
 const fn slot_of(bytes: &[u8]) -> usize {
-    slot(u32::from_le_bytes([bytes[0], bytes[1], bytes[2], 0]))
+    slot(head_of(bytes))
 }
 
 /// Ignores case, and the fourth byte, which the multiplier's low zeros shift out.

@@ -1,4 +1,4 @@
-//! Masks secrets in text of any format, in one pass.
+//! Masks secrets in text of any format. Clean text takes one pass.
 //!
 //! The scanner does not parse. It looks each three bytes up in a static table, and asks a
 //! detector only where they could begin something of its kind. Detectors mark spans, which are
@@ -22,10 +22,12 @@ use std::ops::Range;
 
 use creel_sdk::policy::Redaction;
 
-use self::text::Text;
+use self::text::{Text, is_credential_byte};
 use crate::settings;
 
 pub const MASK_START: &str = "[REDACTED:";
+/// Masking one secret can uncover another that was joined to it, so such text is scanned again.
+const MAX_ROUNDS: usize = 4;
 
 /// Looks at one place in the text, and gives the first place that it wants to see next.
 type Detector = fn(&mut Scan, usize) -> usize;
@@ -35,6 +37,16 @@ struct Span {
     rule: &'static str,
     /// For a JSON number, the depth of the quotes that its mask needs.
     quotes: Option<u8>,
+}
+
+impl Span {
+    /// Whether it is one word between spaces or quotes.
+    fn stands_alone(&self, text: Text) -> bool {
+        let is_gap = |byte| matches!(byte, 0 | b' ' | b'\n' | b'"');
+        is_gap(text.before(self.range.start))
+            && is_gap(text.unit(self.range.end).byte)
+            && text.run(self.range.start, is_credential_byte) == self.range.end
+    }
 }
 
 struct Scan<'a> {
@@ -60,6 +72,24 @@ impl Scan<'_> {
 
 /// `None` if the text holds nothing to mask.
 pub fn redact(text: &str, settings: &settings::Redaction) -> Option<Redaction> {
+    let (mut masked, mut rules) = (None::<String>, Vec::new());
+    for _ in 0..MAX_ROUNDS {
+        let text = masked.as_deref().unwrap_or(text);
+        let spans = find(text, settings);
+        if spans.is_empty() {
+            break;
+        }
+        // A mask changes how its neighbours read only if it touches them.
+        let is_settled = spans.iter().all(|span| span.stands_alone(Text(text.as_bytes())));
+        masked = Some(replace(text, spans, &mut rules));
+        if is_settled {
+            break;
+        }
+    }
+    Some(Redaction { text: masked?, rules: rules.into_iter().map(String::from).collect() })
+}
+
+fn find(text: &str, settings: &settings::Redaction) -> Vec<Span> {
     let mut scan = Scan {
         text: Text(text.as_bytes()),
         exempt: &settings.exempt_rules,
@@ -70,14 +100,17 @@ pub fn redact(text: &str, settings: &settings::Redaction) -> Option<Redaction> {
     if settings.personal_data {
         personal::scan(&mut scan);
     }
-    (!scan.spans.is_empty()).then(|| replace(text, scan.spans))
+    scan.spans
 }
 
-fn replace(text: &str, mut spans: Vec<Span>) -> Redaction {
-    // Of spans that start together, a token's own rule says more than its key's.
-    spans.sort_by_key(|span| (span.range.start, span.quotes.is_none(), span.rule == values::RULE));
-    let mut masked = String::with_capacity(text.len() + 32 * spans.len());
-    let mut rules = Vec::new();
+fn replace(text: &str, mut spans: Vec<Span>, rules: &mut Vec<&'static str>) -> String {
+    // Of spans that start together, a token's own rule says more than its name's.
+    spans.sort_unstable_by_key(|span| {
+        (span.range.start, span.quotes.is_none(), span.rule == values::RULE)
+    });
+    let growth =
+        |span: &Span| (MASK_START.len() + span.rule.len() + 3).saturating_sub(span.range.len());
+    let mut masked = String::with_capacity(text.len() + spans.iter().map(growth).sum::<usize>());
     let mut copied = 0;
     for Span { range, rule, quotes } in spans {
         if range.start >= copied {
@@ -90,8 +123,7 @@ fn replace(text: &str, mut spans: Vec<Span>) -> Redaction {
         }
         copied = copied.max(range.end);
     }
-    masked.push_str(&text[copied..]);
-    Redaction { text: masked, rules: rules.into_iter().map(String::from).collect() }
+    masked + &text[copied..]
 }
 
 /// Whether the text holds one of our masks, or the host's.

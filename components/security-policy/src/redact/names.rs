@@ -19,6 +19,12 @@ pub enum Kind {
     Several,
 }
 
+impl Kind {
+    pub fn is_doubtful(self) -> bool {
+        matches!(self, Self::Doubtful | Self::Several)
+    }
+}
+
 /// Words after a sensitive one that leave it sensitive, as in `API_KEY_PROD`.
 const QUALIFIERS: &[&str] = &[
     "value",

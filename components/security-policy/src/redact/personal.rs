@@ -67,7 +67,12 @@ fn starts_number(text: Text, at: usize) -> bool {
 /// The longest personal number that starts here, written whole or in groups.
 fn number(text: Text, start: usize) -> Option<(usize, &'static str)> {
     let international = text.byte(start) == b'+';
-    let (mut digits, mut groups) = (Vec::new(), Vec::new());
+    let first = start + usize::from(text.byte(start) == b'(');
+    if !international && text.run(first, |byte| byte.is_ascii_digit()) < first + 3 {
+        return None;
+    }
+    let (mut digits, mut groups) =
+        (Vec::with_capacity(MAX_DIGITS + 1), Vec::with_capacity(MAX_DIGITS));
     let mut at = start + usize::from(international);
     let mut found = None;
     loop {

@@ -1,6 +1,7 @@
 //! Secrets that are known by their own shape, wherever they stand.
 
 use super::Scan;
+use super::anchors::head_of;
 use super::text::{is_credential_byte, is_token_byte, looks_generated};
 use super::values::is_stand_in;
 
@@ -108,18 +109,27 @@ pub const SHAPES: &[Shape] = &[
     shape("age-key", "AGE-SECRET-KEY-", Upper, 50),
 ];
 
+/// The first three bytes of each prefix, which are quicker to compare.
+const HEADS: [u32; SHAPES.len()] = {
+    let (mut heads, mut index) = ([0; SHAPES.len()], 0);
+    while index < SHAPES.len() {
+        heads[index] = head_of(SHAPES[index].prefix.as_bytes());
+        index += 1;
+    }
+    heads
+};
+
 pub fn rule_names() -> impl Iterator<Item = &'static str> {
     SHAPES.iter().map(|shape| shape.rule).chain([JWT, BEARER, URL_PASSWORD, TELEGRAM, DISCORD])
 }
 
 pub fn prefixed(scan: &mut Scan, at: usize) -> usize {
     let text = scan.text;
-    let first = text.byte(at);
-    let matches =
-        |shape: &&Shape| shape.prefix.as_bytes()[0] == first && text.has(at, shape.prefix);
-    let Some(shape) = SHAPES.iter().find(matches) else { return at };
-    let follows_token = scan.spans.last().is_some_and(|span| span.range.end == at);
-    let is_joined = !text.starts_word(at) && !follows_token;
+    let head = head_of(text.rest(at));
+    let candidates = HEADS.iter().zip(SHAPES).filter(|(known, _)| **known == head);
+    let mut candidates = candidates.map(|(_, shape)| shape);
+    let Some(shape) = candidates.find(|shape| text.has(at, shape.prefix)) else { return at };
+    let is_joined = !text.starts_word(at);
     if is_joined && at < scan.joined_resume {
         return at;
     }
@@ -158,27 +168,22 @@ fn is_unmistakable(shape: &Shape, body: &[u8]) -> bool {
     }
 }
 
-/// Three or more dotted parts, the first a JSON object. One or two parts make a cursor.
+/// Three or five dotted parts, the first a JSON object. One or two parts make a cursor.
 pub fn jwt(scan: &mut Scan, at: usize) -> usize {
     let text = scan.text;
     if !text.has(at, "eyJ") {
         return at;
     }
     let header_end = text.run(at, is_token_byte);
-    let (mut end, mut parts) = (header_end, 1);
-    while parts < 5 && text.byte(end) == b'.' {
-        let part_end = text.run(end + 1, is_token_byte);
-        if part_end == end + 1 && parts >= 3
-            || parts == 3 && !text.has(header_end, "..") && text.has(header_end, ".ey")
-        {
-            break;
-        }
-        (end, parts) = (part_end, parts + 1);
+    let part = |dot: usize| (text.byte(dot) == b'.').then(|| text.run(dot + 1, is_token_byte));
+    if let Some(signed) = part(header_end).and_then(part)
+        && header_end - at >= 10
+        && signed - header_end >= 10
+    {
+        let encrypted = part(signed).and_then(part).filter(|end| end - signed >= 20);
+        scan.mask(at..encrypted.unwrap_or(signed), JWT);
+        return signed;
     }
-    if parts < 3 || header_end - at < 10 || end - header_end < 10 {
-        return header_end;
-    }
-    scan.mask(at..end, JWT);
     header_end
 }
 

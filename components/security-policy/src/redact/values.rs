@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::Scan;
 use super::names::{Kind, is_any};
 use super::text::{Quote, Text, is_credential_byte, is_token_byte, looks_generated};
+use super::{MASK_START, Scan};
 
 pub const RULE: &str = "sensitive-key";
 
@@ -78,7 +78,8 @@ pub fn mask(scan: &mut Scan, key: Key, at: usize) -> usize {
         }
         (b'-' | b'0'..=b'9', Joint::Json(depth)) => mask_number(scan, key.kind, at, depth),
         (mark @ (b'\'' | b'`'), _) => mask_text(scan, key.kind, at + 1..until(text, at + 1, mark)),
-        (b'|' | b'>', Joint::Colon) => mask_block(scan, key, at),
+        (b'<', _) if is_placeholder(text, at) => at,
+        (b'|' | b'>', Joint::Colon) if !key.kind.is_doubtful() => mask_block(scan, key, at),
         _ => mask_bare(scan, key, at),
     }
 }
@@ -87,14 +88,10 @@ pub fn mask(scan: &mut Scan, key: Key, at: usize) -> usize {
 fn mask_text(scan: &mut Scan, kind: Kind, range: Range<usize>) -> usize {
     let start = past_scheme(scan.text, range.start).min(range.end);
     let value = &scan.text.0[start..range.end];
-    let is_secret = match kind {
-        Kind::Doubtful | Kind::Several => {
-            value.iter().all(|&byte| is_credential_byte(byte) || byte == b'=')
-                && looks_generated(value)
-        }
-        _ => true,
+    let is_generated = || {
+        value.iter().all(|&byte| is_credential_byte(byte) || byte == b'=') && looks_generated(value)
     };
-    if !is_secret || is_stand_in(value) {
+    if kind.is_doubtful() && !is_generated() || is_stand_in(value) {
         return range.start;
     }
     scan.mask(start..range.end, RULE);
@@ -167,7 +164,7 @@ fn mask_block(scan: &mut Scan, key: Key, at: usize) -> usize {
 
 fn mask_bare(scan: &mut Scan, key: Key, at: usize) -> usize {
     let text = scan.text;
-    if matches!(key.kind, Kind::Doubtful | Kind::Several) {
+    if key.kind.is_doubtful() {
         let start = past_scheme(text, at);
         let end = text.run(start, |byte| is_credential_byte(byte) || byte == b'%');
         if looks_generated(&text.0[start..end]) && !text.has_mask(end) {
@@ -234,6 +231,11 @@ fn word_end(text: Text, key: Key, mut at: usize) -> usize {
             b'&' | b'#' if key.in_query => true,
             b',' | b']' | b'}' if is_json => true,
             b'<' => text.byte(next) == b'/',
+            b'[' if text.has_mask(at) => {
+                next = text.run(at + MASK_START.len(), is_token_byte);
+                next += usize::from(text.byte(next) == b']');
+                false
+            }
             b'&' | b';' | b',' if starts_pair(text, next) => true,
             byte if is_closer(byte) => {
                 next = text.run(next, is_closer);
@@ -263,6 +265,12 @@ fn until(text: Text, mut at: usize, mark: u8) -> usize {
         }
         at = unit.end;
     }
+}
+
+/// As in `<your key>`.
+fn is_placeholder(text: Text, at: usize) -> bool {
+    let close = text.rest(at).iter().take(MAX_STAND_IN).position(|&byte| byte == b'>');
+    close.is_some_and(|length| is_stand_in(&text.0[at..=at + length]))
 }
 
 fn past_scheme(text: Text, at: usize) -> usize {

@@ -1,7 +1,7 @@
 //! Decides what the caller sees of a result: scope and allowlist, then masks, then size.
 
 mod filter;
-mod json;
+pub mod json;
 mod page;
 mod size;
 
