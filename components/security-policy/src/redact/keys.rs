@@ -8,6 +8,8 @@ use super::values::{self, Joint, Key};
 
 /// Only so much of a name is read.
 const MAX_NAME: usize = 96;
+/// How many members after a name may its `value` be.
+const MAX_MEMBERS: usize = 8;
 
 fn is_name_byte(byte: u8) -> bool {
     is_token_byte(byte) || byte == b'.'
@@ -68,18 +70,26 @@ fn after_quoted(text: Text, closing: Quote, is_flag: bool) -> Option<(Joint, usi
             text.skip_spaces(sign + 1 + usize::from(text.byte(sign + 1) == b'>')),
         )),
         b',' => {
-            let opening = text.quote(next).filter(|quote| quote.depth == closing.depth)?;
-            if text.has_in_any_case(opening.end, "value") {
-                // As in `{"name":"API_KEY","value":"..."}`.
-                let colon = text.skip_whitespace(text.quote(opening.end + "value".len())?.end);
-                return (text.byte(colon) == b':')
-                    .then(|| (joint, text.skip_whitespace(colon + 1)));
-            }
             // As in `["--token","..."]`, where the next string is not a member's name.
-            let after = text.skip_whitespace(text.quote(text.string_end(opening))?.end);
-            let is_argument = text.byte(opening.end) != b'-' && text.byte(after) != b':';
-            (is_flag && is_argument).then_some((joint, next))
+            let (string, after) = text.string(next, closing.depth)?;
+            if text.byte(after) != b':' {
+                return (is_flag && text.byte(string.start) != b'-').then_some((joint, next));
+            }
+            Some((joint, value_member(text, sign, closing.depth)?))
         }
         _ => None,
     }
+}
+
+/// Finds the value in a record such as `{"name":"API_KEY","kind":"env","value":"..."}`.
+fn value_member(text: Text, mut comma: usize, depth: u8) -> Option<usize> {
+    for _ in 0..MAX_MEMBERS {
+        let (name, value) = text.member(comma + 1, depth).filter(|_| text.byte(comma) == b',')?;
+        if name.eq_ignore_ascii_case(b"value") {
+            return Some(value);
+        }
+        let scalar_end = || text.skip_whitespace(text.run(value, is_name_byte));
+        comma = text.string(value, depth).map_or_else(scalar_end, |(_, next)| next);
+    }
+    None
 }

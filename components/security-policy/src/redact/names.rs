@@ -49,7 +49,7 @@ const QUALIFIERS: &[&str] = &[
     "pem",
     "v",
 ];
-/// Words before `token` that make it a position, a count or a piece of text.
+/// Words before `token` that make it a position, a count, or something that the caller must hand back.
 const HARMLESS_TOKENS: &[&str] = &[
     "page",
     "next",
@@ -73,6 +73,9 @@ const HARMLESS_TOKENS: &[&str] = &[
     "pad",
     "reply",
     "silent",
+    "review",
+    "confirm",
+    "confirmation",
 ];
 /// Words before `key` that make it a secret.
 const SECRET_KEYS: &[&str] = &[
@@ -117,6 +120,9 @@ const HARMLESS_KEYS: &[&str] = &[
     "object",
     "main",
 ];
+/// Last words that make a variable describe a secret.
+const DESCRIPTIONS: &[&str] =
+    &["id", "name", "file", "path", "dir", "url", "hash", "fingerprint", "at"];
 /// First words that make the name a question about a secret.
 const QUESTIONS: &[&str] = &["has", "is", "needs", "requires", "require", "show", "include"];
 
@@ -157,10 +163,19 @@ pub fn classify(name: &[u8], in_query: bool) -> Option<Kind> {
         Kind::Header
     } else if is_any(last, &["tokens", "secrets", "credentials", "cookies"]) {
         Kind::Several
+    } else if is_variable_about_secret(name) && !is_any(last, DESCRIPTIONS) {
+        Kind::Doubtful
     } else {
         (is("auth") || in_query && (is("sig") || is("signature"))).then_some(Kind::Doubtful)?
     };
     (!is_any(words.last().unwrap_or(previous), QUESTIONS)).then_some(kind)
+}
+
+/// As in `API_KEY_WEATHER`.
+fn is_variable_about_secret(name: &[u8]) -> bool {
+    !name.iter().any(u8::is_ascii_lowercase)
+        && Words(name).any(|word| is_any(word, &["token", "secret", "password", "key"]))
+        && !Words(name).any(|word| is_any(word, HARMLESS_KEYS))
 }
 
 pub fn is_any(word: &[u8], words: &[&str]) -> bool {

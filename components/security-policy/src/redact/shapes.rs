@@ -147,7 +147,7 @@ pub fn prefixed(scan: &mut Scan, at: usize) -> usize {
         return at;
     }
     // `task-` and `disk-` end in a prefix, and base64 holds every short one sooner or later.
-    if is_joined && !(is_unmistakable(shape, body) && !text.has_mask(end)) {
+    if is_joined && (text.has_mask(end) || !is_unmistakable(shape, body)) {
         scan.joined_resume = end;
         return at;
     }

@@ -3,6 +3,8 @@
 //! Each level of nesting doubles the backslashes before an escape, so a run of them and the
 //! letter after it are read as one unit. A quote has 0, 1, 3, 7... of them, which gives its depth.
 
+use std::ops::Range;
+
 use super::MASK_START;
 
 #[derive(Clone, Copy)]
@@ -130,6 +132,21 @@ impl<'a> Text<'a> {
             at += 1;
         }
         self.0.len()
+    }
+
+    /// The contents of the whole string of this depth that comes next, and the place of whatever
+    /// follows it.
+    pub fn string(self, at: usize, depth: u8) -> Option<(Range<usize>, usize)> {
+        let quote = |at| self.quote(at).filter(|quote| quote.depth == depth);
+        let opening = quote(self.skip_whitespace(at))?;
+        let closing = quote(self.string_end(opening))?;
+        Some((opening.end..closing.start, self.skip_whitespace(closing.end)))
+    }
+
+    /// The name of the member that comes next, and the place of its value.
+    pub fn member(self, at: usize, depth: u8) -> Option<(&'a [u8], usize)> {
+        let (name, colon) = self.string(at, depth).filter(|(_, next)| self.byte(*next) == b':')?;
+        Some((&self.0[name], self.skip_whitespace(colon + 1)))
     }
 
     /// Whether a quote that ends here is followed by what follows a string in JSON.

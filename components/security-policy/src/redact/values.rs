@@ -35,6 +35,8 @@ const STAND_INS: &[&str] = &[
     "bearer",
     "basic",
 ];
+/// How the names of members end that describe a secret.
+const DESCRIPTIONS: &[&str] = &["id", "Id", "hash", "Hash", "name", "Name", "Key", "model"];
 const SCHEMES: [&str; 4] = ["bearer ", "basic ", "token ", "bot "];
 /// A stand-in is no longer than this.
 const MAX_STAND_IN: usize = 80;
@@ -72,6 +74,10 @@ pub fn mask(scan: &mut Scan, key: Key, at: usize) -> usize {
     }
     match (text.byte(at), key.joint) {
         _ if text.has_mask(at) => at,
+        (_, Joint::Tag) => {
+            let end = until(text, at, b'<');
+            if text.has(end, "</") { mask_text(scan, key.kind, at..end) } else { at }
+        }
         (b'[' | b'{', _) => {
             mask_children(scan, key.kind, at);
             at
@@ -110,35 +116,25 @@ fn mask_number(scan: &mut Scan, kind: Kind, at: usize, depth: u8) -> usize {
 /// members of such an object describe the secret, as a schema or a reference does.
 fn mask_children(scan: &mut Scan, kind: Kind, open: usize) {
     let text = scan.text;
-    let string = |at: usize| -> Option<(Range<usize>, usize)> {
-        let opening: Quote = text.quote(text.skip_whitespace(at))?;
-        let closing = text.quote(text.string_end(opening)).filter(|q| q.depth == opening.depth)?;
-        Some((opening.end..closing.start, text.skip_whitespace(closing.end)))
-    };
     // In `["token=[","a"]` the quote ends a string, and starts no item.
     let first = text.quote(text.skip_whitespace(open + 1));
-    if first.is_none_or(|quote| text.could_close(quote.end)) {
+    let Some(Quote { depth, .. }) = first.filter(|quote| !text.could_close(quote.end)) else {
         return;
-    }
+    };
+    let child = |at: usize| match text.byte(open) {
+        b'{' => text.member(at, depth).and_then(|(name, value)| {
+            let describes = DESCRIPTIONS.iter().any(|end| name.ends_with(end.as_bytes()));
+            let is_secret = name == b"value" || kind == Kind::Several && !describes;
+            Some((is_secret, text.string(value, depth)?))
+        }),
+        _ => Some((true, text.string(at, depth)?)),
+    };
     let mut at = open;
-    while let Some((mut value, mut next)) = string(at + 1) {
-        let mut kind = Some(kind);
-        if text.byte(open) == b'{' {
-            let name = &text.0[value];
-            let Some(member) = string(next + 1).filter(|_| text.byte(next) == b':') else { return };
-            (value, next) = member;
-            let describes = ["id", "Id", "hash", "Hash", "name", "Name", "Key", "At", "model"];
-            kind = kind.filter(|&kind| {
-                name == b"value"
-                    || kind == Kind::Several
-                        && !describes.iter().any(|end| name.ends_with(end.as_bytes()))
-            });
-        }
-        if let Some(kind) = kind {
+    while let Some((is_secret, (value, next))) = child(at + 1) {
+        if is_secret {
             mask_text(scan, kind, value);
         }
-        let following = text.quote(text.skip_whitespace(next + 1));
-        if text.byte(next) != b',' || following.map(|q| q.depth) != first.map(|q| q.depth) {
+        if text.byte(next) != b',' {
             return;
         }
         at = next;
@@ -185,11 +181,7 @@ fn mask_bare(scan: &mut Scan, key: Key, at: usize) -> usize {
     }
     let fills_line = key.kind == Kind::Header && key.joint == Joint::Colon && !has_scheme
         || key.kind == Kind::Password && key.joint == Joint::Colon && starts_line(text, key.start);
-    let end = match key.joint {
-        Joint::Tag => until(text, start, b'<'),
-        _ if fills_line => until(text, start, b'\n'),
-        _ => word_end,
-    };
+    let end = if fills_line { until(text, start, b'\n') } else { word_end };
     scan.mask(start..end, RULE);
     end
 }
@@ -201,15 +193,18 @@ fn is_prose(text: Text, key: Key, range: Range<usize>) -> bool {
     let name_end =
         text.run(range.start, |byte| byte.is_ascii_alphabetic() || b"._".contains(&byte));
     let is_code = is_spaced && name_end > range.start && matches!(text.byte(name_end), b'(' | b'[')
-        || word.starts_with(b"process.env.");
+        || ["process.env.", "os.environ", "$(", "${{"]
+            .iter()
+            .any(|code| text.has(range.start, code));
     if is_code || key.kind == Kind::Password {
         return is_code;
     }
     let is_count = word.len() < 6 && word.iter().all(u8::is_ascii_digit);
-    let is_word =
-        word.len() < 16 && word.iter().all(|byte| byte.is_ascii_alphabetic() || *byte == b'.');
+    let is_wordy = word.iter().all(|byte| byte.is_ascii_alphabetic() || b"./?".contains(byte));
+    let is_member = is_wordy && word.contains(&b'.') && matches!(text.byte(range.end), b',' | b';');
+    let is_word = is_wordy && word.len() < 16;
     let is_alone = starts_line(text, key.start) && text.byte(range.end) != b' ';
-    is_count || is_word && is_spaced && !is_alone
+    is_count || is_spaced && (is_member || is_word && !is_alone)
 }
 
 fn starts_line(text: Text, name: usize) -> bool {
@@ -293,7 +288,10 @@ pub fn is_stand_in(value: &[u8]) -> bool {
                 true
             }
             [b'<', label @ .., b'>'] | [b'[', label @ .., b']'] => is_label(label),
-            [b'{', b'{', label @ .., b'}', b'}'] => is_label(label),
+            [b'{', b'{', label @ .., b'}', b'}'] | [b'$', b'{', label @ .., b'}'] => {
+                is_label(label)
+            }
+            [prefix @ .., b'-' | b'_', b'.', b'.', b'.'] if prefix.len() < 8 => true,
             _ => {
                 value.iter().all(|byte| b"*.}]) ".contains(byte))
                     || ["…", "•"].iter().any(|dots| value.chunks(3).all(|c| c == dots.as_bytes()))

@@ -1,4 +1,4 @@
-//! Decides what the caller sees of a result: scope and allowlist, then masks, then size.
+//! Decides what the caller sees of a result: scope, masks, allowlist, then size.
 
 mod filter;
 pub mod json;
@@ -31,10 +31,11 @@ impl Guard<'_> {
             cut: false,
         };
         self.filter_listings(call, outcome, &mut revision)?;
-        self.keep_fields(call, outcome, &mut revision)?;
+        // Masks come first, as `keep` may remove the name that marks a value as a secret.
         if !self.is_unmasked(call, outcome) {
             self.mask(&mut revision);
         }
+        self.keep_fields(call, outcome, &mut revision)?;
         self.fit(call, outcome, &mut revision)?;
         Ok(Some(revision).filter(|revision| !revision.rules.is_empty()))
     }
@@ -84,10 +85,7 @@ impl Guard<'_> {
                 let (gone, kept) = (count(removed.len(), "field"), list(fields));
                 report(revision, &rule.name, &format!("{gone} withheld. You may see: {kept}."));
             }
-            for name in removed {
-                let masked = redact(&name, &self.settings.redaction).map(|masked| masked.text);
-                filter::record(&mut revision.removed, &masked.unwrap_or(name));
-            }
+            removed.iter().for_each(|name| filter::record(&mut revision.removed, name));
         }
         Ok(())
     }

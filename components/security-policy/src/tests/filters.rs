@@ -43,7 +43,13 @@ fn keep_reports_what_it_removed_without_a_secret() {
     let result = json!([{ "price": 1 }, { "price": 2, github_token(): 3 }]);
     let revision = test.after(&call("read"), text(result)).unwrap().unwrap();
     assert_eq!(revision.removed, ["price", "[REDACTED:github-token]"]);
-    assert_eq!(revision.rules, ["rules[0]"]);
+    assert_eq!(revision.rules, ["github-token", "rules[0]"]);
+}
+
+#[test]
+fn keep_does_not_uncover_a_secret_by_removing_its_name() {
+    let entry = json!({ "name": "API_KEY", "value": "abc" });
+    assert_eq!(kept(&["value"], entry), json!({ "value": "[REDACTED:sensitive-key]" }));
 }
 
 #[test]

@@ -22,6 +22,9 @@ fn fragments() -> impl Strategy<Value = String> {
     pieces.extend(
         ["a://b:", "Bearer ", "password=", "token: ", "\"token\":", "sk-"].map(String::from),
     );
+    pieces.extend(
+        [r#"token","value"#, r#""secrets":{"value":"#, r#""token":["a","#].map(String::from),
+    );
     pieces.extend(private_key().lines().map(String::from));
     let piece = prop_oneof![
         8 => punctuation.prop_map(String::from),
