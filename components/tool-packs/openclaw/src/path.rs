@@ -35,6 +35,30 @@ impl<'a> Path<'a> {
         })
     }
 
+    /// Whether the path leads into an array, which a merge can only replace.
+    pub fn enters_array(&self, root: &Value) -> bool {
+        let mut parents = (0..self.steps.len()).map(|depth| self.first(depth));
+        parents.any(|parent| parent.get(root).is_some_and(Value::is_array))
+    }
+
+    fn first(&self, steps: usize) -> Self {
+        Self { text: self.text, steps: self.steps[..steps].to_vec() }
+    }
+
+    /// The value at this path, with what marks it as a secret to the policy: the keys above it,
+    /// and its neighbours if it is a word after `--token` or the `value` beside a name.
+    pub fn excerpt(&self, root: &Value) -> Option<Value> {
+        let value = self.get(root)?;
+        let parent = self.first(self.steps.len() - 1);
+        let around = parent.get(root)?;
+        let needs_neighbours = around.is_array() || self.steps.last() == Some(&"value");
+        Some(match value {
+            Value::Object(_) | Value::Array(_) => self.wrap(value.clone()),
+            _ if needs_neighbours => parent.wrap(around.clone()),
+            _ => self.wrap(value.clone()),
+        })
+    }
+
     /// The value inside objects that spell this path.
     pub fn wrap(&self, value: Value) -> Value {
         self.steps.iter().rev().fold(value, |inner, step| json!({ *step: inner }))
@@ -98,6 +122,24 @@ mod tests {
         assert_eq!(set("a.list[2]", json!(3)).unwrap()["list"], json!([1, 2, 3]));
         assert!(set("a.list[3]", json!(3)).is_err());
         assert!(set("a.n.x", json!(3)).is_err());
+    }
+
+    #[test]
+    fn an_excerpt_keeps_what_marks_a_secret() {
+        let root =
+            json!({ "n": 1, "args": ["--token", "t"], "env": { "name": "KEY", "value": "v" } });
+        let excerpt = |path| Path::parse(path).unwrap().excerpt(&root);
+        assert_eq!(excerpt("env.name"), Some(json!({ "env": { "name": "KEY" } })));
+        assert_eq!(excerpt("env.value"), Some(json!({ "env": root["env"] })));
+        assert_eq!(excerpt("args[1]"), Some(json!({ "args": root["args"] })));
+        assert_eq!(excerpt("args[2]"), None);
+    }
+
+    #[test]
+    fn a_number_enters_an_array_only_if_one_is_there() {
+        let root = json!({ "list": [{}], "groups": { "0": {} } });
+        let enters = |path| Path::parse(path).unwrap().enters_array(&root);
+        assert_eq!(["list.0.a", "list", "groups.0.a"].map(enters), [true, false, false]);
     }
 
     #[test]

@@ -1,12 +1,14 @@
 //! Agents, their files and their memory.
 
-use creel_sdk::{Failure, Output, Result, Retry};
-use serde_json::json;
+use std::time::Duration;
+
+use creel_sdk::{Failure, Output, Result, Retry, time};
+use serde_json::{Value, json};
 
 use super::AGENT;
 use crate::argument::{Argument, clearable, count, flag, text};
 use crate::call::{Call, missing};
-use crate::gateway::extend;
+use crate::gateway::{Gateway, Timer, extend, items};
 use crate::row::{Bound, Row, method};
 
 const ONE: Argument = AGENT.required();
@@ -14,6 +16,9 @@ const FILE: Argument = text("name").required().about("Such as AGENTS.md or MEMOR
 const PATH: Argument = text("path").alias("name");
 const BY_AGENT: Bound = Bound::By("agentId");
 const MEMORY: &[Argument] = &[AGENT.recent()];
+
+/// How long a gateway may take to notice a new agent.
+const RELOAD_MS: u64 = 20_000;
 
 /// The line before each entry of the dream diary.
 const DIARY_RULE: &str = "\n---\n";
@@ -75,6 +80,7 @@ fn create(mut call: Call) -> Result<Output> {
     }
     call.set("name", first.as_str());
     let mut created = call.fetch()?;
+    await_listing(&call.gateway, &created["agentId"]);
     if let Some(name) = name.filter(|name| *name != first) {
         let rename = json!({ "agentId": created["agentId"], "name": name });
         call.gateway.ask("agents.update", rename).map_err(|failure| {
@@ -87,6 +93,16 @@ fn create(mut call: Call) -> Result<Output> {
         extend(&mut created, json!({ "name": name }));
     }
     call.reply(created)
+}
+
+/// The gateway answers before it has reloaded its configuration, and until then denies that the
+/// agent exists.
+fn await_listing(gateway: &Gateway, id: &Value) {
+    let unlisted = |mut list: Value| items(&mut list, "agents").iter().all(|one| one["id"] != *id);
+    let timer = Timer::start(RELOAD_MS);
+    while gateway.ask("agents.list", json!({})).is_ok_and(unlisted) && timer.left_ms() > 0 {
+        time::sleep(Duration::from_millis(250));
+    }
 }
 
 fn diary(mut call: Call) -> Result<Output> {

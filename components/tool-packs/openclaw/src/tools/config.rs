@@ -83,9 +83,7 @@ fn get(mut call: Call) -> Result<Output> {
     }
     let mut payload = call.fetch()?;
     if let Some(text) = path {
-        let path = Path::parse(&text)?;
-        // The value stays under its keys, as their names are what marks a secret for redaction.
-        let part = path.get(&payload["config"]).map(|value| path.wrap(value.clone()));
+        let part = Path::parse(&text)?.excerpt(&payload["config"]);
         keep(&mut payload, &["hash", "mock"]);
         extend(&mut payload, json!({ "found": part.is_some(), "config": part }));
     } else if let Value::Object(fields) = &mut payload {
@@ -112,14 +110,25 @@ fn set(mut call: Call) -> Result<Output> {
 fn patch(mut call: Call) -> Result<Output> {
     if let Some(path) = call.take::<String>("mergePath")? {
         call.refuse("raw", "It cannot be combined with `mergePath`.")?;
-        let change = Path::parse(&path)?.wrap(call.need("mergeValue")?);
-        call.set("raw", change.to_string());
+        merge_at(&mut call, &path, "mergeValue")?;
     }
     call.refuse("mergeValue", "It needs `mergePath`.")?;
     if !call.has("raw") {
         return Err(Failure::invalid("Give `raw`, or `mergePath` and `mergeValue`."));
     }
     write(call)
+}
+
+/// Makes the params of a patch that merges the argument `source` in at a path.
+fn merge_at(call: &mut Call, text: &str, source: &str) -> Result<()> {
+    let (path, value) = (Path::parse(text)?, call.need(source)?);
+    if path.enters_array(&current(call)?) {
+        return Err(Failure::invalid(format!(
+            "`{text}` is inside an array, which a merge would replace. Use openclaw_config_set."
+        )));
+    }
+    call.set("raw", path.wrap(value).to_string());
+    Ok(())
 }
 
 fn apply(mut call: Call) -> Result<Output> {
@@ -178,10 +187,8 @@ fn set_secret(mut call: Call) -> Result<Output> {
     };
     call.refuse("kind", "It is for the secret store; leave out `scope` to use that.")?;
     let path = format!("{scope}.{}", call.need::<String>("name")?);
-    let change = Path::parse(&path)?.wrap(call.need("value")?);
+    merge_at(&mut call, &path, "value")?;
     call.method = "config.patch";
-    call.set("raw", change.to_string());
-    ensure_base(&mut call, "config.get", json!({}))?;
     // The gateway's reply would repeat the configuration, and may show the secret in it.
     let mut payload = call.fetch()?;
     keep(&mut payload, &["ok", "noop", "hash", "restart", "mock"]);

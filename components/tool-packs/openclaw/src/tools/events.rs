@@ -122,9 +122,11 @@ fn tail(mut call: Call) -> Result<Output> {
         }
         for (name, event) in batch.iter().filter(|(_, event)| event["sessionKey"] == key) {
             let text = of_message(&event["message"]);
+            let role = event["message"]["role"].as_str().unwrap_or("unknown");
             match (name.as_str(), event["state"].as_str()) {
+                // Older gateways announce a user's message twice, at first without an id.
+                ("session.message", _) if event["messageId"].is_null() && role == "user" => {}
                 ("session.message", _) => {
-                    let role = event["message"]["role"].as_str().unwrap_or("unknown");
                     timer.report(&format!("{role}: {text}"));
                     messages.push(plain_message(&event["message"]));
                     partial = None;

@@ -53,10 +53,15 @@ fn from_clawhub(mut call: Call) -> Result<Output> {
 }
 
 fn effective(mut call: Call) -> Result<Output> {
-    if !call.has("sessionKey") {
-        let agent = call.params.get("agentId").and_then(|id| id.as_str());
-        let key = call.gateway.main_session(agent)?;
-        call.set("sessionKey", key);
+    if call.has("sessionKey") {
+        return call.send();
     }
-    call.send()
+    let key = call.gateway.main_session(call.params.get("agentId").and_then(|id| id.as_str()))?;
+    call.set("sessionKey", key);
+    call.send().map_err(|mut failure| {
+        if failure.message.contains("unknown session key") {
+            failure.message += " The agent has no main session yet; see openclaw_tools_catalog.";
+        }
+        failure
+    })
 }

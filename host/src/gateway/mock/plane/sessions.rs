@@ -215,7 +215,10 @@ impl Sessions {
         let turn = [said("user", message), said("assistant", &answer_to(message))];
         if self.subscriptions.iter().any(|subscribed| subscribed == key) {
             let event = |message| {
-                ("session.message".into(), json!({ "sessionKey": key, "message": message }))
+                (
+                    "session.message".into(),
+                    json!({ "sessionKey": key, "messageId": new_id(), "message": message }),
+                )
             };
             events.extend(turn.iter().map(event));
         }
