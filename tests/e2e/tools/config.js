@@ -1,0 +1,93 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { fakeToken, holds } from "../creel.js";
+import { until } from "../gateway.js";
+
+export function config({ call, fails, result, gateway }) {
+  test("set replaces, patch merges, and the gateway's secrets survive both", async () => {
+    const groupChat = () => gateway.config().messages.groupChat;
+    await call("config_set", {
+      path: "messages.groupChat",
+      value: { mentionPatterns: ["a", "b"], historyLimit: 5 },
+    });
+    await call("config_set", { path: "messages.groupChat.mentionPatterns[0]", value: null });
+    await fails(
+      "config_patch",
+      { mergePath: "messages.groupChat.mentionPatterns.0", mergeValue: "c" },
+      /inside an array/,
+    );
+    await call("config_patch", {
+      mergePath: "messages.groupChat",
+      mergeValue: { historyLimit: 6 },
+    });
+    assert.deepEqual(groupChat(), { mentionPatterns: ["b"], historyLimit: 6 });
+    await call("config_set", { path: "messages.groupChat", value: { historyLimit: 7 } });
+    assert.deepEqual(groupChat(), { historyLimit: 7 });
+    await call("config_patch", { raw: '{"messages":{"groupChat":{"historyLimit":8}}}' });
+    holds(await call("config_apply"), { ok: true });
+    assert.deepEqual(groupChat(), { historyLimit: 8 });
+    holds(gateway.config(), {
+      gateway: { auth: { token: gateway.token } },
+      models: { providers: { scripted: { apiKey: "unused" } } },
+    });
+  });
+
+  test("a whole configuration is applied, unless it has changed since it was read", async () => {
+    const { parsed, hash } = await call("config_get");
+    const raw = JSON.stringify({ ...parsed, messages: { ackReaction: "a" } });
+    await call("config_apply", { raw, baseHash: hash });
+    assert.deepEqual(gateway.config().messages, { ackReaction: "a" });
+    await fails("config_set", { raw, baseHash: hash }, /^CONFLICT/);
+  });
+
+  test("a path gives only its part", async () => {
+    const { config } = await call("config_get", { path: "agents.defaults.model" });
+    assert.deepEqual(config, { agents: { defaults: { model: { primary: "scripted/parrot" } } } });
+  });
+
+  test("the schema is looked up by path, and cut to size when whole", async () => {
+    holds(await call("config_schema_lookup", { path: "cron" }), { children: [{ key: "enabled" }] });
+    const { isError, content } = await result("config_schema");
+    assert.ok(!isError && JSON.parse(content[0].text) && content[0].text.length <= 65_536);
+    assert.equal(content.length, 2);
+  });
+}
+
+export function secrets({ call, result, gateway }) {
+  test("a secret is stored, and revealed only with approval", async () => {
+    const value = fakeToken();
+    await call("secrets_set", { name: "MODEL_KEY", value });
+    holds(await call("read", { method: "secrets.store.list" }), {
+      entries: [{ name: "MODEL_KEY", kind: "secret" }],
+    });
+    const reference = { source: "store", provider: "default", id: "MODEL_KEY" };
+    await call("config_set", { path: "models.providers.scripted.apiKey", value: reference });
+    await until("the gateway to reload", async () => {
+      const { configRevisionHash, appliedConfigHash } = await call("config_get");
+      return configRevisionHash === appliedConfigHash;
+    });
+    holds(await call("secrets_reload"), { ok: true });
+    const targetIds = ["models.providers.*.apiKey"];
+    holds(await call("secrets_resolve", { commandName: "e2e", targetIds }), {
+      assignments: [{ value }],
+    });
+    assert.match(
+      (await result("secrets_resolve", { commandName: "e2e" })).content[1].text,
+      /targetIds/,
+    );
+  });
+
+  test("a secret in the configuration is masked even when its path is asked for", async () => {
+    const [scope, value] = ["skills.entries.weather.config", "plain-words-7"];
+    await call("secrets_set", { name: "db_password", value, scope });
+    assert.equal(gateway.config().skills.entries.weather.config.db_password, value);
+    const read = await call("config_get", { path: `${scope}.db_password` });
+    assert.ok(read.found && !JSON.stringify(read).includes(value));
+    await call("skills_update", { skillKey: "weather", enabled: false });
+    holds(gateway.config().skills.entries.weather, {
+      enabled: false,
+      config: { db_password: value },
+    });
+  });
+}
