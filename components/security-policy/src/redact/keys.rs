@@ -9,7 +9,7 @@ use super::values::{self, Joint, Key};
 /// Only so much of a name is read.
 const MAX_NAME: usize = 96;
 /// How many members after a name may its `value` be.
-const MAX_MEMBERS: usize = 8;
+const MAX_MEMBERS: usize = 12;
 
 fn is_name_byte(byte: u8) -> bool {
     is_token_byte(byte) || byte == b'.'
