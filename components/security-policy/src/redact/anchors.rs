@@ -21,7 +21,7 @@ static SLOTS: [u8; 1 << SLOT_BITS] = {
     let mut slots = [0; 1 << SLOT_BITS];
     let mut index = 0;
     while index < names::STEMS.len() {
-        slots[slot_of(names::STEMS[index].as_bytes())] |= 1;
+        mark_word(&mut slots, names::STEMS[index].as_bytes(), 1);
         index += 1;
     }
     index = 0;
@@ -30,7 +30,7 @@ static SLOTS: [u8; 1 << SLOT_BITS] = {
         index += 1;
     }
     slots[slot_of(b"eyJ")] |= 1 << 2;
-    slots[slot_of(b"bearer")] |= 1 << 3;
+    mark_word(&mut slots, b"bearer", 1 << 3);
     slots[slot_of(b"://")] |= 1 << 4;
     slots[slot_of(br":\/")] |= 1 << 4;
     slots[slot_of(br":\\")] |= 1 << 4;
@@ -44,6 +44,13 @@ static SLOTS: [u8; 1 << SLOT_BITS] = {
     slots[slot_of(b"-BEGIN")] |= 1 << 7;
     slots
 };
+
+/// Marks a word in lower case, with a capital, and in capitals.
+const fn mark_word(slots: &mut [u8], word: &[u8], detector: u8) {
+    slots[slot(head_of(word))] |= detector;
+    slots[slot(head_of(word) & !0x20)] |= detector;
+    slots[slot(head_of(word) & !0x20_20_20)] |= detector;
+}
 
 /// How the base64 of a decimal number starts.
 const fn base64_start([first, second]: [u8; 2]) -> [u8; 3] {
@@ -61,9 +68,10 @@ const fn slot_of(bytes: &[u8]) -> usize {
     slot(head_of(bytes))
 }
 
-/// Ignores case, and the fourth byte, which the multiplier's low zeros shift out.
+/// The multiplier's low zeros shift the fourth byte out. It was picked for having few collisions
+/// on gateway replies and English.
 const fn slot(window: u32) -> usize {
-    ((window | 0x20_20_20).wrapping_mul(0x9E37_7900) >> (32 - SLOT_BITS)) as usize
+    (window.wrapping_mul(0x5C70_6100) >> (32 - SLOT_BITS)) as usize
 }
 
 pub fn scan(scan: &mut Scan) {

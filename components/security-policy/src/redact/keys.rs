@@ -2,7 +2,7 @@
 //! command lines and XML.
 
 use super::Scan;
-use super::names::{self, Kind};
+use super::names::Kind;
 use super::text::{Quote, Text, is_token_byte};
 use super::values::{self, Joint, Key};
 
@@ -29,7 +29,7 @@ pub fn detect(scan: &mut Scan, at: usize) -> usize {
     }
     let in_query =
         matches!(text.before(start), b'?' | b'&') || start >= 6 && text.has(start - 6, "\\u0026");
-    let Some(kind) = names::classify(&text.0[start..end], in_query) else { return end };
+    let Some(kind) = scan.names.classify(&text.0[start..end], in_query) else { return end };
     // What follows a flag in a sentence is seldom its value.
     let kind = if joint == Joint::Space && kind == Kind::Password { Kind::Token } else { kind };
     values::mask(scan, Key { kind, joint, start, in_query }, value).max(end)

@@ -53,6 +53,7 @@ struct Scan<'a> {
     text: Text<'a>,
     exempt: &'a [String],
     spans: Vec<Span>,
+    names: names::Names<'a>,
     /// No token that is joined to the word before it starts before here.
     joined_resume: usize,
 }
@@ -94,6 +95,7 @@ fn find(text: &str, settings: &settings::Redaction) -> Vec<Span> {
         text: Text(text.as_bytes()),
         exempt: &settings.exempt_rules,
         spans: Vec::new(),
+        names: names::Names::default(),
         joined_resume: 0,
     };
     anchors::scan(&mut scan);

@@ -126,8 +126,25 @@ const DESCRIPTIONS: &[&str] =
 /// First words that make the name a question about a secret.
 const QUESTIONS: &[&str] = &["has", "is", "needs", "requires", "require", "show", "include"];
 
-/// `in_query` says that the name is a parameter of a URL.
-pub fn classify(name: &[u8], in_query: bool) -> Option<Kind> {
+/// Remembers recent names, since the items of a list repeat theirs.
+#[derive(Default)]
+pub struct Names<'a>([(&'a [u8], Option<Kind>); 16]);
+
+impl<'a> Names<'a> {
+    /// `in_query` says that the name is a parameter of a URL.
+    pub fn classify(&mut self, name: &'a [u8], in_query: bool) -> Option<Kind> {
+        if in_query {
+            return classify(name, true);
+        }
+        let known = &mut self.0[(name.len() + usize::from(*name.first()?)) % 16];
+        if known.0 != name {
+            *known = (name, classify(name, false));
+        }
+        known.1
+    }
+}
+
+fn classify(name: &[u8], in_query: bool) -> Option<Kind> {
     let mut words = Words(name);
     let last = words.find(|word| !is_any(word, QUALIFIERS))?;
     let previous = words.next().unwrap_or_default();

@@ -77,6 +77,12 @@ fn a_token_joined_to_a_word_is_masked() {
 }
 
 #[test]
+fn a_prefix_that_borrows_the_letter_of_an_escape_leaves_the_escape_whole() {
+    let text = json!([format!("\npm_{}", noise(36))]).to_string();
+    assert_eq!(masked_with(json!({}), &text), r#"["\n[REDACTED:npm-token]"]"#);
+}
+
+#[test]
 fn values_under_sensitive_names_are_masked_in_every_format() {
     let long = noise(32);
     for (template, secret) in [
