@@ -1,2 +1,5 @@
-//! x
-fn main() {}
+//! The `creel` binary.
+
+fn main() -> std::process::ExitCode {
+    creel::cli::main()
+}

@@ -1,0 +1,65 @@
+//! Builds the built-in components to WebAssembly, for the binary to embed.
+
+use std::fmt::Write as _;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use sha2::{Digest, Sha256};
+
+const TARGET: &str = "wasm32-unknown-unknown";
+const BUILT_INS: [&str; 2] = ["openclaw", "security-policy"];
+const SOURCES: [&str; 4] = ["components", "wit", "Cargo.lock", "host/src/gateway/catalog"];
+
+fn main() {
+    if let Err(error) = build() {
+        println!("cargo::error={error}");
+    }
+}
+
+fn build() -> Result<(), Box<dyn std::error::Error>> {
+    let workspace = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("..");
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    for source in SOURCES {
+        println!("cargo::rerun-if-changed={}", workspace.join(source).display());
+    }
+    require_target()?;
+
+    // OUT_DIR is <target>/<profile>/build/<package>/out. Every profile shares one guest build.
+    let guests = out.ancestors().nth(4).ok_or("OUT_DIR is too shallow")?.join("guests");
+    let mut cargo = Command::new(env::var("CARGO")?);
+    cargo.current_dir(&workspace).args(["build", "--profile", "guest", "--target", TARGET]);
+    cargo.arg("--target-dir").arg(&guests);
+    cargo.args(BUILT_INS.map(|name| format!("--package=creel-{name}")));
+    // These are meant for the host's build.
+    for variable in ["CARGO_ENCODED_RUSTFLAGS", "RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER"] {
+        cargo.env_remove(variable);
+    }
+    if !cargo.status()?.success() {
+        // Cargo shows the inner build's messages only if this script fails.
+        std::process::exit(1);
+    }
+
+    let mut table = String::from("[");
+    for name in BUILT_INS {
+        let file = format!("creel_{}.wasm", name.replace('-', "_"));
+        let bytes = fs::read(guests.join(TARGET).join("guest").join(&file))?;
+        let digest = hex::encode(Sha256::digest(&bytes));
+        fs::write(out.join(&file), bytes)?;
+        write!(
+            table,
+            "BuiltIn {{ name: {name:?}, digest: {digest:?}, bytes: include_bytes!({file:?}) }},"
+        )?;
+    }
+    Ok(fs::write(out.join("built_ins.rs"), table + "]")?)
+}
+
+fn require_target() -> Result<(), Box<dyn std::error::Error>> {
+    let mut rustc = Command::new(env::var("RUSTC")?);
+    let printed = rustc.args(["--print", "target-libdir", "--target", TARGET]).output()?.stdout;
+    if Path::new(String::from_utf8(printed)?.trim()).exists() {
+        Ok(())
+    } else {
+        Err(format!("the WebAssembly target is missing: run `rustup target add {TARGET}`").into())
+    }
+}

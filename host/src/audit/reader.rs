@@ -1,0 +1,109 @@
+//! Reads every process's audit files as one log, in order of time.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use crate::files::FileError;
+
+pub struct Reader {
+    directory: PathBuf,
+    /// How far each file has been read.
+    offsets: HashMap<PathBuf, u64>,
+}
+
+/// A file that is being merged. It is open only once the merge has reached it, as short-lived
+/// processes leave more files than can be open at once.
+struct Source {
+    path: PathBuf,
+    lines: Option<BufReader<File>>,
+    /// The next record, and the offset after it.
+    next: (Value, u64),
+}
+
+impl Reader {
+    pub fn new(directory: PathBuf) -> Self {
+        Self { directory, offsets: HashMap::new() }
+    }
+
+    /// Visits the records written since the last time, oldest first.
+    pub fn read<E: From<FileError>>(
+        &mut self,
+        mut visit: impl FnMut(Timestamp, Value) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut sources = BTreeMap::new();
+        for (index, path) in
+            self.grown_files().map_err(FileError::at(&self.directory))?.into_iter().enumerate()
+        {
+            let offset = self.offsets.get(&path).copied().unwrap_or(0);
+            if let Some((time, next)) = next_record(&path, &mut None, offset)? {
+                sources.insert((time, index), Source { path, lines: None, next });
+            }
+        }
+        while let Some(((time, index), Source { path, mut lines, next: (record, offset) })) =
+            sources.pop_first()
+        {
+            visit(time, record)?;
+            match next_record(&path, &mut lines, offset)? {
+                Some((time, next)) => {
+                    drop(sources.insert((time, index), Source { path, lines, next }))
+                }
+                None => drop(self.offsets.insert(path, offset)),
+            }
+        }
+        Ok(())
+    }
+
+    fn grown_files(&self) -> io::Result<Vec<PathBuf>> {
+        let entries = match self.directory.read_dir() {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            entries => entries?,
+        };
+        let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+        paths.retain(|path| {
+            let read = self.offsets.get(path).copied().unwrap_or(0);
+            path.extension().is_some_and(|extension| extension == "jsonl")
+                && path.metadata().is_ok_and(|file| file.len() > read)
+        });
+        Ok(paths)
+    }
+}
+
+type Next = Option<(Timestamp, (Value, u64))>;
+
+/// The first whole record at or after `offset`. A line still being written is left for later.
+fn next_record(
+    path: &Path,
+    lines: &mut Option<BufReader<File>>,
+    mut offset: u64,
+) -> Result<Next, FileError> {
+    let mut read = || {
+        let lines = match lines {
+            Some(lines) => lines,
+            None => {
+                let mut file = File::open(path)?;
+                file.seek(SeekFrom::Start(offset))?;
+                lines.insert(BufReader::new(file))
+            }
+        };
+        loop {
+            let mut line = Vec::new();
+            offset += lines.read_until(b'\n', &mut line)? as u64;
+            if !line.ends_with(b"\n") {
+                return Ok(None);
+            }
+            let record: Value = serde_json::from_slice(&line).unwrap_or_default();
+            match record["time"].as_str().and_then(|time| time.parse().ok()) {
+                Some(time) => return Ok(Some((time, (record, offset)))),
+                None => {
+                    tracing::warn!("{} has a damaged line before byte {offset}.", path.display())
+                }
+            }
+        }
+    };
+    read().map_err(FileError::at(path))
+}

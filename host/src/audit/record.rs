@@ -1,0 +1,157 @@
+//! What one line of the audit log holds. Whoever fills it in has redacted the caller's text.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::identity::{Identity, Principal};
+
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Event {
+    /// A call that is not a read is about to run.
+    Intent,
+    /// A call ended, whether or not it ran.
+    Call,
+    /// The shadow policy disagreed with the chain.
+    Shadow,
+    /// A set of components came into force at start-up.
+    Load,
+    /// A set of components replaced another.
+    Swap,
+    /// A component, a tool or an edit was refused.
+    Fault,
+    /// A request was turned away for its credentials.
+    LoginFailed,
+    TokenIssued,
+    TokenRevoked,
+    /// A person answered a request for approval.
+    Approval,
+}
+
+/// From the mildest to the gravest.
+#[derive(
+    Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, serde::Deserialize, clap::ValueEnum,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    Allow,
+    Rewrite,
+    Ask,
+    Deny,
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Allow => "allow",
+            Self::Rewrite => "rewrite",
+            Self::Ask => "ask",
+            Self::Deny => "deny",
+        }
+    }
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Record<'a> {
+    /// The format's version.
+    pub v: u32,
+    pub time: Timestamp,
+    pub event: Event,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trace: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub caller: Option<&'a Principal>,
+    /// The id of the caller's token.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub token_id: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<Verdict>,
+    /// The policy and the setting that decided.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rule: Option<&'a str>,
+    /// The failure's code, or `CANCELLED`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub code: Option<&'a str>,
+    /// The verdict of the policies in force, in a record of the shadow's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub live_verdict: Option<Verdict>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approval: Option<&'a str>,
+    /// The gateway methods that were sent.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub methods: &'a [String],
+    /// The scoped things that the arguments named.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scoped: Option<&'a Value>,
+    /// The rules that changed the result.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub changed_by: &'a [String],
+    /// The fields that were taken out of the result.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub removed: &'a [String],
+    /// What the component reached for and was refused.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub refused: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub component_digest: Option<&'a str>,
+    /// Covers the chain's code and the configuration.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub policy_digest: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arguments_digest: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arguments: Option<&'a Value>,
+    /// Each component's digest, by name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub components: BTreeMap<&'a str, &'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub micros: Option<u128>,
+}
+
+impl<'a> Record<'a> {
+    pub fn new(event: Event) -> Self {
+        Self {
+            v: 1,
+            time: Timestamp::now(),
+            event,
+            trace: None,
+            caller: None,
+            token_id: None,
+            tool: None,
+            verdict: None,
+            rule: None,
+            code: None,
+            live_verdict: None,
+            approval: None,
+            methods: &[],
+            scoped: None,
+            changed_by: &[],
+            removed: &[],
+            refused: &[],
+            component_digest: None,
+            policy_digest: None,
+            arguments_digest: None,
+            arguments: None,
+            components: BTreeMap::new(),
+            message: None,
+            micros: None,
+        }
+    }
+
+    pub fn by(event: Event, identity: &'a Identity) -> Self {
+        let token_id = identity.token.as_ref().map(|token| token.id.as_str());
+        Self { caller: Some(&identity.principal), token_id, ..Self::new(event) }
+    }
+
+    pub fn saying(event: Event, message: &'a str) -> Self {
+        Self { message: Some(message), ..Self::new(event) }
+    }
+}

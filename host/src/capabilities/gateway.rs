@@ -1,0 +1,138 @@
+//! Requests, events and status of the gateways.
+
+use std::time::Duration;
+
+use serde_json::{Map, Value};
+use wildmatch::WildMatch;
+
+use super::{Sandbox, Supervisor, Use};
+use crate::contract::gateway::{Batch, Host, LinkStatus, RequestError};
+use crate::contract::{Code, Effect, Failure};
+use crate::gateway::{GatewayError, MethodTraits};
+use crate::{secrets, text};
+
+/// How much of a request or a reply `OPENCLAW_DEBUG` shows.
+const DEBUG_BYTES: usize = 8 << 10;
+
+/// Matching runs on the host's thread, where no epoch can interrupt.
+const MOST_PATTERNS: usize = 64;
+
+impl From<Failure> for RequestError {
+    fn from(failure: Failure) -> Self {
+        Self { failure, reply: None }
+    }
+}
+
+impl Host for Sandbox {
+    async fn request(
+        &mut self,
+        instance: Option<String>,
+        method: String,
+        params: String,
+        wait_ms: u32,
+    ) -> Result<String, RequestError> {
+        let invalid = |message: &str| Failure::new(Code::ParamInvalid, message);
+        // The gateway must read the very name that was judged.
+        if !text::is_name(&method, 128, true) {
+            return Err(invalid("A method's name is up to 128 letters, digits, `.`, `_` and `-`, as in `cron.list`.").into());
+        }
+        let traits = MethodTraits::of(&method);
+        let supervisor = self.authorise(Use::Method(&method), &method, traits.effect)?;
+        let params: Map<_, _> = serde_json::from_str(&params)
+            .map_err(|_| invalid("A method's parameters must be a JSON object."))?;
+        let link = self.services.gateways.link(instance.as_deref()).map_err(Failure::from)?;
+        let params = supervisor
+            .clear_request(&link.endpoint.name, &method, traits, Value::Object(params))
+            .await?;
+
+        debug(&*supervisor, || format!("gateway <- {method} {params}")).await;
+        let answer = link.request(&method, &params, Duration::from_millis(wait_ms.into())).await;
+        let screen = Screen { supervisor: &*supervisor, raw: self.grant.allows(Use::Raw) };
+        match answer {
+            Ok(payload) => {
+                debug(&*supervisor, || format!("gateway -> {method} {payload}")).await;
+                Ok(screen
+                    .pass(payload)
+                    .await
+                    .map_err(|failure| failure.after_running(traits.effect))?)
+            }
+            Err(error) => {
+                debug(&*supervisor, || format!("gateway -> {method} {error}")).await;
+                let mut failure = Failure::from(&error);
+                failure.message = screen.pass(failure.message).await?;
+                let reply = match error {
+                    GatewayError::Rejected { error, .. } => {
+                        Some(screen.pass(error.to_string()).await?)
+                    }
+                    _ => None,
+                };
+                Err(RequestError { failure, reply })
+            }
+        }
+    }
+
+    async fn events(
+        &mut self,
+        instance: Option<String>,
+        cursor: Option<String>,
+        names: Vec<String>,
+        limit: u32,
+        wait_ms: u32,
+    ) -> Result<Batch, Failure> {
+        let supervisor = self.authorise(Use::Events, "gateway events", Effect::Read)?;
+        if names.len() > MOST_PATTERNS || names.iter().any(|name| name.len() > 128) {
+            return Err(Failure::new(
+                Code::ParamInvalid,
+                format!("Give at most {MOST_PATTERNS} event names, of at most 128 bytes each."),
+            ));
+        }
+        let names: Vec<_> = names.iter().map(|name| WildMatch::new(name)).collect();
+        let grant = &*self.grant;
+        let wanted = |name: &str| text::matches_any(&names, name) && grant.allows(Use::Event(name));
+        let link = self.services.gateways.link(instance.as_deref())?;
+        let mut batch = link
+            .events(
+                cursor.as_deref(),
+                limit.max(1) as usize,
+                Duration::from_millis(wait_ms.into()),
+                wanted,
+            )
+            .await?;
+        let screen = Screen { supervisor: &*supervisor, raw: grant.allows(Use::Raw) };
+        for event in &mut batch.events {
+            event.payload = screen.pass(std::mem::take(&mut event.payload)).await?;
+        }
+        Ok(batch)
+    }
+
+    async fn status(&mut self, instance: Option<String>) -> Result<LinkStatus, Failure> {
+        self.authorise(Use::Status, "gateway status", Effect::Read)?;
+        let mut status = self.services.gateways.status(instance.as_deref()).await?;
+        status.url.as_mut().map(secrets::mask_in_place);
+        secrets::mask_in_place(
+            status.hello.as_mut().unwrap_or_else(|failure| &mut failure.message),
+        );
+        Ok(status)
+    }
+}
+
+/// Stands between the gateway's text and a component. Even `raw` shows no credential of the host's.
+struct Screen<'a> {
+    supervisor: &'a dyn Supervisor,
+    raw: bool,
+}
+
+impl Screen<'_> {
+    async fn pass(&self, mut text: String) -> Result<String, Failure> {
+        secrets::mask_in_place(&mut text);
+        if self.raw { Ok(text) } else { self.supervisor.redact(text).await }
+    }
+}
+
+async fn debug(supervisor: &dyn Supervisor, line: impl FnOnce() -> String) {
+    if tracing::enabled!(tracing::Level::DEBUG)
+        && let Ok(line) = (Screen { supervisor, raw: false }).pass(line()).await
+    {
+        tracing::debug!("{}", text::shorten(line, DEBUG_BYTES));
+    }
+}

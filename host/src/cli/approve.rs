@@ -1,0 +1,69 @@
+//! `creel approve`.
+
+use std::io::{self, IsTerminal, Write};
+
+use super::{CliError, Outcome, Setting};
+use crate::audit::{Event, Record, Verdict};
+use crate::state::{Approval, State};
+use crate::text::printable;
+
+pub fn run(setting: &Setting, id: Option<&str>) -> Outcome {
+    // An agent's shell has no terminal, so this keeps it from approving its own call in passing.
+    if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
+        return Err(CliError::Refused(
+            "`creel approve` needs a person at a terminal. Run it in one, without pipes.".into(),
+        ));
+    }
+    let state = State::new(&setting.home.data);
+    let mut waiting = state.approvals.waiting()?;
+    waiting.retain(|approval| id.is_none_or(|id| id == approval.id));
+    match id {
+        Some(id) if waiting.is_empty() => {
+            return Err(CliError::Refused(format!(
+                "No call waits under `{id}`: it was answered, or has expired. Make the call again."
+            )));
+        }
+        None if waiting.is_empty() => writeln!(io::stdout(), "No call waits for approval.")?,
+        _ => {}
+    }
+    let (audit, mut all_granted) = (setting.audit(), true);
+    for approval in &waiting {
+        let granted = confirm(approval)?;
+        audit.write(&Record {
+            caller: Some(&approval.caller),
+            tool: Some(&approval.tool),
+            approval: Some(&approval.id),
+            verdict: Some(if granted { Verdict::Allow } else { Verdict::Deny }),
+            ..Record::new(Event::Approval)
+        })?;
+        let still_waiting = state.approvals.decide(&approval.id, granted)?;
+        let news = match (granted, still_waiting) {
+            (true, true) => "Approved. The caller can now repeat the call, once.",
+            (true, false) => "It has expired meanwhile. Make the call again.",
+            (false, _) => "Not approved.",
+        };
+        writeln!(io::stdout(), "{news}")?;
+        all_granted &= granted && still_waiting;
+    }
+    Ok(all_granted)
+}
+
+fn confirm(approval: &Approval) -> io::Result<bool> {
+    let mut stdout = io::stdout().lock();
+    let caller = serde_json::json!(approval.caller).to_string();
+    let lines = [
+        ("Id", &approval.id),
+        ("Caller", &caller),
+        ("Tool", &approval.tool),
+        ("Arguments", &approval.arguments),
+        ("Why", &approval.reason),
+    ];
+    for (label, value) in lines {
+        writeln!(stdout, "{label:10} {}", printable(value))?;
+    }
+    write!(stdout, "Approve this call? [y/N] ")?;
+    stdout.flush()?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    Ok(matches!(answer.trim().to_ascii_lowercase().as_str(), "y" | "yes"))
+}

@@ -1,0 +1,207 @@
+//! The command line.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand};
+use jiff::Timestamp;
+use serde_json::{Map, Value};
+
+use crate::audit::Verdict;
+
+/// An MCP server for OpenClaw gateways, whose tools and policy run as sandboxed WebAssembly.
+///
+/// With no command it serves MCP on standard input and output.
+#[derive(Parser)]
+#[command(name = "creel", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub serve: Serve,
+    /// Print a JSON report on the gateway and the components; exit 1 on a fault
+    #[arg(long)]
+    pub health: bool,
+    /// The caller's profile [default: operator]
+    #[arg(long, global = true)]
+    pub profile: Option<String>,
+    /// Use an embedded gateway that forgets everything at exit [env: OPENCLAW_MOCK]
+    #[arg(long, global = true)]
+    pub mock: bool,
+    /// openclaw-control-mcp's flag, which is answered with what to do instead
+    #[arg(long, hide = true)]
+    pub migrate_from_keychain: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Serve MCP (the default)
+    Serve(Serve),
+    /// Call one tool and print its result
+    Call(Call),
+    /// List the tools that a profile can call
+    Tools {
+        /// Print the list as an MCP client receives it
+        #[arg(long)]
+        json: bool,
+    },
+    /// Try the policy without running anything
+    #[command(subcommand)]
+    Policy(Policy),
+    /// Issue or revoke a token for a caller
+    Token(Token),
+    /// Approve a call that a policy asked about
+    Approve {
+        /// The id from APPROVAL_REQUIRED [default: go through all that wait]
+        id: Option<String>,
+    },
+    /// Read the audit log
+    Audit(Audit),
+    /// Print this device's key and token as .env lines, for a machine that stores nothing
+    ExportIdentity {
+        /// The gateway whose device token to print [default: the default one]
+        #[arg(long)]
+        instance: Option<String>,
+    },
+}
+
+#[derive(Args, Default, PartialEq)]
+pub struct Serve {
+    /// Serve Streamable HTTP at /mcp instead of stdio [env: OPENCLAW_HTTP]
+    #[arg(long)]
+    pub http: bool,
+    /// The address to listen on [env: OPENCLAW_HTTP_HOST] [default: 127.0.0.1]
+    #[arg(long, value_name = "HOST")]
+    pub http_host: Option<String>,
+    /// The port to listen on [env: OPENCLAW_HTTP_PORT] [default: 3333]
+    #[arg(long, value_name = "PORT")]
+    pub http_port: Option<u16>,
+    /// Let any local process in without a bearer (loopback only)
+    #[arg(long)]
+    pub no_auth: bool,
+}
+
+#[derive(Args)]
+pub struct Call {
+    /// The tool's name
+    pub tool: String,
+    /// Its arguments as a JSON object, or - to read them from standard input
+    #[arg(value_name = "JSON", default_value = "{}")]
+    arguments: String,
+}
+
+impl Call {
+    pub fn arguments(&self) -> Result<Map<String, Value>, super::CliError> {
+        let json = if self.arguments == "-" {
+            std::io::read_to_string(std::io::stdin())?
+        } else {
+            self.arguments.clone()
+        };
+        serde_json::from_str(json.trim_start_matches('\u{feff}')).map_err(|error| {
+            // Only a syntax error is quoted: the others would repeat the value.
+            let cause = if error.is_data() { String::new() } else { format!(" ({error})") };
+            super::CliError::Usage(format!(
+                r#"The arguments are not a JSON object{cause}. Quote them like '{{"id":"x"}}'."#
+            ))
+        })
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Policy {
+    /// Say which rule decides a call and why, without running the tool or spending quota
+    Explain {
+        #[command(flatten)]
+        call: Call,
+        /// Print the answer as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Check a table of calls against their expected verdicts
+    Test {
+        /// A TOML file of [[case]] tables
+        file: PathBuf,
+    },
+}
+
+#[derive(Args)]
+pub struct Token {
+    /// The agent that will hold it
+    #[arg(long)]
+    pub agent: Option<String>,
+    /// The task that it is for; quotas then count per task
+    #[arg(long)]
+    pub task: Option<String>,
+    /// Narrow the profile's scope, as in devices=A,B
+    #[arg(long, value_name = "KIND=NAMES", value_parser = scope)]
+    pub scope: Vec<(String, Vec<String>)>,
+    /// How long it lasts, or "none"
+    #[arg(long, default_value = "30m", value_parser = lifetime)]
+    pub ttl: Lifetime,
+    /// Revoke a token, given itself or its id
+    #[arg(long, value_name = "TOKEN", conflicts_with_all = ["agent", "task", "scope", "ttl", "bearer"])]
+    pub revoke: Option<String>,
+    /// Print the static bearer for HTTP instead
+    #[arg(long, conflicts_with_all = ["agent", "task", "scope", "ttl"])]
+    pub bearer: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Lifetime(pub Option<Duration>);
+
+#[derive(Args)]
+pub struct Audit {
+    /// Print JSON lines
+    #[arg(long)]
+    pub json: bool,
+    /// Keep printing records as they are written
+    #[arg(long, short)]
+    pub follow: bool,
+    /// Count calls by tool and verdict
+    #[arg(long, conflicts_with = "follow")]
+    pub summary: bool,
+    /// Only where the shadow policy disagreed
+    #[arg(long, conflicts_with = "event")]
+    pub shadow: bool,
+    /// Only this kind of record, such as call, swap, fault or login-failed
+    #[arg(long)]
+    pub event: Option<String>,
+    /// Only tools that match this pattern
+    #[arg(long)]
+    pub tool: Option<String>,
+    /// Only this verdict
+    #[arg(long)]
+    pub verdict: Option<Verdict>,
+    /// Only this agent
+    #[arg(long)]
+    pub agent: Option<String>,
+    /// Only this task
+    #[arg(long)]
+    pub task: Option<String>,
+    /// Only this trace id
+    #[arg(long)]
+    pub trace: Option<String>,
+    /// Only since this time (RFC 3339), or this long ago (such as 2h)
+    #[arg(long, value_parser = moment)]
+    pub since: Option<Timestamp>,
+}
+
+fn scope(text: &str) -> Result<(String, Vec<String>), &'static str> {
+    let (kind, names) = text.split_once('=').ok_or("expected KIND=NAMES, as in devices=A,B")?;
+    Ok((
+        kind.trim().into(),
+        names.split(',').map(str::trim).filter(|name| !name.is_empty()).map(Into::into).collect(),
+    ))
+}
+
+fn lifetime(text: &str) -> Result<Lifetime, humantime::DurationError> {
+    (text != "none").then(|| humantime::parse_duration(text)).transpose().map(Lifetime)
+}
+
+fn moment(text: &str) -> Result<Timestamp, &'static str> {
+    let ago = || Timestamp::now().checked_sub(humantime::parse_duration(text).ok()?).ok();
+    text.parse()
+        .ok()
+        .or_else(ago)
+        .ok_or("expected a time such as 2027-01-31T09:00:00Z, or a duration such as 2h")
+}

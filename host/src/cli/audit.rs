@@ -1,0 +1,137 @@
+//! `creel audit`.
+
+use std::collections::BTreeMap;
+use std::io::{self, BufWriter, Write};
+use std::time::Duration;
+
+use clap::ValueEnum;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use wildmatch::WildMatch;
+
+use super::arguments::Audit;
+use super::{CliError, Outcome, Setting};
+use crate::audit::{Reader, Verdict};
+use crate::text::{printable, served_name};
+
+const FOLLOW_INTERVAL: Duration = Duration::from_millis(200);
+
+/// How many calls of each tool met each verdict.
+type Summary = BTreeMap<String, BTreeMap<String, u64>>;
+
+pub fn run(setting: &Setting, options: &Audit) -> Outcome {
+    let wanted = filter(options, setting.profile.as_deref());
+    let mut reader = Reader::new(setting.home.audit());
+    let mut stdout = BufWriter::new(io::stdout().lock());
+    let mut summary = Summary::new();
+    loop {
+        reader.read(|time, record| {
+            if !wanted(time, &record) {
+            } else if options.summary {
+                let field = |name: &str| record[name].as_str().unwrap_or("-").to_owned();
+                *summary.entry(field("tool")).or_default().entry(field("verdict")).or_default() +=
+                    1;
+            } else {
+                let line = if options.json { record.to_string() } else { describe(time, &record) };
+                writeln!(stdout, "{}", printable(&line))?;
+            }
+            Ok::<_, CliError>(())
+        })?;
+        if options.summary {
+            print_summary(&mut stdout, &summary, options.json)?;
+        }
+        stdout.flush()?;
+        if !options.follow {
+            return Ok(true);
+        }
+        std::thread::sleep(FOLLOW_INTERVAL);
+    }
+}
+
+fn filter<'a>(
+    options: &'a Audit,
+    profile: Option<&'a str>,
+) -> impl Fn(Timestamp, &Value) -> bool + 'a {
+    let event = options
+        .event
+        .as_deref()
+        .or(options.shadow.then_some("shadow"))
+        .or(options.summary.then_some("call"));
+    let exact = [
+        ("/event", event),
+        ("/verdict", options.verdict.map(Verdict::name)),
+        ("/trace", options.trace.as_deref()),
+        ("/caller/profile", profile),
+        ("/caller/agent", options.agent.as_deref()),
+        ("/caller/task", options.task.as_deref()),
+    ];
+    let tool = options.tool.as_deref().map(|pattern| WildMatch::new(&served_name(pattern)));
+    move |time, record| {
+        let field = |pointer: &str| record.pointer(pointer).and_then(Value::as_str);
+        exact.iter().all(|(pointer, wanted)| wanted.is_none() || field(pointer) == *wanted)
+            && tool
+                .as_ref()
+                .is_none_or(|pattern| field("/tool").is_some_and(|name| pattern.matches(name)))
+            && options.since.is_none_or(|since| time >= since)
+    }
+}
+
+fn describe(time: Timestamp, record: &Value) -> String {
+    let mut line = format!("{time:.3}");
+    let bare = ["/event", "/caller/profile", "/tool", "/verdict", "/code"];
+    let labelled = [
+        "/liveVerdict",
+        "/rule",
+        "/caller/agent",
+        "/caller/task",
+        "/tokenId",
+        "/approval",
+        "/methods",
+        "/scoped",
+        "/changedBy",
+        "/removed",
+        "/refused",
+        "/arguments",
+        "/message",
+        "/trace",
+    ];
+    for value in bare.iter().filter_map(|pointer| record.pointer(pointer)) {
+        // A name with spaces is quoted, so that it cannot pass for further columns.
+        line += &value
+            .as_str()
+            .filter(|text| !text.contains(' '))
+            .map_or_else(|| format!(" {value}"), |text| format!(" {text}"));
+    }
+    for (pointer, value) in
+        labelled.iter().filter_map(|pointer| Some((pointer, record.pointer(pointer)?)))
+    {
+        line += &format!(" {}={value}", pointer.rsplit('/').next().unwrap_or_default());
+    }
+    if let (Some(components), Some(digest)) =
+        (record["components"].as_object(), record["policyDigest"].as_str())
+    {
+        line += &format!(
+            " components={} policy={digest:.12}",
+            json!(components.keys().collect::<Vec<_>>())
+        );
+    }
+    line
+}
+
+fn print_summary(out: &mut impl Write, summary: &Summary, json: bool) -> io::Result<()> {
+    if json {
+        return writeln!(out, "{}", printable(&json!(summary).to_string()));
+    }
+    let verdicts = || Verdict::value_variants().iter().map(|verdict| verdict.name());
+    writeln!(
+        out,
+        "{}  tool",
+        verdicts().map(|verdict| format!("{verdict:>8}")).collect::<String>()
+    )?;
+    for (tool, counts) in summary {
+        let columns: String =
+            verdicts().map(|verdict| format!("{:8}", counts.get(verdict).unwrap_or(&0))).collect();
+        writeln!(out, "{columns}  {}", printable(tool))?;
+    }
+    Ok(())
+}

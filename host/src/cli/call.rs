@@ -1,0 +1,90 @@
+//! `creel call` and `creel tools`.
+
+use std::io::{self, IsTerminal, Write};
+
+use super::arguments::Call;
+use super::{CliError, Outcome, Setting, log, serve};
+use crate::audit::Event;
+use crate::contract::{Body, Content, Document, Output};
+use crate::pipeline::{Answer, ToolCall};
+use crate::{mcp, text};
+
+/// The payload goes to standard output. Any further blocks, such as the policy's note, go to
+/// standard error, so that the payload can be piped on.
+pub async fn call(setting: &Setting, call: &Call) -> Outcome {
+    let arguments = call.arguments()?;
+    let (host, identity) = setting.start().await?;
+    host.announce(Event::Load, &host.set()).await;
+    let call = ToolCall {
+        tool: call.tool.clone(),
+        arguments,
+        consent: None,
+        progress: None,
+        cancelled: serve::stop_signal()?,
+    };
+    let answer = host.call(&identity, call).await;
+    host.finish().await;
+    let failure = match answer {
+        Answer::Output(output) => return Ok(print_output(output).map(|()| true)?),
+        Answer::Failure(failure) => failure,
+        Answer::NeedsApproval(waiting) => waiting.failure,
+    };
+    print_text(&failure.render())?;
+    Ok(false)
+}
+
+fn print_output(output: Output) -> io::Result<()> {
+    let mut blocks = output.content.into_iter().map(|block| match block {
+        Content::Text(text) | Content::Document(Document { body: Body::Text(text), .. }) => text,
+        Content::Image(media) | Content::Audio(media) => {
+            format!("({}, {} bytes)", media.mime_type, media.data.len())
+        }
+        Content::Document(Document { uri, body: Body::Blob(bytes), .. }) => {
+            format!("({uri}, {} bytes)", bytes.len())
+        }
+        Content::Link(link) => link.uri,
+    });
+    print_text(&blocks.next().or(output.structured).unwrap_or_default())?;
+    blocks.for_each(|block| log::say(&block));
+    Ok(())
+}
+
+/// A terminal gets lines and nothing else. A pipe gets the text as it is.
+fn print_text(text: &str) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    if stdout.is_terminal() {
+        return text.lines().try_for_each(|line| writeln!(stdout, "{}", text::printable(line)));
+    }
+    writeln!(stdout, "{text}")
+}
+
+pub async fn list(setting: &Setting, json: bool) -> Outcome {
+    let (host, identity) = setting.start().await?;
+    let set = host.set();
+    let profile =
+        host.admit(&set, &identity).map_err(|failure| CliError::Refused(failure.message))?;
+    let catalog = set.catalog().await;
+    let tools: Vec<_> = catalog.all().filter(|tool| tool.is_listed_in(profile)).collect();
+    let listing = mcp::listing_json(tools.iter().copied());
+
+    let mut stdout = io::stdout().lock();
+    if json {
+        writeln!(stdout, "{}", text::printable(&listing))?;
+    } else {
+        let width = tools.iter().map(|tool| tool.name().len()).max().unwrap_or(0);
+        for tool in &tools {
+            let summary =
+                tool.declared().description.split_inclusive(". ").next().unwrap_or_default();
+            writeln!(
+                stdout,
+                "{:width$}  {:11}  {}",
+                tool.name(),
+                tool.effect().name(),
+                text::printable(summary.trim())
+            )?;
+        }
+        log::say(&format!("{} tools, {} bytes as a client lists them", tools.len(), listing.len()));
+    }
+    catalog.faults.iter().for_each(|fault| tracing::warn!("{fault}"));
+    Ok(true)
+}

@@ -1,0 +1,87 @@
+//! `creel --health`: a JSON report for scripts.
+
+use std::io::{self, Write};
+
+use serde_json::{Map, Value, json};
+
+use super::{CliError, Outcome, Setting};
+use crate::audit::{Event, Record};
+use crate::{secrets, text};
+
+pub async fn report(setting: Result<Setting, CliError>) -> Outcome {
+    let mut report = json!({ "ok": false, "version": crate::VERSION });
+    let mut errors = Vec::new();
+    if let Err(error) = async { examine(&setting?, &mut report, &mut errors).await }.await {
+        errors.push(error.to_string());
+    }
+    report["ok"] = errors.is_empty().into();
+    report["errors"] = errors.as_slice().into();
+    let mut stdout = io::stdout().lock();
+    for line in secrets::mask(&format!("{report:#}")).lines() {
+        writeln!(stdout, "{}", text::printable(line))?;
+    }
+    Ok(errors.is_empty())
+}
+
+async fn examine(
+    setting: &Setting,
+    report: &mut Value,
+    errors: &mut Vec<String>,
+) -> Result<(), CliError> {
+    let files = setting.environment.files().map(
+        |(path, variables)| json!({ "path": path.display().to_string(), "variables": variables }),
+    );
+    report["envFiles"] = files.collect();
+    let (host, _) = setting.start().await?;
+    let set = host.set();
+    let catalog = set.catalog().await;
+    report["policyDigest"] = set.policy_digest.as_str().into();
+    report["components"] = catalog
+        .components
+        .iter()
+        .map(|component| (component.name.clone(), component.digest().into()))
+        .collect::<Map<_, _>>()
+        .into();
+    report["warnings"] = catalog.faults.as_slice().into();
+    errors.extend(
+        catalog
+            .disabled
+            .iter()
+            .map(|name| format!("The component `{name}` failed to load; see `warnings`.")),
+    );
+    errors.extend(
+        host.audit
+            .write(&Record::saying(Event::Load, "health check"))
+            .err()
+            .map(|error| error.to_string()),
+    );
+
+    let gateways = &host.services.gateways;
+    let mut status = gateways.status(None).await?;
+    if status.hello.is_ok() {
+        let link = gateways.link(None)?;
+        errors.extend(
+            link.request("health", &json!({}), std::time::Duration::ZERO)
+                .await
+                .err()
+                .map(|error| error.to_string()),
+        );
+        status = link.status().await;
+    }
+    errors.extend(status.hello.as_ref().err().map(|failure| failure.render()));
+    let hello: Value =
+        status.hello.ok().and_then(|hello| serde_json::from_str(&hello).ok()).unwrap_or_default();
+    report["gateway"] = json!({
+        "instance": status.instance,
+        "url": status.url,
+        "mock": status.mock,
+        "deviceId": status.device_id,
+        "paired": status.paired,
+        "pendingPairing": status.pairing_request.map(|id| json!({ "requestId": id })),
+        "protocol": hello["protocol"],
+        "serverVersion": hello["server"]["version"],
+        "scopes": hello["auth"]["scopes"],
+        "lastSuccessAgoMs": status.last_success_ms,
+    });
+    Ok(())
+}

@@ -1,0 +1,111 @@
+//! The `creel` command.
+
+mod approve;
+mod arguments;
+mod audit;
+mod call;
+mod health;
+mod log;
+mod policy;
+mod serve;
+mod setting;
+mod token;
+
+use std::io;
+use std::process::ExitCode;
+
+use arguments::{Cli, Command, Policy, Serve};
+use clap::Parser;
+use setting::Setting;
+
+use crate::config::ConfigError;
+use crate::files::FileError;
+use crate::gateway::GatewayError;
+use crate::mcp::ServeError;
+
+#[derive(Debug, thiserror::Error)]
+enum CliError {
+    /// The command line is at fault, which is exit status 2.
+    #[error("{0}")]
+    Usage(String),
+    /// The command was understood, and cannot be carried out.
+    #[error("{0}")]
+    Refused(String),
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error(transparent)]
+    Gateway(#[from] GatewayError),
+    #[error(transparent)]
+    Serve(#[from] ServeError),
+    #[error("Input or output failed: {0}.")]
+    Io(#[from] io::Error),
+}
+
+/// Whether the command found what it was asked to do, or to check, in order.
+type Outcome = Result<bool, CliError>;
+
+/// Runs the command line of this process.
+pub fn main() -> ExitCode {
+    match run(Cli::parse()) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        // The reader has had enough, as `head` does.
+        Err(CliError::Io(error)) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(error) => {
+            log::say(&format!("creel: {error}"));
+            ExitCode::from(if matches!(error, CliError::Usage(_)) { 2 } else { 1 })
+        }
+    }
+}
+
+fn run(cli: Cli) -> Outcome {
+    if cli.migrate_from_keychain {
+        return Err(CliError::Refused("Creel reads no keychain. Run `npx openclaw-control-mcp --migrate-from-keychain` once; Creel then imports its store.json.".into()));
+    }
+    if cli.command.is_some() && (cli.health || cli.serve != Serve::default()) {
+        return Err(CliError::Usage(
+            "--health and the --http options do not go before a command. See `creel --help`."
+                .into(),
+        ));
+    }
+    let setting = tracing::subscriber::with_default(log::subscriber(false), || {
+        Setting::load(cli.profile, cli.mock)
+    });
+    let debug =
+        setting.as_ref().map_or(Ok(false), |setting| setting.environment.flag("OPENCLAW_DEBUG"))?;
+    let _ = tracing::subscriber::set_global_default(log::subscriber(debug));
+    if cli.health {
+        return block_on(false, health::report(setting));
+    }
+    let setting = setting?;
+    match cli.command.unwrap_or(Command::Serve(cli.serve)) {
+        Command::Serve(options) => serve::run(&setting, &options),
+        Command::Call(call) => block_on(false, call::call(&setting, &call)),
+        Command::Tools { json } => block_on(false, call::list(&setting, json)),
+        Command::Policy(Policy::Explain { call, json }) => {
+            block_on(false, policy::explain(&setting, &call, json))
+        }
+        Command::Policy(Policy::Test { file }) => block_on(false, policy::test(&setting, &file)),
+        Command::Token(options) => token::run(&setting, options),
+        Command::Approve { id } => approve::run(&setting, id.as_deref()),
+        Command::Audit(options) => audit::run(&setting, &options),
+        Command::ExportIdentity { instance } => {
+            token::export_identity(&setting, instance.as_deref())
+        }
+    }
+}
+
+/// One thread answers one client soonest. Many clients get all the cores.
+fn block_on(many_clients: bool, command: impl Future<Output = Outcome>) -> Outcome {
+    use tokio::runtime::Builder;
+    let runtime =
+        if many_clients { Builder::new_multi_thread() } else { Builder::new_current_thread() }
+            .enable_all()
+            .build()?;
+    let outcome = runtime.block_on(command);
+    // A read of the terminal, or a compilation, may never end, and nothing waits for it.
+    std::mem::forget(runtime);
+    outcome
+}

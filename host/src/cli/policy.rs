@@ -1,0 +1,152 @@
+//! `creel policy explain` and `creel policy test`.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::arguments::Call;
+use super::{CliError, Outcome, Setting};
+use crate::audit::Verdict;
+use crate::config::{self, Config, Home};
+use crate::files::FileError;
+use crate::identity::{Identity, Principal};
+use crate::pipeline::{Explanation, Host};
+use crate::secrets;
+use crate::text::printable;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Table {
+    /// The configuration to test, relative to this file. By default, the home's.
+    config: Option<String>,
+    case: Vec<toml::Spanned<Case>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Case {
+    name: Option<String>,
+    profile: Option<String>,
+    agent: Option<String>,
+    task: Option<String>,
+    #[serde(default)]
+    scope: BTreeMap<String, Vec<String>>,
+    tool: String,
+    #[serde(default)]
+    arguments: toml::Table,
+    expect: Verdict,
+    code: Option<String>,
+    /// Part of the deciding rule's name.
+    rule: Option<String>,
+    /// The arguments that the tool would get.
+    rewritten: Option<toml::Table>,
+}
+
+pub async fn explain(setting: &Setting, call: &Call, json: bool) -> Outcome {
+    let arguments = call.arguments()?;
+    let (host, identity) = setting.start().await?;
+    let explanation = host.explain(&identity, &call.tool, arguments).await;
+    let mut stdout = io::stdout().lock();
+    let lines = if json {
+        vec![serde_json::json!(explanation).to_string()]
+    } else {
+        describe(&explanation)
+    };
+    lines.iter().try_for_each(|line| writeln!(stdout, "{}", printable(&secrets::mask(line))))?;
+    Ok(true)
+}
+
+fn describe(Explanation { verdict, rule, code, reason, arguments }: &Explanation) -> Vec<String> {
+    let lines = [
+        ("verdict", Some(verdict.name().to_owned())),
+        ("code", code.map(String::from)),
+        ("rule", Some(rule.clone().unwrap_or_else(|| "none objects".into()))),
+        ("reason", Some(reason.clone()).filter(|reason| !reason.is_empty())),
+        ("arguments", arguments.as_ref().map(Value::to_string)),
+    ];
+    lines.into_iter().filter_map(|(label, value)| Some(format!("{label:10} {}", value?))).collect()
+}
+
+pub async fn test(setting: &Setting, file: &Path) -> Outcome {
+    let text = config::read_text(file)?
+        .ok_or_else(|| FileError::at(file)(io::ErrorKind::NotFound.into()))?;
+    let table: Table = config::parse_toml(file, &text)?;
+    let config = match &table.config {
+        Some(relative) => {
+            let path = file.with_file_name(relative);
+            path.metadata().map_err(FileError::at(&path))?;
+            Config::load(&path)?
+        }
+        None => setting.config()?,
+    };
+    // Counters of its own, so that the result does not depend on what has been spent.
+    let scratch = tempfile::tempdir()?;
+    let home = Home { data: scratch.path().into(), ..setting.home.clone() };
+    let host = Host::start(
+        &home,
+        config,
+        setting.gateways()?,
+        &Identity::of_profile(setting.profile_or_default()),
+    )
+    .await?;
+    host.set().catalog().await.faults.iter().for_each(|fault| tracing::warn!("{fault}"));
+
+    let (total, mut failed) = (table.case.len(), 0);
+    for case in table.case {
+        let (line, case) = (config::line_at(&text, case.span().start), case.into_inner());
+        let profile = case.profile.clone().unwrap_or_else(|| setting.profile_or_default().into());
+        // Otherwise a misspelt profile would pass every case that expects a denial.
+        host.set().config.profile(&profile).map_err(|message| {
+            CliError::Refused(format!("{}:{line}: {message}", file.display()))
+        })?;
+        let principal = Principal {
+            profile,
+            agent: case.agent.clone(),
+            task: case.task.clone(),
+            scope: case.scope.clone(),
+        };
+        let found = host
+            .explain(&Identity::new(principal, None), &case.tool, config::to_json(&case.arguments))
+            .await;
+
+        let name = case.name.as_ref().unwrap_or(&case.tool);
+        let mut lines = vec![format!("ok    {name}")];
+        if let Some(expected) = case.unmet_by(&found) {
+            failed += 1;
+            lines = vec![format!("FAIL  {name} ({}:{line}): expected {expected}", file.display())];
+            lines.extend(describe(&found).iter().map(|line| format!("      {line}")));
+        }
+        lines.iter().try_for_each(|line| writeln!(io::stdout(), "{}", printable(line)))?;
+    }
+    writeln!(io::stdout(), "{} passed, {failed} failed", total - failed)?;
+    Ok(failed == 0)
+}
+
+impl Case {
+    /// The first expectation that `found` does not meet.
+    fn unmet_by(&self, found: &Explanation) -> Option<String> {
+        let rewritten = self.rewritten.as_ref().map(|table| Value::Object(config::to_json(table)));
+        let names_rule =
+            |rule: &&String| found.rule.as_ref().is_some_and(|found| found.contains(*rule));
+        // A misspelt tool or argument is denied too, which is seldom what the case meant to show.
+        let by_accident = self.code.is_none()
+            && self.rule.is_none()
+            && matches!(found.code, Some("TOOL_NOT_ALLOWED" | "PARAM_INVALID"));
+        let unmet = [
+            (found.verdict != self.expect).then(|| self.expect.name().to_owned()),
+            self.code.clone().filter(|code| found.code != Some(code)),
+            self.rule
+                .as_ref()
+                .filter(|rule| !names_rule(rule))
+                .map(|rule| format!("the rule {rule}")),
+            rewritten
+                .filter(|arguments| found.arguments.as_ref() != Some(arguments))
+                .map(|arguments| arguments.to_string()),
+            by_accident.then(|| "a policy's denial; give `code` if this one is meant".into()),
+        ];
+        unmet.into_iter().flatten().next()
+    }
+}

@@ -1,0 +1,78 @@
+//! `creel serve`.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+
+use super::arguments::Serve;
+use super::{CliError, Outcome, Setting, block_on};
+use crate::identity::Keys;
+use crate::mcp;
+use crate::mcp::http::Credentials;
+
+const DEFAULT_HOST: &str = "127.0.0.1";
+const DEFAULT_PORT: u16 = 3333;
+
+/// How long cancelled calls get to write their audit records.
+const LAST_RECORDS: Duration = Duration::from_secs(1);
+
+pub fn run(setting: &Setting, options: &Serve) -> Outcome {
+    let environment = &setting.environment;
+    let http = options.http || environment.flag("OPENCLAW_HTTP")?;
+    if !http && *options != Serve::default() {
+        return Err(CliError::Usage("--http-host, --http-port and --no-auth need --http.".into()));
+    }
+    block_on(http, async {
+        let (host, identity) = setting.start().await?;
+        let stop = stop_signal()?;
+        tokio::spawn(Arc::clone(&host).watch(Arc::clone(&identity)));
+        if http {
+            let address = options
+                .http_host
+                .as_deref()
+                .or(environment.get("OPENCLAW_HTTP_HOST"))
+                .unwrap_or(DEFAULT_HOST);
+            let from_variable = environment
+                .number("OPENCLAW_HTTP_PORT", 0..=u16::MAX.into())?
+                .and_then(|port| port.try_into().ok());
+            let port = options.http_port.or(from_variable).unwrap_or(DEFAULT_PORT);
+            let keys = Keys::load_or_create(&setting.home.data)?;
+            let bearer = (!options.no_auth).then(|| {
+                environment.http_bearer().unwrap_or_else(|| {
+                    tracing::info!("Clients need a bearer: `creel token --bearer` prints it.");
+                    keys.http_bearer.clone()
+                })
+            });
+            mcp::http::serve(
+                Arc::clone(&host),
+                (address, port),
+                Credentials { served: identity, bearer, keys },
+                stop,
+            )
+            .await?;
+        } else {
+            mcp::stdio::serve(Arc::clone(&host), identity, stop).await?;
+        }
+        let _ = tokio::time::timeout(LAST_RECORDS, host.finish()).await;
+        Ok(true)
+    })
+}
+
+/// Is cancelled when the process is asked to end.
+pub fn stop_signal() -> std::io::Result<CancellationToken> {
+    #[cfg(unix)]
+    let signals = {
+        use tokio::signal::unix::{SignalKind, signal};
+        [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]
+    };
+    #[cfg(windows)]
+    let signals = [tokio::signal::windows::ctrl_c()?];
+
+    let stop = CancellationToken::new();
+    for mut signal in signals {
+        let stop = stop.clone();
+        tokio::spawn(async move { signal.recv().await.map(|()| stop.cancel()) });
+    }
+    Ok(stop)
+}

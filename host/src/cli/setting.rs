@@ -1,0 +1,79 @@
+//! What every command starts from: the home, the environment and the caller.
+
+use std::sync::Arc;
+
+use super::CliError;
+use crate::audit::{Audit, Event, Record};
+use crate::config::{Config, Environment, Home};
+use crate::gateway::Gateways;
+use crate::identity::{Identity, Keys, TokenError};
+use crate::pipeline::Host;
+
+const DEFAULT_PROFILE: &str = "operator";
+
+pub struct Setting {
+    pub home: Home,
+    pub environment: Environment,
+    /// As given on the command line.
+    pub profile: Option<String>,
+    mock: bool,
+}
+
+impl Setting {
+    pub fn load(profile: Option<String>, mock: bool) -> Result<Self, CliError> {
+        let home = Home::locate()?;
+        let environment = Environment::load(&home)?;
+        Ok(Self { mock: mock || environment.flag("OPENCLAW_MOCK")?, home, environment, profile })
+    }
+
+    pub fn config(&self) -> Result<Config, CliError> {
+        Ok(Config::load(&self.home.config_file())?)
+    }
+
+    pub fn profile_or_default(&self) -> &str {
+        self.profile.as_deref().unwrap_or(DEFAULT_PROFILE)
+    }
+
+    pub fn gateways(&self) -> Result<Gateways, CliError> {
+        let variables = self.environment.gateway()?;
+        // Opening the store has its credentials masked, which they must be under the mock too.
+        let real = Gateways::new(&self.home.data, variables.clone());
+        Ok(if self.mock { Gateways::mock(variables) } else { real })
+    }
+
+    pub fn audit(&self) -> Audit {
+        Audit::new(self.home.audit())
+    }
+
+    /// Starts a host, and identifies whoever ran the command.
+    pub async fn start(&self) -> Result<(Arc<Host>, Arc<Identity>), CliError> {
+        let identity = self.identity()?;
+        let host = Host::start(&self.home, self.config()?, self.gateways()?, &identity).await?;
+        match host.admit(&host.set(), &identity) {
+            Ok(_) => Ok((Arc::clone(&host), Arc::new(identity))),
+            Err(failure) if identity.token.is_some() => Err(self.failed_login(failure.message)),
+            Err(failure) => Err(CliError::Usage(failure.message)),
+        }
+    }
+
+    fn identity(&self) -> Result<Identity, CliError> {
+        let keys = Keys::load(&self.home.data)?;
+        let Some(token) = self.environment.caller_token() else {
+            return Ok(Identity::of_profile(self.profile_or_default()));
+        };
+        let claims = keys.map_or(Err(TokenError::Unknown), |keys| keys.verify(token));
+        let claims = claims.map_err(|error| self.failed_login(error.to_string()))?;
+        if self.profile.as_ref().is_some_and(|profile| *profile != claims.principal.profile) {
+            return Err(CliError::Usage(format!(
+                "CREEL_TOKEN is for the profile `{}`. Leave out --profile.",
+                claims.principal.profile
+            )));
+        }
+        Ok(Identity::of_token(claims))
+    }
+
+    fn failed_login(&self, message: String) -> CliError {
+        self.audit().note(&Record::saying(Event::LoginFailed, &message));
+        CliError::Refused(format!("CREEL_TOKEN was refused. {message}"))
+    }
+}

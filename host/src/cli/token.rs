@@ -1,0 +1,93 @@
+//! `creel token` and `creel export-identity`, the commands that print a credential.
+
+use std::io::{self, Write};
+
+use jiff::Timestamp;
+
+use super::arguments::Token;
+use super::{CliError, Outcome, Setting, log};
+use crate::audit::{Event, Record};
+use crate::identity::{Claims, Identity, Keys, Principal};
+use crate::state::State;
+use crate::text;
+
+const ID_BYTES: usize = 8;
+
+pub fn run(setting: &Setting, options: Token) -> Outcome {
+    let keys = Keys::load_or_create(&setting.home.data)?;
+    if let Some(token) = &options.revoke {
+        revoke(setting, &keys, token.trim())?;
+    } else if options.bearer {
+        writeln!(
+            io::stdout(),
+            "{}",
+            setting.environment.http_bearer().unwrap_or(keys.http_bearer).expose()
+        )?;
+    } else {
+        let claims = claims(setting, options)?;
+        setting
+            .audit()
+            .write(&Record::by(Event::TokenIssued, &Identity::of_token(claims.clone())))?;
+        writeln!(io::stdout(), "{}", keys.sign(&claims))?;
+        log::say(&format!("To revoke it: creel token --revoke {}", claims.id));
+    }
+    Ok(true)
+}
+
+fn claims(setting: &Setting, options: Token) -> Result<Claims, CliError> {
+    let name = setting
+        .profile
+        .clone()
+        .ok_or_else(|| CliError::Usage("Say whom the token is for, with --profile.".into()))?;
+    let config = setting.config()?;
+    let profile = config.profile(&name).map_err(CliError::Usage)?;
+    let mut principal = Principal {
+        profile: name,
+        agent: options.agent,
+        task: options.task,
+        ..Principal::default()
+    };
+    if principal.agent.iter().chain(&principal.task).any(|name| !(1..=128).contains(&name.len())) {
+        return Err(CliError::Usage("An agent's or a task's name has 1 to 128 bytes.".into()));
+    }
+    for (kind, names) in options.scope {
+        if let Some(outside) = names
+            .iter()
+            .find(|name| profile.scope.get(&kind).is_some_and(|allowed| !allowed.contains(name)))
+        {
+            return Err(CliError::Usage(format!(
+                "`{outside}` is outside the profile's `{kind}`. A token can only narrow a scope."
+            )));
+        }
+        principal.scope.entry(kind).or_default().extend(names);
+    }
+    let expires = options
+        .ttl
+        .0
+        .map(|ttl| Timestamp::now().as_second().saturating_add_unsigned(ttl.as_secs()));
+    Ok(Claims { id: hex::encode(text::random::<ID_BYTES>()), expires, principal })
+}
+
+fn revoke(setting: &Setting, keys: &Keys, token: &str) -> Result<(), CliError> {
+    let id = match hex::decode(token) {
+        Ok(id) if id.len() == ID_BYTES => hex::encode(id),
+        _ => keys.verify(token).map_err(|error| CliError::Refused(error.to_string()))?.id,
+    };
+    State::new(&setting.home.data).revoke(&id)?;
+    setting.audit().note(&Record { token_id: Some(&id), ..Record::new(Event::TokenRevoked) });
+    log::say(&format!("The token {id} is revoked."));
+    Ok(())
+}
+
+pub fn export_identity(setting: &Setting, instance: Option<&str>) -> Outcome {
+    let unpaired = || {
+        CliError::Refused(
+            "This device is not paired with that gateway yet. Run `creel --health` to pair it."
+                .into(),
+        )
+    };
+    for (name, value) in setting.gateways()?.export_identity(instance)?.ok_or_else(unpaired)? {
+        writeln!(io::stdout(), "{name}={}", value.expose())?;
+    }
+    Ok(true)
+}

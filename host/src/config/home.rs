@@ -1,0 +1,61 @@
+//! Where Creel keeps things.
+
+use std::env::var_os;
+use std::path::PathBuf;
+
+use etcetera::BaseStrategy;
+
+use super::ConfigError;
+
+#[derive(Clone, Debug)]
+pub struct Home {
+    /// Holds `creel.toml` and `.env`.
+    pub config: PathBuf,
+    /// Holds credentials, counters, approvals and the audit log.
+    pub data: PathBuf,
+    /// Holds compiled components. Safe to delete.
+    pub cache: PathBuf,
+}
+
+impl Home {
+    pub fn locate() -> Result<Self, ConfigError> {
+        let mut home = if let Some(root) = directory_from("CREEL_HOME") {
+            Self { config: root.clone(), cache: root.join("cache"), data: root }
+        } else {
+            let base = etcetera::choose_base_strategy().map_err(|_| ConfigError::NoHome)?;
+            let [config, data, cache] =
+                [base.config_dir(), base.data_dir(), base.cache_dir()].map(|dir| dir.join("creel"));
+            Self { config, data, cache }
+        };
+        if let Some(cache) = directory_from("CREEL_CACHE") {
+            home.cache = cache;
+        }
+        Ok(home)
+    }
+
+    pub fn config_file(&self) -> PathBuf {
+        self.config.join("creel.toml")
+    }
+
+    pub fn audit(&self) -> PathBuf {
+        self.data.join("audit")
+    }
+}
+
+/// Where openclaw-control-mcp keeps its files: under its present name, then its earlier one.
+pub fn predecessor_directories() -> Vec<PathBuf> {
+    let chosen =
+        directory_from("OPENCLAW_CONTROL_HOME").or_else(|| directory_from("OPENCLAW_CLAW_HOME"));
+    if let Some(chosen) = chosen {
+        return vec![chosen];
+    }
+    let base =
+        directory_from("XDG_CONFIG_HOME").or_else(|| Some(std::env::home_dir()?.join(".config")));
+    base.iter()
+        .flat_map(|base| ["openclaw-control-mcp", "openclaw-claw-mcp"].map(|name| base.join(name)))
+        .collect()
+}
+
+fn directory_from(variable: &str) -> Option<PathBuf> {
+    std::path::absolute(var_os(variable)?).ok()
+}

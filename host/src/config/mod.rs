@@ -1,0 +1,195 @@
+//! `creel.toml` laid over the embedded defaults, the environment, and Creel's directories.
+
+mod dotenv;
+mod environment;
+mod error;
+mod home;
+mod schema;
+
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+
+pub use environment::{Environment, GatewayVariables};
+pub use error::{ConfigError, line_at};
+pub use home::{Home, predecessor_directories};
+pub use schema::*;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use toml::{Table, Value};
+
+use crate::files::{self, Fingerprint};
+use crate::text;
+
+const DEFAULTS: &str = include_str!("defaults.toml");
+
+/// Leads the chain unless it is disabled, and reads the settings that name no other policy.
+const BASE_POLICY: &str = "security-policy";
+
+/// The configuration in force, with the text that it came from.
+#[derive(Debug)]
+pub struct Config {
+    settings: Settings,
+    pub path: PathBuf,
+    /// How the file stood just before it was read.
+    pub fingerprint: Option<Fingerprint>,
+    pub text: String,
+}
+
+impl Deref for Config {
+    type Target = Settings;
+
+    fn deref(&self) -> &Settings {
+        &self.settings
+    }
+}
+
+impl Config {
+    /// Loads the file at `path`, or the defaults alone if there is none.
+    pub fn load(path: &Path) -> Result<Self, ConfigError> {
+        let fingerprint = Fingerprint::of(path);
+        let text = read_text(path)?.unwrap_or_default();
+        let mut config =
+            Self { settings: Settings::default(), path: path.into(), fingerprint, text };
+
+        let mut table: Table = DEFAULTS.parse().expect("the defaults are TOML");
+        merge(&mut table, parse_toml(path, &config.text)?);
+        config.settings = serde_path_to_error::deserialize(table)
+            .map_err(|error| config.mistake(&error.path().to_string(), error.inner().message()))?;
+        config.check()?;
+        Ok(config)
+    }
+
+    fn check(&self) -> Result<(), ConfigError> {
+        let components = self.components.keys().map(|name| ("components", name));
+        for (table, name) in components.chain(self.profiles.keys().map(|name| ("profiles", name))) {
+            if !text::is_name(name, 64, false) {
+                let message = "a name is up to 64 letters, digits, `_` and `-`";
+                return Err(self.mistake(&format!("{table}.{name}"), message));
+            }
+        }
+        let chain = self.policy.chain.iter().map(|name| ("policy.chain", name));
+        let mut named = vec![BASE_POLICY];
+        for (key, name) in
+            chain.chain(self.policy.shadow.iter().map(|name| ("policy.shadow", name)))
+        {
+            if named.contains(&name.as_str()) {
+                return Err(
+                    self.mistake(key, format!("`{name}` is in the chain already; remove it here"))
+                );
+            }
+            if !self.is_enabled(name) {
+                return Err(self.mistake(
+                    key,
+                    format!(
+                        "there is no enabled [components.{name}]; add it, or remove the name here"
+                    ),
+                ));
+            }
+            named.push(name);
+        }
+        if self.chain().next().is_none() {
+            let message = "no policy is left, and Creel runs nothing unjudged; enable this one, or name another in `policy.chain`";
+            return Err(self.mistake(&format!("components.{BASE_POLICY}.enabled"), message));
+        }
+        Ok(())
+    }
+
+    /// An error at `key`, with the line if the user's file holds it.
+    pub fn mistake(&self, key: &str, message: impl Into<String>) -> ConfigError {
+        let line = error::line_of(&self.text, key);
+        ConfigError::Invalid {
+            path: self.path.clone(),
+            line,
+            key: key.into(),
+            message: message.into(),
+        }
+    }
+
+    /// The error names the profiles that there are.
+    pub fn profile(&self, name: &str) -> Result<&Profile, String> {
+        self.profiles.get(name).ok_or_else(|| {
+            let known = self.profiles.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+            format!("There is no profile `{name}`. Use one of [{known}], or add it to creel.toml.")
+        })
+    }
+
+    pub fn is_enabled(&self, component: &str) -> bool {
+        self.components.get(component).is_some_and(|entry| entry.enabled != Some(false))
+    }
+
+    /// The policies in force, in order.
+    pub fn chain(&self) -> impl Iterator<Item = &str> {
+        let base = self.is_enabled(BASE_POLICY).then_some(BASE_POLICY);
+        base.into_iter().chain(self.policy.chain.iter().map(String::as_str))
+    }
+
+    /// A path from the file, which is relative to the file.
+    pub fn resolve(&self, relative: &str) -> PathBuf {
+        self.path.with_file_name("").join(relative)
+    }
+
+    /// What one policy reads for a profile, or for none, and the key that it stands under. The
+    /// table named after a policy is its own; the rest is the base policy's.
+    pub fn policy_settings(&self, profile: Option<&str>, policy: &str) -> (String, Table) {
+        let mut table = self.policy.defaults.clone();
+        let mut key = String::from("policy.defaults");
+        if let Some((name, profile)) = profile.and_then(|name| self.profiles.get_key_value(name)) {
+            merge(&mut table, profile.policy.clone());
+            key = format!("profiles.{name}.policy");
+        }
+        if policy == BASE_POLICY {
+            table.retain(|name, value| {
+                !(value.is_table() && name != policy && self.components.contains_key(name))
+            });
+            return (key, table);
+        }
+        let own = table.remove(policy).and_then(|own| Table::deserialize(own).ok());
+        (format!("{key}.{policy}"), own.unwrap_or_default())
+    }
+}
+
+/// Reads a text file that may be absent.
+pub fn read_text(path: &Path) -> Result<Option<String>, ConfigError> {
+    files::read_optional(path)?
+        .map(String::from_utf8)
+        .transpose()
+        .map_err(|_| ConfigError::Encoding(path.into()))
+}
+
+/// The error gives the line without quoting it, as it may hold a secret.
+pub fn parse_toml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, ConfigError> {
+    toml::from_str(text).map_err(|error| ConfigError::Invalid {
+        path: path.into(),
+        line: error.span().map(|span| line_at(text, span.start)),
+        key: String::new(),
+        message: error.message().trim_end().into(),
+    })
+}
+
+/// Lays `over` on `base`. Rules add up, the newer first so that their indices match the file.
+fn merge(base: &mut Table, over: Table) {
+    for (key, value) in over {
+        match (base.get_mut(&key), value) {
+            (Some(Value::Table(base)), Value::Table(over)) => merge(base, over),
+            (Some(Value::Array(base)), Value::Array(over)) if key == "rules" => {
+                base.splice(..0, over);
+            }
+            (_, value) => {
+                base.insert(key, value);
+            }
+        }
+    }
+}
+
+/// A TOML table as the JSON that a component reads. Dates and times become strings.
+pub fn to_json(table: &Table) -> serde_json::Map<String, serde_json::Value> {
+    fn convert(value: &Value) -> serde_json::Value {
+        match value {
+            Value::Table(table) => to_json(table).into(),
+            Value::Array(values) => values.iter().map(convert).collect(),
+            Value::Datetime(datetime) => datetime.to_string().into(),
+            plain => serde_json::to_value(plain).unwrap_or_default(),
+        }
+    }
+    table.iter().map(|(key, value)| (key.clone(), convert(value))).collect()
+}

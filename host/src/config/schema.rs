@@ -1,0 +1,182 @@
+//! The shape of `creel.toml`. Values that users may want to change are in `defaults.toml`.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
+use wildmatch::WildMatch;
+
+use crate::contract::Effect;
+use crate::text::served_name;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub components: BTreeMap<String, ComponentEntry>,
+    pub policy: PolicySection,
+    pub profiles: BTreeMap<String, Profile>,
+    pub gateway: GatewaySection,
+    pub http: HttpSection,
+    pub audit: AuditSection,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default, deny_unknown_fields)]
+pub struct ComponentEntry {
+    /// A file relative to `creel.toml`, or `builtin:NAME`. A built-in under its own name needs none.
+    pub source: Option<String>,
+    pub enabled: Option<bool>,
+    pub sha256: Option<String>,
+    pub config: toml::Table,
+    pub grant: GrantEntry,
+    pub limits: Limits,
+}
+
+/// What the operator lets a component have, if it asks.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct GrantEntry {
+    pub gateway: Vec<String>,
+    pub gateway_events: Vec<String>,
+    pub gateway_raw: bool,
+    pub gateway_admin: bool,
+    pub counters: bool,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    /// All of an instance's memories and tables together.
+    pub memory: ByteSize,
+    /// CPU time per call, not counting waits. The default depends on the role.
+    #[serde(deserialize_with = "duration")]
+    pub cpu: Option<Duration>,
+    /// Time per call, counting waits. The default depends on the role.
+    #[serde(deserialize_with = "duration")]
+    pub timeout: Option<Duration>,
+    /// The size of one result, before the policy cuts it.
+    pub output: ByteSize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { memory: ByteSize::mib(64), cpu: None, timeout: None, output: ByteSize::mib(16) }
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct PolicySection {
+    /// The policies that follow the built-in one.
+    pub chain: Vec<String>,
+    /// A candidate that judges every call without effect.
+    pub shadow: Option<String>,
+    /// The settings that every profile starts from.
+    pub defaults: toml::Table,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Profile {
+    pub tools: Vec<ToolPattern>,
+    pub except: Vec<ToolPattern>,
+    /// Hides the tools that do more than this.
+    #[serde(deserialize_with = "effect")]
+    pub max_effect: Option<Effect>,
+    pub scope: BTreeMap<String, Vec<String>>,
+    /// Whether the MCP client's user may approve a call, as well as `creel approve`.
+    pub elicitation: Option<bool>,
+    pub policy: toml::Table,
+}
+
+impl Profile {
+    pub fn lists(&self, component: &str, tool: &str, effect: Effect) -> bool {
+        let any = |patterns: &[ToolPattern]| {
+            patterns.iter().any(|pattern| pattern.matches(component, tool))
+        };
+        any(&self.tools)
+            && !any(&self.except)
+            && self.max_effect.is_none_or(|most| most.permits(effect))
+    }
+}
+
+/// A wildcard must name its component, so that a new pack cannot slip in under it.
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub enum ToolPattern {
+    All,
+    Exact(String),
+    Within { component: String, pattern: WildMatch },
+}
+
+impl TryFrom<String> for ToolPattern {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let wild = |part: &str| part.contains(['*', '?']);
+        match text.split_once('/') {
+            None if text == "*" => Ok(Self::All),
+            None if !wild(&text) => Ok(Self::Exact(served_name(&text).into())),
+            Some((component, pattern)) if !wild(component) => Ok(Self::Within {
+                component: component.into(),
+                pattern: WildMatch::new(&served_name(pattern)),
+            }),
+            _ => Err(format!(
+                "the pattern `{text}` must name its component, as in `openclaw/openclaw_cron_*`"
+            )),
+        }
+    }
+}
+
+impl ToolPattern {
+    fn matches(&self, its_component: &str, tool: &str) -> bool {
+        match self {
+            Self::All => true,
+            Self::Exact(name) => name == tool,
+            Self::Within { component, pattern } => {
+                component == its_component && pattern.matches(tool)
+            }
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct GatewaySection {
+    /// Hosts that may be reached without TLS, besides loopback and Tailscale.
+    pub plain_hosts: Vec<String>,
+    /// The operator scopes to ask for, in place of those the device was paired with.
+    pub scopes: Option<Vec<String>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct HttpSection {
+    /// `Host` headers to accept besides the listening address, for a proxy.
+    pub allowed_hosts: Vec<String>,
+    /// Web pages that may call the server.
+    pub allowed_origins: Vec<String>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AuditSection {
+    /// Record each call's whole arguments, redacted.
+    pub arguments: bool,
+}
+
+fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
+    const LONGEST: Duration = Duration::from_secs(24 * 3600);
+    let parsed = humantime::parse_duration(&String::deserialize(deserializer)?).ok();
+    let usable = parsed.filter(|duration| !duration.is_zero() && *duration <= LONGEST);
+    usable.map(Some).ok_or_else(|| {
+        D::Error::custom("expected a duration such as \"250ms\" or \"10s\", at most \"24h\"")
+    })
+}
+
+fn effect<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Effect>, D::Error> {
+    let effect = Effect::from_name(&String::deserialize(deserializer)?);
+    effect.map(Some).ok_or_else(|| D::Error::custom("expected `read`, `write` or `destructive`"))
+}

@@ -1,0 +1,180 @@
+//! The host's own files: private directories, atomic writes and versioned JSON.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use cap_std::fs::{Dir, OpenOptions};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, thiserror::Error)]
+pub enum FileError {
+    #[error("Cannot use {path}: {source}. Check the path, its permissions and the free space.")]
+    Io { path: PathBuf, source: io::Error },
+    #[error(
+        "{path} is damaged at line {line}, and was left as it is. Restore it from a backup, or move it aside to start afresh."
+    )]
+    Damaged { path: PathBuf, line: usize },
+    #[error(
+        "{path} has format version {found}, and this Creel reads version {known}. Upgrade Creel."
+    )]
+    Newer { path: PathBuf, found: u32, known: u32 },
+}
+
+impl FileError {
+    pub fn at(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Self {
+        move |source| Self::Io { path: path.into(), source }
+    }
+}
+
+/// A JSON file format. The file holds its `version` beside the type's own fields.
+pub trait Format: Serialize + DeserializeOwned {
+    const VERSION: u32;
+}
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    version: u32,
+    #[serde(flatten)]
+    content: T,
+}
+
+/// Reads a file that may be absent.
+pub fn read_optional(path: &Path) -> Result<Option<Vec<u8>>, FileError> {
+    match std::fs::read(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        read => read.map(Some).map_err(FileError::at(path)),
+    }
+}
+
+/// Parses a file's JSON. The error quotes nothing, as the file may hold secrets.
+pub fn parse_json<T: DeserializeOwned>(path: &Path, bytes: &[u8]) -> Result<T, FileError> {
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    serde_json::from_slice(bytes)
+        .map_err(|error| FileError::Damaged { path: path.into(), line: error.line() })
+}
+
+/// Loads a versioned file that may be absent.
+pub fn load<T: Format>(path: &Path) -> Result<Option<T>, FileError> {
+    let Some(bytes) = read_optional(path)? else { return Ok(None) };
+    let Versioned::<serde_json::Map<_, _>> { version, .. } = parse_json(path, &bytes)?;
+    if version > T::VERSION {
+        return Err(FileError::Newer { path: path.into(), found: version, known: T::VERSION });
+    }
+    Ok(Some(parse_json::<Versioned<T>>(path, &bytes)?.content))
+}
+
+/// A directory that is created for its owner alone, as is every file in it.
+pub struct PrivateDir {
+    dir: Dir,
+    path: PathBuf,
+}
+
+impl PrivateDir {
+    pub fn create(path: &Path) -> Result<Self, FileError> {
+        let mut builder = std::fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        let dir = builder
+            .recursive(true)
+            .create(path)
+            .and_then(|()| Dir::open_ambient_dir(path, cap_std::ambient_authority()))
+            .map_err(FileError::at(path))?;
+        Ok(Self { dir, path: path.into() })
+    }
+
+    /// Fails if another user could have put files here.
+    pub fn require_exclusive(self) -> Result<Self, FileError> {
+        #[cfg(unix)]
+        {
+            use cap_std::fs::MetadataExt;
+            let metadata = self.dir.dir_metadata().map_err(FileError::at(&self.path))?;
+            if metadata.uid() != rustix::process::geteuid().as_raw() || metadata.mode() & 0o022 != 0
+            {
+                return Err(FileError::at(self.path)(io::Error::other(
+                    "other users can write to it",
+                )));
+            }
+        }
+        Ok(self)
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.path.join(name)
+    }
+
+    pub fn open(&self, name: &str) -> Result<std::fs::File, FileError> {
+        self.open_with(name, OpenOptions::new().read(true))
+    }
+
+    /// Opens a file for appending, and creates it if need be.
+    pub fn append(&self, name: &str) -> Result<std::fs::File, FileError> {
+        self.open_with(name, OpenOptions::new().read(true).append(true).create(true))
+    }
+
+    fn open_with(&self, name: &str, options: &mut OpenOptions) -> Result<std::fs::File, FileError> {
+        #[cfg(unix)]
+        cap_std::fs::OpenOptionsExt::mode(options, 0o600);
+        let file = self.dir.open_with(name, options).map_err(FileError::at(self.path(name)))?;
+        Ok(file.into_std())
+    }
+
+    /// Keeps other processes out of this directory's files until the result is dropped.
+    pub fn lock(&self) -> Result<std::fs::File, FileError> {
+        let file = self.append(".lock")?;
+        file.lock().map_err(FileError::at(self.path(".lock")))?;
+        Ok(file)
+    }
+
+    /// Replaces a file whole, or not at all.
+    pub fn write(&self, name: &str, bytes: &[u8]) -> Result<(), FileError> {
+        let replace = || {
+            let mut file = cap_tempfile::TempFile::new(&self.dir)?;
+            #[cfg(unix)]
+            file.as_file().set_permissions(cap_std::fs::PermissionsExt::from_mode(0o600))?;
+            file.write_all(bytes)?;
+            file.as_file().sync_all()?;
+            file.replace(name)
+        };
+        replace().map_err(FileError::at(self.path(name)))?;
+        self.sync()
+    }
+
+    pub fn save<T: Format>(&self, name: &str, content: &T) -> Result<(), FileError> {
+        let json = serde_json::to_vec_pretty(&Versioned { version: T::VERSION, content });
+        self.write(name, &json.map_err(|error| FileError::at(self.path(name))(error.into()))?)
+    }
+
+    /// Makes the directory's entries survive a crash.
+    pub fn sync(&self) -> Result<(), FileError> {
+        if cfg!(unix) {
+            self.open(".")?.sync_all().map_err(FileError::at(&self.path))?;
+        }
+        Ok(())
+    }
+}
+
+/// Changes whenever a file's content may have, following symbolic links.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fingerprint {
+    size: u64,
+    pub modified: Option<SystemTime>,
+    /// Device, inode and change time, which no program can set back.
+    #[cfg(unix)]
+    node: (u64, u64, i64, i64),
+}
+
+impl Fingerprint {
+    pub fn of(path: &Path) -> Option<Self> {
+        #[cfg(unix)]
+        use std::os::unix::fs::MetadataExt;
+        let metadata = std::fs::metadata(path).ok()?;
+        Some(Self {
+            size: metadata.len(),
+            modified: metadata.modified().ok(),
+            #[cfg(unix)]
+            node: (metadata.dev(), metadata.ino(), metadata.ctime(), metadata.ctime_nsec()),
+        })
+    }
+}

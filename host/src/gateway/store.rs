@@ -1,0 +1,156 @@
+//! `credentials.json`: the device's identity, its tokens and the saved gateways.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+use super::device::DeviceKey;
+use super::import;
+use crate::files::{self, FileError, Fingerprint, Format, PrivateDir};
+use crate::secrets::{self, Secret};
+use crate::text;
+
+const FILE: &str = "credentials.json";
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Credentials {
+    pub device: Option<DeviceKey>,
+    /// By [`gateway_id`], so that a token goes only to the URL that issued it.
+    pub device_tokens: BTreeMap<String, DeviceToken>,
+    pub instances: BTreeMap<String, SavedGateway>,
+    pub default_instance: Option<String>,
+}
+
+impl Format for Credentials {
+    const VERSION: u32 = 1;
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct DeviceToken {
+    pub token: Secret,
+    #[serde(default)]
+    pub scopes: Vec<String>,
+}
+
+/// The aliases are the names in an imported store.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SavedGateway {
+    #[serde(alias = "gatewayUrl", default)]
+    pub url: String,
+    #[serde(alias = "gatewayToken")]
+    pub token: Option<Secret>,
+    #[serde(alias = "gatewayPassword")]
+    pub password: Option<Secret>,
+    pub timeout_ms: Option<u32>,
+}
+
+pub fn gateway_id(url: &str) -> String {
+    text::digest(url.trim())[..16].to_owned()
+}
+
+impl Credentials {
+    fn secrets(&self) -> impl Iterator<Item = &str> {
+        let shared =
+            self.instances.values().flat_map(|saved| saved.token.iter().chain(&saved.password));
+        let issued = self.device_tokens.values().map(|issued| &issued.token);
+        shared
+            .chain(issued)
+            .chain(self.device.iter().map(|device| &device.private_key))
+            .map(Secret::expose)
+    }
+}
+
+pub struct Store {
+    /// `None` keeps everything in memory, for the mock.
+    file: Option<PathBuf>,
+    seen: Mutex<Option<Seen>>,
+}
+
+struct Seen {
+    fingerprint: Option<Fingerprint>,
+    credentials: Arc<Credentials>,
+}
+
+impl Store {
+    pub fn on_disk(data: &std::path::Path) -> Self {
+        Self { file: Some(data.join(FILE)), seen: Mutex::default() }
+    }
+
+    pub fn in_memory(credentials: Credentials) -> Self {
+        let seen = Seen { fingerprint: None, credentials: Arc::new(credentials) };
+        Self { file: None, seen: Mutex::new(Some(seen)) }
+    }
+
+    /// What is stored now, by this process or another. Until Creel has a file of its own, that is
+    /// what openclaw-control-mcp stored.
+    pub fn read(&self) -> Result<Arc<Credentials>, FileError> {
+        let fingerprint = self.file.as_deref().and_then(Fingerprint::of);
+        match &*self.seen.lock() {
+            Some(seen) if seen.fingerprint == fingerprint => {
+                return Ok(Arc::clone(&seen.credentials));
+            }
+            _ => {}
+        }
+        Ok(self.remember(fingerprint, self.load()?))
+    }
+
+    fn load(&self) -> Result<Credentials, FileError> {
+        match &self.file {
+            Some(file) => files::load(file)?.map_or_else(import::predecessor_credentials, Ok),
+            None => Ok(Credentials::clone(&*self.read()?)),
+        }
+    }
+
+    fn remember(
+        &self,
+        fingerprint: Option<Fingerprint>,
+        credentials: Credentials,
+    ) -> Arc<Credentials> {
+        secrets::hold(FILE, credentials.secrets());
+        Arc::clone(
+            &self
+                .seen
+                .lock()
+                .insert(Seen { fingerprint, credentials: Arc::new(credentials) })
+                .credentials,
+        )
+    }
+
+    fn directory(&self) -> Result<Option<PrivateDir>, FileError> {
+        self.file.as_deref().and_then(std::path::Path::parent).map(PrivateDir::create).transpose()
+    }
+
+    /// Reads, changes and writes under one lock, so that processes do not undo each other.
+    pub fn update<T, E: From<FileError>>(
+        &self,
+        change: impl FnOnce(&mut Credentials) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let directory = self.directory()?;
+        let _lock = directory.as_ref().map(PrivateDir::lock).transpose()?;
+        let before = self.load()?;
+        let mut after = before.clone();
+        let result = change(&mut after)?;
+        if let Some(directory) = &directory
+            && (after != before || !directory.path(FILE).exists())
+        {
+            directory.save(FILE, &after)?;
+        }
+        self.remember(self.file.as_deref().and_then(Fingerprint::of), after);
+        Ok(result)
+    }
+
+    /// Writes a copy beside the store, and returns its path.
+    pub fn back_up(&self, credentials: &Credentials) -> Result<String, FileError> {
+        let Some(directory) = self.directory()? else {
+            return Ok("nowhere: the mock stores nothing".into());
+        };
+        let name = format!("credentials-{}.backup.json", jiff::Timestamp::now().as_millisecond());
+        directory.save(&name, credentials)?;
+        Ok(directory.path(&name).display().to_string())
+    }
+}

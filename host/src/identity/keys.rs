@@ -1,0 +1,50 @@
+//! The secrets by which this home recognises its callers.
+
+use std::path::Path;
+
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use serde::{Deserialize, Serialize};
+
+use crate::files::{self, FileError, Format, PrivateDir};
+use crate::secrets::{self, Secret};
+use crate::text;
+
+const FILE: &str = "keys.json";
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Keys {
+    /// Its SHA-256 is the Ed25519 seed that signs tokens.
+    pub(super) token_key: Secret,
+    /// The static bearer for HTTP, unless the environment gives one.
+    pub http_bearer: Secret,
+}
+
+impl Format for Keys {
+    const VERSION: u32 = 1;
+}
+
+impl Keys {
+    /// Loads the keys, if any were made, and has them masked from here on.
+    pub fn load(data: &Path) -> Result<Option<Self>, FileError> {
+        Ok(files::load::<Self>(&data.join(FILE))?.inspect(Self::hold))
+    }
+
+    pub fn load_or_create(data: &Path) -> Result<Self, FileError> {
+        let dir = PrivateDir::create(data)?;
+        let _lock = dir.lock()?;
+        if let Some(keys) = Self::load(data)? {
+            return Ok(keys);
+        }
+        let fresh = || Secret::from(BASE64_URL_SAFE_NO_PAD.encode(text::random::<32>()).as_str());
+        let keys = Self { token_key: fresh(), http_bearer: fresh() };
+        dir.save(FILE, &keys)?;
+        keys.hold();
+        Ok(keys)
+    }
+
+    fn hold(&self) {
+        secrets::hold(FILE, [self.token_key.expose(), self.http_bearer.expose()]);
+    }
+}

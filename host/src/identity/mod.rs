@@ -1,0 +1,89 @@
+//! Who is calling. Nothing that a client or a model merely claims gets in here.
+
+mod keys;
+mod token;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub use keys::Keys;
+use serde::{Deserialize, Serialize};
+pub use token::{Claims, TokenError};
+
+use crate::config::Profile;
+use crate::contract::{Caller, Scope};
+
+/// A profile, and whatever a token adds to it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Principal {
+    pub profile: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
+    /// Narrows the profile's scope.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub scope: BTreeMap<String, Vec<String>>,
+}
+
+/// A verified caller.
+#[derive(Debug)]
+pub struct Identity {
+    pub principal: Principal,
+    /// The token that proved it, which may expire or be revoked while the caller is connected.
+    pub token: Option<Claims>,
+    /// Equal for two identities exactly when they are the same caller.
+    pub key: Arc<str>,
+}
+
+impl Identity {
+    pub fn of_profile(profile: &str) -> Self {
+        Self::new(Principal { profile: profile.into(), ..Principal::default() }, None)
+    }
+
+    pub fn of_token(claims: Claims) -> Self {
+        Self::new(claims.principal.clone(), Some(claims))
+    }
+
+    pub fn new(principal: Principal, token: Option<Claims>) -> Self {
+        let key = serde_json::json!(principal).to_string().into();
+        Self { principal, token, key }
+    }
+
+    /// The caller as components see it. Its scope is what both token and profile allow.
+    pub fn caller(&self, profile: &Profile) -> Caller {
+        let Principal { profile: name, agent, task, scope: narrower } = self.principal.clone();
+        let mut scope = profile.scope.clone();
+        for (kind, values) in narrower {
+            scope
+                .entry(kind)
+                .and_modify(|allowed| allowed.retain(|value| values.contains(value)))
+                .or_insert(values);
+        }
+        let scope = scope.into_iter().map(|(name, values)| Scope { name, values }).collect();
+        Caller {
+            profile: name,
+            agent,
+            task,
+            conversation: None,
+            private: self.token.is_none(),
+            scope,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_token_narrows_a_scope_and_never_widens_it() {
+        let scope = |values: [&str; 2]| {
+            BTreeMap::from([("devices".into(), values.map(String::from).into())])
+        };
+        let profile = Profile { scope: scope(["A", "B"]), ..Profile::default() };
+        let identity =
+            Identity::new(Principal { scope: scope(["B", "C"]), ..Principal::default() }, None);
+        assert_eq!(identity.caller(&profile).scope[0].values, ["B"]);
+    }
+}

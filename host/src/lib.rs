@@ -1,0 +1,30 @@
+//! Creel: an MCP server that owns the connection to an OpenClaw gateway, and runs its tools and
+//! its policy as sandboxed WebAssembly components.
+//!
+//! This library is the inside of the `creel` binary, not a stable interface. Imports point one
+//! way, and the modules on the last line are read by all:
+//!
+//! ```text
+//! cli -> mcp -> pipeline -> runtime -> capabilities -> gateway, state
+//!                  \-> audit
+//! config, identity, contract, files, secrets, text
+//! ```
+
+mod audit;
+mod capabilities;
+pub mod cli;
+mod config;
+mod contract;
+mod files;
+mod gateway;
+mod identity;
+mod mcp;
+mod pipeline;
+mod runtime;
+mod secrets;
+mod state;
+mod text;
+
+pub use gateway::mock;
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");

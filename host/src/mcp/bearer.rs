@@ -1,0 +1,110 @@
+//! Turns the bearer of an HTTP request into a caller.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use axum::extract::{Request, State};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use http::{StatusCode, header};
+use parking_lot::Mutex;
+
+use crate::audit::{Event, Record};
+use crate::contract::Code;
+use crate::contract::counters::Rate;
+use crate::identity::{Identity, Keys};
+use crate::pipeline::Host;
+use crate::secrets::Secret;
+use crate::text;
+
+/// Checking a signature takes longer than a whole call, so checked tokens are remembered.
+const MOST_REMEMBERED: usize = 1024;
+
+/// Strangers must not be able to fill the disk.
+const FAILED_LOGINS_RECORDED_PER_MINUTE: u32 = 60;
+
+/// How callers prove who they are.
+pub struct Credentials {
+    /// The profile being served, which the static bearer stands for.
+    pub served: Arc<Identity>,
+    /// `None` lets a request without a token in as `served`.
+    pub bearer: Option<Secret>,
+    pub keys: Keys,
+}
+
+pub struct Doorkeeper {
+    host: Arc<Host>,
+    credentials: Credentials,
+    /// By the token's digest, so that looking one up reveals nothing by its timing.
+    checked: Mutex<HashMap<String, Arc<Identity>>>,
+}
+
+impl Doorkeeper {
+    pub fn new(host: Arc<Host>, credentials: Credentials) -> Self {
+        Self { host, credentials, checked: Mutex::default() }
+    }
+
+    fn identify(&self, request: &Request) -> Result<Arc<Identity>, String> {
+        let Credentials { served, bearer, keys } = &self.credentials;
+        let header = request
+            .headers()
+            .get(header::AUTHORIZATION)
+            .and_then(|value| value.to_str().ok()?.split_once(' '));
+        let presented = header
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+            .map(|(_, token)| token.trim());
+        if presented.map(Secret::from) == *bearer {
+            return Ok(Arc::clone(served));
+        }
+        let token = presented.ok_or("Send `Authorization: Bearer` with the bearer from `creel token --bearer`, or a token from `creel token`.")?;
+        let digest = text::digest(token);
+        if let Some(identity) = self.checked.lock().get(&digest) {
+            return Ok(Arc::clone(identity));
+        }
+        let identity =
+            Arc::new(Identity::of_token(keys.verify(token).map_err(|error| error.to_string())?));
+        let mut checked = self.checked.lock();
+        if checked.len() >= MOST_REMEMBERED {
+            checked.clear();
+        }
+        checked.insert(digest, Arc::clone(&identity));
+        Ok(identity)
+    }
+
+    fn turn_away(&self, identity: Option<&Identity>, message: String) -> Response {
+        let rate = Rate {
+            key: "failed logins".into(),
+            limit: FAILED_LOGINS_RECORDED_PER_MINUTE,
+            period_ms: 60_000,
+        };
+        if self.host.services.state.rates.throttle(rate, true, Instant::now()).is_ok() {
+            let record = identity.map_or(Record::new(Event::LoginFailed), |identity| {
+                Record::by(Event::LoginFailed, identity)
+            });
+            self.host.audit.note(&Record { message: Some(&message), ..record });
+        }
+        (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, r#"Bearer realm="creel""#)], message)
+            .into_response()
+    }
+}
+
+pub async fn authenticate(
+    State(door): State<Arc<Doorkeeper>>,
+    mut request: Request,
+    next: Next,
+) -> Response {
+    let identity = match door.identify(&request) {
+        Ok(identity) => identity,
+        Err(message) => return door.turn_away(None, message),
+    };
+    match door.host.admit(&door.host.set(), &identity) {
+        Ok(_) => {}
+        Err(failure) if failure.code == Code::Unavailable => {
+            return (StatusCode::SERVICE_UNAVAILABLE, failure.render()).into_response();
+        }
+        Err(failure) => return door.turn_away(Some(&identity), failure.message),
+    }
+    request.extensions_mut().insert(identity);
+    next.run(request).await
+}

@@ -1,0 +1,87 @@
+//! Streamable HTTP at `/mcp`, with sessions for the revisions that have them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::routing::get;
+use axum::serve::ListenerExt;
+use axum::{Json, Router, middleware};
+use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+
+use super::ServeError;
+pub use super::bearer::Credentials;
+use super::bearer::{self, Doorkeeper};
+use super::lines::LONGEST_MESSAGE;
+use super::server::Server;
+use crate::pipeline::Host;
+
+/// How long calls in flight get to finish at shutdown.
+const GRACE: Duration = Duration::from_secs(10);
+
+/// How long their answers then get to leave.
+const FLUSH: Duration = Duration::from_millis(200);
+
+/// A client may sit idle for hours, and not all of them start a new session by themselves.
+const IDLE_SESSION: Duration = Duration::from_secs(12 * 3600);
+
+pub async fn serve(
+    host: Arc<Host>,
+    address: (&str, u16),
+    credentials: Credentials,
+    stop: CancellationToken,
+) -> Result<(), ServeError> {
+    let cannot_listen =
+        |source| ServeError::Listen { address: format!("{}:{}", address.0, address.1), source };
+    let listener = TcpListener::bind((address.0.trim_matches(['[', ']']), address.1))
+        .await
+        .map_err(cannot_listen)?;
+    let local = listener.local_addr().map_err(cannot_listen)?;
+    if credentials.bearer.is_none() && !local.ip().is_loopback() {
+        return Err(ServeError::OpenToTheNetwork(local));
+    }
+
+    let streams = CancellationToken::new();
+    let config = {
+        let settings = &host.set().config.http;
+        let own = ["localhost", "127.0.0.1", "::1", address.0].map(String::from);
+        StreamableHttpServerConfig::default()
+            .with_allowed_hosts(own.iter().chain(&settings.allowed_hosts).cloned())
+            .with_allowed_origins(settings.allowed_origins.clone())
+            .enforce_origin_validation()
+            .with_json_response(true)
+            .with_max_request_body_bytes(LONGEST_MESSAGE)
+            .with_cancellation_token(streams.clone())
+    };
+    let mut sessions = LocalSessionManager::default();
+    sessions.session_config.keep_alive = Some(IDLE_SESSION);
+    let for_sessions = Arc::clone(&host);
+    let mcp = StreamableHttpService::new(
+        move || Ok(Server::new(Arc::clone(&for_sessions), None)),
+        Arc::new(sessions),
+        config,
+    );
+    let door = Arc::new(Doorkeeper::new(Arc::clone(&host), credentials));
+    let router = Router::new()
+        .route_service("/mcp", mcp)
+        .route_layer(middleware::from_fn_with_state(door, bearer::authenticate))
+        .route("/health", get(async || Json(serde_json::json!({ "ok": true }))));
+
+    tracing::info!("Serving MCP at http://{local}/mcp");
+    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+    let serving =
+        axum::serve(listener, router).with_graceful_shutdown(stop.clone().cancelled_owned());
+    let wind_down = async {
+        stop.cancelled().await;
+        let _ = tokio::time::timeout(GRACE, host.finish()).await;
+        tokio::time::sleep(FLUSH).await;
+        streams.cancel();
+        tokio::time::sleep(FLUSH).await;
+    };
+    tokio::select! {
+        served = serving => served.map_err(cannot_listen),
+        () = wind_down => Ok(()),
+    }
+}

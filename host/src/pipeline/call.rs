@@ -1,0 +1,278 @@
+//! The eight steps of a call.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Instant;
+
+use futures_util::future::OptionFuture;
+use parking_lot::Mutex;
+use serde_json::{Map, Value};
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use super::approval::Waiting;
+use super::chain::{Chain, Question};
+use super::held::Held;
+use super::supervisor::Supervision;
+use super::trail::{self, Trail};
+use super::{Host, admission, arguments, release};
+use crate::audit::{Event, Record};
+use crate::capabilities::{Charging, Residue, Terms};
+use crate::contract::policy::Call;
+use crate::contract::{Code, Effect, Failure, Output, Retry};
+use crate::files::FileError;
+use crate::identity::Identity;
+use crate::runtime::{Fault, Set, Tool};
+use crate::state::Charge;
+use crate::text;
+
+pub struct ToolCall {
+    pub tool: String,
+    pub arguments: Map<String, Value>,
+    /// The id of a request for approval that the client's user has just accepted.
+    pub consent: Option<String>,
+    pub progress: Option<mpsc::Sender<Progress>>,
+    pub cancelled: CancellationToken,
+}
+
+pub struct Progress {
+    pub done: f64,
+    pub total: Option<f64>,
+    pub message: Option<String>,
+}
+
+/// Everything in an answer is fit to leave the host.
+pub enum Answer {
+    Output(Output),
+    Failure(Failure),
+    NeedsApproval(Box<Waiting>),
+}
+
+/// Why a call gives no output.
+pub(super) enum Halt {
+    Failed(Failure),
+    Ask(Box<Waiting>),
+    Cancelled,
+}
+
+impl From<Failure> for Halt {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+/// One call on its way through the host.
+pub(super) struct Passage {
+    pub host: Arc<Host>,
+    pub set: Arc<Set>,
+    pub identity: Arc<Identity>,
+    pub trace: String,
+    pub trail: Mutex<Trail>,
+}
+
+impl Host {
+    pub async fn call(self: &Arc<Self>, identity: &Arc<Identity>, request: ToolCall) -> Answer {
+        let (began, _in_flight) = (Instant::now(), self.in_flight.token());
+        let trace = format!(
+            "{}-{}",
+            self.audit.series,
+            self.calls_begun.fetch_add(1, Ordering::Relaxed) + 1
+        );
+        let passage = Arc::new(Passage {
+            host: Arc::clone(self),
+            set: self.set(),
+            identity: Arc::clone(identity),
+            trace,
+            trail: Mutex::default(),
+        });
+
+        let mut ran = None;
+        let (answer, code) = match passage.steps(request, &mut ran).await {
+            Ok(output) => (Answer::Output(output), None),
+            Err(halt) => Box::pin(passage.answer_halt(halt, ran)).await,
+        };
+        // 8. No record, no answer.
+        let trail = passage.trail.lock();
+        if ran.is_none() {
+            passage.refund(&trail.refundable);
+        }
+        let record =
+            trail.record(Event::Call, &passage.trace, identity, &passage.set.policy_digest);
+        match self.audit.write(&Record {
+            code,
+            micros: Some(began.elapsed().as_micros()),
+            ..record
+        }) {
+            Ok(()) => answer,
+            Err(error) => Answer::Failure(release::say_if_ran(audit_unavailable(&error), ran)),
+        }
+    }
+}
+
+fn audit_unavailable(error: &FileError) -> Failure {
+    Failure::new(
+        Code::AuditUnavailable,
+        format!("Nothing passes unrecorded, and the audit log cannot be written. {error}"),
+    )
+    .retry(Retry::Later)
+}
+
+impl Passage {
+    pub fn chain(&self) -> Chain<'_> {
+        Chain::new(&self.set, &self.identity, Charging::Spend)
+    }
+
+    /// `ran` gets the tool's effect once the tool has been started.
+    async fn steps(
+        self: &Arc<Self>,
+        request: ToolCall,
+        ran: &mut Option<Effect>,
+    ) -> Result<Output, Halt> {
+        let ToolCall { tool: name, mut arguments, consent, progress, cancelled } = request;
+        let view = arguments::take_view(&mut arguments);
+        let mut arguments = Value::Object(arguments);
+
+        // 1 to 3. The caller, the tool and the arguments.
+        let tool = self.accept(&name, &mut arguments).await?;
+        let text = text::json(&arguments);
+        let held = self.host.held.find(view.as_ref(), &self.identity, tool)?;
+
+        // 4. The policy, before.
+        let approval = self.redeem_approval(tool, &arguments, consent.as_deref())?;
+        let call =
+            Call { id: self.trace.clone(), tool: tool.subject(), approved: approval.is_some() };
+        let question = Question { call: &call, tool, request: None };
+        let mut ruling = self.chain().decide(question, &text).await;
+        self.shadow(question, &text, &ruling).await;
+        if held.is_some() {
+            // Nothing runs, so there is nothing to approve.
+            ruling.ask = None;
+        }
+        {
+            let mut trail = self.trail.lock();
+            trail.absorb(&mut ruling);
+            (trail.approval, trail.refundable) = (approval, ruling.refundable);
+        }
+        let (rewritten, rewritten_text) = ruling.rewritten.unzip();
+        let text = rewritten_text.unwrap_or(text);
+        self.note_arguments(tool, rewritten.as_ref().unwrap_or(&arguments), &text).await;
+        if let Some(failure) = ruling.denial {
+            return Err(failure.into());
+        }
+        if let Some(reason) = ruling.ask {
+            return Err(Halt::Ask(Box::pin(self.ask(tool, arguments, view, text, reason)).await?));
+        }
+        if let Some(held) = held {
+            return Ok(Box::pin(self.present_again(&held, view)).await?);
+        }
+
+        // 5. The intent.
+        if tool.effect() != Effect::Read {
+            Box::pin(self.record_intent()).await?;
+        }
+
+        // 6. The tool.
+        *ran = Some(tool.effect());
+        let supervision = Arc::new(Supervision { passage: Arc::clone(self), call, progress });
+        let result = cancelled
+            .run_until_cancelled(self.run(tool, &text, &supervision))
+            .await
+            .ok_or(Halt::Cancelled)?;
+        let asked = self.trail.lock().ask.take();
+        if let Some(reason) = asked {
+            *ran = None;
+            return Err(Halt::Ask(Box::pin(self.ask(tool, arguments, view, text, reason)).await?));
+        }
+        let output = result?;
+
+        // 7. The policy, after.
+        let released = self.release(&supervision.call, view, output).await;
+        Ok(released.map_err(|failure| failure.after_running(tool.effect()))?)
+    }
+
+    async fn accept(&self, name: &str, arguments: &mut Value) -> Result<&Tool, Failure> {
+        let catalog = self.set.catalog().await;
+        // A name that is no tool's is the caller's own text.
+        let recorded_name = match catalog.get(&text::served_name(name)) {
+            Some(tool) => tool.name().to_owned(),
+            None => self.chain().for_audit(name.into()).await,
+        };
+        self.trail.lock().tool.clone_from(&recorded_name);
+        let mut denial = match self.host.screen(&self.set, catalog, &self.identity, name, arguments)
+        {
+            Ok(tool) => return Ok(tool),
+            Err(denial) => denial,
+        };
+        // It counts against the caller's quota, unless the caller is not who it was.
+        if denial.1 != admission::CALLER_RULE {
+            denial = Box::pin(self.chain().refused(&recorded_name)).await.unwrap_or(denial);
+        }
+        Err(self.trail.lock().deny(denial))
+    }
+
+    async fn note_arguments(&self, tool: &Tool, arguments: &Value, text: &str) {
+        let chain = self.chain();
+        let for_audit =
+            |json: Option<String>| OptionFuture::from(json.map(|json| chain.json_for_audit(json)));
+        let scoped = for_audit(trail::scoped_values(tool, arguments)).await;
+        let whole = for_audit(self.set.config.audit.arguments.then(|| text.into())).await;
+        let mut trail = self.trail.lock();
+        (trail.scoped, trail.arguments) = (scoped, whole);
+        trail.component_digest = Some(tool.component.digest().into());
+        trail.arguments_digest = Some(text::digest(text));
+    }
+
+    async fn record_intent(&self) -> Result<(), Failure> {
+        let synced = self.host.audit.write_synced(&self.trail.lock().record(
+            Event::Intent,
+            &self.trace,
+            &self.identity,
+            &self.set.policy_digest,
+        ));
+        synced.await.map_err(|error| audit_unavailable(&error))
+    }
+
+    async fn run(
+        &self,
+        tool: &Tool,
+        arguments: &String,
+        supervision: &Arc<Supervision>,
+    ) -> Result<Output, Failure> {
+        let terms = Terms {
+            effect: tool.effect(),
+            supervisor: Some(Arc::clone(supervision) as _),
+            charging: None,
+        };
+        let mut residue = Residue::default();
+        let result = self.set.call_tool(tool, &self.identity, arguments, terms, &mut residue).await;
+        self.chain().log(&tool.component, residue.log).await;
+        let fail = |fault: Fault| {
+            let message = format!("The component `{}` {fault}.", tool.component.name);
+            if tool.effect() == Effect::Read || matches!(fault, Fault::Load(_) | Fault::Config(_)) {
+                return Failure::new(fault.code(), message);
+            }
+            Failure::new(
+                Code::OutcomeUnknown,
+                message + " It was cut off midway, and may have made its change.",
+            )
+            .retry(Retry::CheckFirst)
+        };
+        let output = result.map_err(fail)??;
+        release::check_structure(&output, tool.declared().output_schema.is_some()).map_err(fail)?;
+        Ok(output)
+    }
+
+    /// Gives back quota that was taken for something that did not happen.
+    pub fn refund(&self, charges: &[Charge]) {
+        if let Err(error) =
+            charges.iter().try_for_each(|charge| self.host.services.state.refund(*charge))
+        {
+            tracing::warn!("A quota was not given back. {error}");
+        }
+    }
+
+    async fn present_again(&self, held: &Held, view: Option<Value>) -> Result<Output, Failure> {
+        self.trail.lock().methods.clone_from(&held.methods);
+        self.release(&held.call, view, held.output.clone()).await
+    }
+}

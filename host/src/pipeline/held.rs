@@ -1,0 +1,74 @@
+//! Results that were cut, held for a while so that the rest can be read without running the tool
+//! again. They never reach the disk, as the policy has not redacted them.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use serde_json::Value;
+
+use crate::contract::policy::{Call, Method};
+use crate::contract::{Code, Effect, Failure, Output, Retry};
+use crate::identity::Identity;
+use crate::runtime::Tool;
+
+/// Past any of these, the oldest result goes.
+const MOST_RESULTS: usize = 64;
+const MOST_BYTES: usize = 64 << 20;
+const LIFETIME: Duration = Duration::from_secs(600);
+
+pub struct Held {
+    caller: Arc<str>,
+    pub call: Call,
+    pub methods: Vec<Method>,
+    pub output: Output,
+    since: Instant,
+}
+
+impl Held {
+    pub fn new(identity: &Identity, call: Call, methods: Vec<Method>, output: Output) -> Self {
+        Self { caller: Arc::clone(&identity.key), call, methods, output, since: Instant::now() }
+    }
+}
+
+#[derive(Default)]
+pub struct HeldResults(Mutex<VecDeque<Arc<Held>>>);
+
+impl HeldResults {
+    pub fn keep(&self, held: Held) {
+        let mut all = self.0.lock();
+        all.retain(|other| other.call.id != held.call.id);
+        all.push_back(Arc::new(held));
+        while all.len() > MOST_RESULTS
+            || all.iter().map(|held| held.output.size()).sum::<usize>() > MOST_BYTES
+        {
+            all.pop_front();
+        }
+    }
+
+    pub fn drop_expired(&self) {
+        self.0.lock().retain(|held| held.since.elapsed() < LIFETIME);
+    }
+
+    /// The result that a `_view` names. A read whose result is gone simply runs again.
+    pub fn find(
+        &self,
+        view: Option<&Value>,
+        identity: &Identity,
+        tool: &Tool,
+    ) -> Result<Option<Arc<Held>>, Failure> {
+        let Some(id) = view.and_then(|view| view.get("result")).filter(|id| !id.is_null()) else {
+            return Ok(None);
+        };
+        let is_it = |held: &&Arc<Held>| {
+            *id == held.call.id && held.caller == identity.key && held.call.tool.name == tool.name()
+        };
+        let found = self.0.lock().iter().find(is_it).cloned();
+        if found.is_none() && tool.effect() != Effect::Read {
+            let message = "That result is no longer held, and the tool was not run again, as it changes things. If running it again is harmless, leave `result` out of `_view`.";
+            return Err(Failure::new(Code::Unavailable, message).retry(Retry::Never));
+        }
+        Ok(found)
+    }
+}

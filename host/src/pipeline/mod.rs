@@ -1,0 +1,103 @@
+//! The one path that every call takes, whichever way it came in.
+
+mod admission;
+mod approval;
+mod arguments;
+mod call;
+mod chain;
+mod explain;
+mod held;
+mod release;
+mod shadow;
+mod supervisor;
+mod swap;
+mod trail;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::time::Duration;
+
+pub use call::{Answer, Progress, ToolCall};
+use chain::Chain;
+pub use explain::Explanation;
+use held::HeldResults;
+use shadow::Shadow;
+use tokio::sync::watch;
+use tokio_util::task::TaskTracker;
+
+use crate::audit::Audit;
+use crate::capabilities::{Charging, Services};
+use crate::config::{Config, ConfigError, Home};
+use crate::gateway::Gateways;
+use crate::identity::Identity;
+use crate::runtime::{Loader, Set};
+use crate::state::State;
+
+/// The handshake waits no longer than this for packs that are compiling.
+const HANDSHAKE_PATIENCE: Duration = Duration::from_millis(200);
+
+pub struct Host {
+    pub services: Arc<Services>,
+    pub audit: Audit,
+    loader: Loader,
+    /// The set in force.
+    sets: watch::Sender<Arc<Set>>,
+    held: HeldResults,
+    shadow: Shadow,
+    calls_begun: AtomicU64,
+    in_flight: TaskTracker,
+}
+
+impl Host {
+    /// Fails if the configuration or a policy is broken. Packs go on loading in the background.
+    pub async fn start(
+        home: &Home,
+        config: Config,
+        gateways: Gateways,
+        first_caller: &Identity,
+    ) -> Result<Arc<Self>, ConfigError> {
+        gateways.configure(&config.gateway);
+        let services = Arc::new(Services { gateways, state: State::new(&home.data) });
+        let loader = Loader::new(&home.cache, Arc::clone(&services));
+        let set = Set::load(&loader, config, first_caller).await?;
+        Ok(Arc::new(Self {
+            services,
+            audit: Audit::new(home.audit()),
+            loader,
+            sets: watch::Sender::new(Arc::new(set)),
+            held: HeldResults::default(),
+            shadow: Shadow::default(),
+            calls_begun: AtomicU64::new(0),
+            in_flight: TaskTracker::new(),
+        }))
+    }
+
+    pub fn set(&self) -> Arc<Set> {
+        Arc::clone(&self.sets.borrow())
+    }
+
+    /// Wakes after each swap.
+    pub fn swaps(&self) -> watch::Receiver<Arc<Set>> {
+        self.sets.subscribe()
+    }
+
+    /// The policies' words on what this caller may do.
+    pub async fn boundary(&self, identity: &Identity) -> String {
+        let set = self.set();
+        let listed = tokio::time::timeout(HANDSHAKE_PATIENCE, set.catalog()).await.ok();
+        let profile = set.config.profiles.get(&identity.principal.profile);
+        let tools = listed
+            .zip(profile)
+            .into_iter()
+            .flat_map(|(catalog, profile)| catalog.all().filter(|tool| tool.is_listed_in(profile)));
+        let names: Vec<_> = tools.map(|tool| tool.name().to_owned()).collect();
+        Chain::new(&set, identity, Charging::Peek).boundary(&names).await
+    }
+
+    /// Waits for the calls in flight, and for the work that they leave behind.
+    pub async fn finish(&self) {
+        self.in_flight.close();
+        self.in_flight.wait().await;
+        self.shadow.finish().await;
+    }
+}

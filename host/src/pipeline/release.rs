@@ -1,0 +1,111 @@
+//! Makes outputs and failures fit to leave the host.
+
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+use super::call::{Answer, Halt, Passage};
+use super::held::Held;
+use super::trail::{MOST_ENTRIES, remember};
+use crate::contract::policy::{Call, Outcome};
+use crate::contract::{Code, Content, Effect, Failure, Output, Retry};
+use crate::runtime::Fault;
+use crate::{secrets, text};
+
+/// A failure's message is cut to this, after redaction.
+const LONGEST_MESSAGE: usize = 8 << 10;
+
+/// Clients refuse a result whose structured content is malformed, or missing though declared.
+pub fn check_structure(output: &Output, required: bool) -> Result<(), Fault> {
+    let is_object = |json: &str| {
+        json.trim_start().starts_with('{') && serde_json::from_str::<IgnoredAny>(json).is_ok()
+    };
+    match &output.structured {
+        Some(json) if !is_object(json) => {
+            Err(Fault::Nonsense("its structured content is not a JSON object".into()))
+        }
+        None if required => Err(Fault::Nonsense("its structured content is missing".into())),
+        _ => Ok(()),
+    }
+}
+
+pub fn say_if_ran(failure: Failure, ran: Option<Effect>) -> Failure {
+    match ran {
+        Some(effect) => failure.after_running(effect),
+        None => failure,
+    }
+}
+
+impl Passage {
+    /// Masks the host's credentials, has the policies review the rest, and adds their notes.
+    pub(super) async fn release(
+        &self,
+        call: &Call,
+        view: Option<Value>,
+        mut output: Output,
+    ) -> Result<Output, Failure> {
+        if secrets::mask_output(&mut output) {
+            let mut trail = self.trail.lock();
+            trail.changed_by.push("credential".into());
+            trail.notes.push("A credential of Creel's own was masked.".into());
+        }
+        let methods = std::mem::take(&mut self.trail.lock().methods);
+        let outcome = Outcome { methods, view: view.as_ref().map(text::json) };
+        let reviewed = self.chain().review(call, &outcome, &output).await;
+        let revision = reviewed.map_err(|denial| self.trail.lock().deny(denial))?;
+
+        let mut notes = self.trail.lock().notes.join(" ");
+        if !notes.is_empty() {
+            notes = Box::pin(self.chain().redact(notes)).await?;
+        }
+        if let Some(revision) = revision {
+            let original = std::mem::replace(&mut output, revision.output);
+            if revision.cut {
+                self.host.held.keep(Held::new(
+                    &self.identity,
+                    call.clone(),
+                    outcome.methods,
+                    original,
+                ));
+            }
+            notes = format!("{notes} {}", secrets::mask(&revision.note));
+            for rule in revision.rules {
+                remember(&mut self.trail.lock().changed_by, text::shorten(rule, 128));
+            }
+            for field in revision.removed.into_iter().take(MOST_ENTRIES) {
+                let field = self.chain().for_audit(field).await;
+                remember(&mut self.trail.lock().removed, field);
+            }
+            // A policy that decodes text on its way may have laid a credential bare.
+            secrets::mask_output(&mut output);
+        }
+        if !notes.trim().is_empty() {
+            output.content.push(Content::Text(notes.trim().into()));
+        }
+        Ok(output)
+    }
+
+    /// The answer to a call without output, and its code for the audit log.
+    pub(super) async fn answer_halt(
+        &self,
+        halt: Halt,
+        ran: Option<Effect>,
+    ) -> (Answer, Option<&'static str>) {
+        let mut failure = match halt {
+            Halt::Failed(failure) => failure,
+            Halt::Cancelled => {
+                let failure = Failure::new(Code::OutcomeUnknown, "The call was cancelled.")
+                    .retry(Retry::CheckFirst);
+                return (Answer::Failure(failure), Some("CANCELLED"));
+            }
+            Halt::Ask(waiting) => {
+                return (Answer::NeedsApproval(waiting), Some(Code::ApprovalRequired.name()));
+            }
+        };
+        match self.chain().redact(std::mem::take(&mut failure.message)).await {
+            Ok(message) => failure.message = text::shorten(message, LONGEST_MESSAGE),
+            Err(unavailable) => failure = say_if_ran(unavailable, ran),
+        }
+        let code = failure.code.name();
+        (Answer::Failure(failure), Some(code))
+    }
+}

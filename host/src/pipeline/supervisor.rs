@@ -1,0 +1,130 @@
+//! Answers the capabilities while a tool runs.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde_json::Value;
+use tokio::sync::mpsc;
+
+use super::call::{Passage, Progress};
+use super::chain::Question;
+use super::trail::{MOST_ENTRIES, remember};
+use crate::capabilities::Supervisor;
+use crate::contract::policy::{Call, Method};
+use crate::contract::{Code, Effect, Failure};
+use crate::gateway::MethodTraits;
+use crate::runtime::{Catalog, Tool};
+use crate::text;
+
+const LONGEST_PROGRESS_MESSAGE: usize = 8 << 10;
+
+pub(super) struct Supervision {
+    pub passage: Arc<Passage>,
+    pub call: Call,
+    pub progress: Option<mpsc::Sender<Progress>>,
+}
+
+/// A method as the policies see it when `tool` sends it.
+pub(super) fn describe_method(
+    catalog: &Catalog,
+    tool: &Tool,
+    name: &str,
+    traits: MethodTraits,
+) -> Method {
+    let stands_for_it =
+        |other: &&Tool| other.declared().conduct.methods.iter().any(|method| method == name);
+    let wrappers = if tool.is_passthrough() {
+        catalog.all().filter(stands_for_it).map(Tool::subject).collect()
+    } else {
+        Vec::new()
+    };
+    Method {
+        name: name.into(),
+        effect: traits.effect,
+        overwrites: traits.overwrites,
+        reveals_secret: traits.reveals_secret,
+        wrappers,
+    }
+}
+
+#[async_trait]
+impl Supervisor for Supervision {
+    async fn clear_request(
+        &self,
+        instance: &str,
+        name: &str,
+        traits: MethodTraits,
+        params: Value,
+    ) -> Result<Value, Failure> {
+        let Self { passage, call, .. } = self;
+        let catalog = passage.set.catalog().await;
+        let tool = catalog.get(&call.tool.name).expect("a set's catalog never changes");
+        let method = describe_method(catalog, tool, name, traits);
+        let question = Question { call, tool, request: Some((instance, &method)) };
+        let text = text::json(&params);
+        let mut ruling = passage.chain().decide(question, &text).await;
+        passage.shadow(question, &text, &ruling).await;
+        let recorded_name = if traits.known {
+            name.to_owned()
+        } else {
+            passage.chain().for_audit(name.into()).await
+        };
+
+        let mut trail = passage.trail.lock();
+        let is_new = trail.methods.iter().all(|sent| sent.name != name);
+        // An approved call starts again from the top, which must not repeat a write.
+        if ruling.ask.is_some() && trail.methods.iter().any(|sent| sent.effect != Effect::Read) {
+            let message = format!(
+                "`{name}` needs approval, which cannot be asked for once the tool has changed something. Send it on its own."
+            );
+            ruling.denial.get_or_insert(Failure::new(Code::PolicyDenied, message));
+        }
+        trail.absorb(&mut ruling);
+        if ruling.denial.is_none() && trail.ask.is_none() {
+            trail.ask = ruling.ask;
+        }
+        let waiting =
+            || trail.ask.clone().map(|reason| Failure::new(Code::ApprovalRequired, reason));
+        let too_many = || {
+            Failure::new(
+                Code::LimitExceeded,
+                format!("One call may send at most {MOST_ENTRIES} different methods."),
+            )
+        };
+        if let Some(failure) = ruling
+            .denial
+            .or_else(waiting)
+            .or_else(|| (is_new && trail.methods.len() >= MOST_ENTRIES).then(too_many))
+        {
+            remember(&mut trail.refused, format!("gateway method {recorded_name}"));
+            passage.refund(&ruling.refundable);
+            return Err(failure);
+        }
+        if is_new {
+            trail.method_names.push(recorded_name);
+            trail.methods.push(method);
+        }
+        Ok(ruling.rewritten.map_or(params, |(rewritten, _)| rewritten))
+    }
+
+    async fn redact(&self, text: String) -> Result<String, Failure> {
+        self.passage.chain().redact(text).await
+    }
+
+    async fn progress(&self, done: f64, total: Option<f64>, message: Option<String>) {
+        let Some(client) = &self.progress else { return };
+        let message = match message {
+            Some(message) => self
+                .redact(message)
+                .await
+                .ok()
+                .map(|message| text::shorten(message, LONGEST_PROGRESS_MESSAGE)),
+            None => None,
+        };
+        let _ = client.send(Progress { done, total, message }).await;
+    }
+
+    fn refused(&self, capability: &str) {
+        remember(&mut self.passage.trail.lock().refused, capability.into());
+    }
+}

@@ -1,0 +1,124 @@
+//! Replaces the set in force when its files change.
+//!
+//! The files are polled by path. That sees every way of replacing one (overwriting, renaming,
+//! deleting, a link swapped anywhere along the path) on every file system, which watches do not.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use tokio::time::{Instant, sleep};
+
+use super::Host;
+use crate::audit::{Event, Record};
+use crate::config::{Config, ConfigError};
+use crate::files::Fingerprint;
+use crate::identity::Identity;
+use crate::runtime::{Set, watched_files};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
+
+/// A change is taken up once the files have stood still this long.
+const SETTLING_TIME: Duration = Duration::from_millis(50);
+
+/// An edit waits no longer than this for a pack to compile.
+const PACK_PATIENCE: Duration = Duration::from_millis(400);
+
+/// Files, and how they stood when they were last read.
+struct Watched(Vec<(PathBuf, Option<Fingerprint>)>);
+
+impl Watched {
+    fn refresh(&mut self) -> bool {
+        let mut changed = false;
+        for (path, seen) in &mut self.0 {
+            let now = Fingerprint::of(path);
+            changed |= now != *seen;
+            *seen = now;
+        }
+        changed
+    }
+}
+
+impl Host {
+    /// Logs and records a set's components, and whatever was left out of it.
+    pub async fn announce(&self, event: Event, set: &Set) {
+        let catalog = set.catalog().await;
+        for fault in &catalog.faults {
+            self.report(fault);
+        }
+        let components = catalog
+            .components
+            .iter()
+            .map(|component| (component.name.as_str(), component.digest()))
+            .collect();
+        self.audit.note(&Record {
+            components,
+            policy_digest: Some(&set.policy_digest),
+            ..Record::new(event)
+        });
+    }
+
+    fn report(&self, fault: &str) {
+        tracing::warn!("{fault}");
+        self.audit.note(&Record::saying(Event::Fault, &crate::secrets::mask(fault)));
+    }
+
+    /// Follows the files for as long as the host serves.
+    pub async fn watch(self: Arc<Self>, first_caller: Arc<Identity>) {
+        let first = self.set();
+        let mut watched = Watched(first.files.clone());
+        self.announce(Event::Load, &first).await;
+        drop(first);
+
+        let mut late_pack: Option<BoxFuture<()>> = None;
+        loop {
+            sleep(POLL_INTERVAL).await;
+            self.set().drop_long_idle_instances();
+            self.held.drop_expired();
+            let compiled = late_pack.as_mut().is_some_and(|late| late.now_or_never().is_some());
+            if compiled {
+                late_pack = None;
+            } else if !watched.refresh() {
+                continue;
+            }
+            sleep(SETTLING_TIME).await;
+            while watched.refresh() {
+                sleep(SETTLING_TIME).await;
+            }
+            match self.swap(&mut watched, &first_caller).await {
+                Ok(late) => late_pack = late,
+                Err(error) => self.report(&format!(
+                    "The edit was not applied, and the last good set stays in force. {error}"
+                )),
+            }
+        }
+    }
+
+    async fn swap(
+        &self,
+        watched: &mut Watched,
+        first_caller: &Identity,
+    ) -> Result<Option<BoxFuture<'static, ()>>, ConfigError> {
+        let current = self.set();
+        let config = Config::load(&current.config.path)?;
+        // Half-way through being saved, a file is missing or empty, which would read as "allow all".
+        if config.text.trim().is_empty() && !current.config.text.trim().is_empty() {
+            return Err(config.mistake(
+                "",
+                "the file is missing or empty. To go back to the defaults, leave a comment in it.",
+            ));
+        }
+        *watched = Watched(watched_files(&config));
+        let set = Set::load(&self.loader, config, first_caller).await?;
+        let late_pack = set.settle(Instant::now() + PACK_PATIENCE, current.catalog().await).await;
+
+        self.services.gateways.configure(&set.config.gateway);
+        let set = Arc::new(set);
+        self.sets.send_replace(Arc::clone(&set));
+        self.announce(Event::Swap, &set).await;
+        tracing::info!("The policy {} is now in force.", &set.policy_digest[..12]);
+        Ok(late_pack)
+    }
+}

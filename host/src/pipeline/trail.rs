@@ -1,0 +1,123 @@
+//! What is known of a call so far, for its audit records and its notes to the model.
+
+use serde_json::{Map, Value};
+
+use super::chain::{Chain, Denial, Ruling};
+use crate::audit::{Event, Record, Verdict};
+use crate::contract::policy::Method;
+use crate::contract::{Failure, Place, Scoping};
+use crate::identity::Identity;
+use crate::runtime::Tool;
+use crate::state::Charge;
+use crate::text;
+
+/// A caller's text in one audit field is cut to this, after redaction.
+const LONGEST_FIELD: usize = 1024;
+const LONGEST_ARGUMENTS: usize = 64 << 10;
+
+/// A list in one audit record stops growing here.
+pub const MOST_ENTRIES: usize = 64;
+
+/// Every string here is fit for the audit log, except the notes.
+#[derive(Default)]
+pub struct Trail {
+    pub tool: String,
+    pub component_digest: Option<String>,
+    pub arguments_digest: Option<String>,
+    pub arguments: Option<Value>,
+    pub scoped: Option<Value>,
+    pub verdict: Option<Verdict>,
+    pub rule: Option<String>,
+    pub approval: Option<String>,
+    /// The names of `methods`, redacted.
+    pub method_names: Vec<String>,
+    pub methods: Vec<Method>,
+    pub refused: Vec<String>,
+    pub changed_by: Vec<String>,
+    pub removed: Vec<String>,
+    pub notes: Vec<String>,
+    pub refundable: Vec<Charge>,
+    /// A gateway request needs approval, for this reason.
+    pub ask: Option<String>,
+}
+
+impl Trail {
+    /// Takes in a ruling. The gravest verdict of a call stands, with its rule.
+    pub fn absorb(&mut self, ruling: &mut Ruling) {
+        let verdict = ruling.verdict();
+        if self.verdict.is_none_or(|before| before < verdict) {
+            (self.verdict, self.rule) = (Some(verdict), ruling.rule.clone());
+        }
+        for note in ruling.notes.drain(..) {
+            remember(&mut self.notes, note);
+        }
+    }
+
+    pub fn deny(&mut self, (failure, rule): Denial) -> Failure {
+        (self.verdict, self.rule) = (Some(Verdict::Deny), Some(rule));
+        failure
+    }
+
+    pub fn record<'a>(
+        &'a self,
+        event: Event,
+        trace: &'a str,
+        identity: &'a Identity,
+        policy_digest: &'a str,
+    ) -> Record<'a> {
+        Record {
+            trace: Some(trace),
+            tool: Some(&self.tool),
+            verdict: self.verdict,
+            rule: self.rule.as_deref(),
+            approval: self.approval.as_deref(),
+            methods: &self.method_names,
+            scoped: self.scoped.as_ref(),
+            changed_by: &self.changed_by,
+            removed: &self.removed,
+            refused: &self.refused,
+            component_digest: self.component_digest.as_deref(),
+            policy_digest: Some(policy_digest),
+            arguments_digest: self.arguments_digest.as_deref(),
+            arguments: self.arguments.as_ref(),
+            ..Record::by(event, identity)
+        }
+    }
+}
+
+pub fn remember(list: &mut Vec<String>, entry: String) {
+    if list.len() < MOST_ENTRIES && !list.contains(&entry) {
+        list.push(entry);
+    }
+}
+
+/// The arguments that name scoped things, if the tool declares any.
+pub fn scoped_values(tool: &Tool, arguments: &Value) -> Option<String> {
+    let Scoping::By(all) = &tool.declared().conduct.scoping else { return None };
+    let named = all.iter().filter(|scoped| scoped.place != Place::Listing).filter_map(|scoped| {
+        let value = scoped.name.split('.').try_fold(arguments, |value, name| value.get(name))?;
+        Some((scoped.name.clone(), value.clone()))
+    });
+    Some(named.collect::<Map<_, _>>())
+        .filter(|named| !named.is_empty())
+        .map(|named| Value::Object(named).to_string())
+}
+
+impl Chain<'_> {
+    /// A caller's text, made fit for the audit log.
+    pub async fn for_audit(self, text: String) -> String {
+        self.redact_within(text, LONGEST_FIELD).await
+    }
+
+    /// A caller's JSON, made fit for the audit log. It becomes a string if it had to be cut.
+    pub async fn json_for_audit(self, json: String) -> Value {
+        let text = self.redact_within(json, LONGEST_ARGUMENTS).await;
+        serde_json::from_str(&text).unwrap_or(Value::String(text))
+    }
+
+    async fn redact_within(self, text: String, longest: usize) -> String {
+        Box::pin(self.redact(text))
+            .await
+            .map_or_else(|_| "(withheld)".into(), |text| text::shorten(text, longest))
+    }
+}

@@ -1,0 +1,201 @@
+//! The tools of a set. A pack that is broken is left out alone.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use futures_util::future::{BoxFuture, FutureExt, select_all};
+use jsonschema::Validator;
+use serde_json::Value;
+use tokio::time::{Instant, timeout_at};
+
+use super::{Component, Set, loader, schema};
+use crate::config::Profile;
+use crate::contract::policy::Subject;
+use crate::contract::{Effect, tools};
+use crate::identity::Identity;
+
+#[derive(Default)]
+pub struct Catalog {
+    /// By served name, which keeps the list's order stable.
+    tools: BTreeMap<String, Tool>,
+    pub components: Vec<Arc<Component>>,
+    pub shadow: Option<Arc<Component>>,
+    /// What was left out or is doubtful, and why.
+    pub faults: Vec<String>,
+    /// The components that were left out.
+    pub disabled: Vec<String>,
+}
+
+pub struct Tool {
+    pub component: Arc<Component>,
+    index: usize,
+    schema: OnceLock<Value>,
+    validator: OnceLock<Result<Validator, String>>,
+}
+
+impl Tool {
+    pub fn name(&self) -> &str {
+        &self.component.manifest.tools[self.index].served_name
+    }
+
+    pub fn declared(&self) -> &tools::Tool {
+        &self.component.manifest.tools[self.index].tool
+    }
+
+    pub fn effect(&self) -> Effect {
+        self.declared().conduct.effect
+    }
+
+    /// Whether its caller chooses the gateway method.
+    pub fn is_passthrough(&self) -> bool {
+        self.declared().conduct.methods.iter().any(|method| method == "*")
+    }
+
+    pub fn subject(&self) -> Subject {
+        Subject {
+            name: self.name().into(),
+            component: self.component.name.clone(),
+            conduct: self.declared().conduct.clone(),
+        }
+    }
+
+    pub fn schema(&self) -> &Value {
+        self.schema.get_or_init(|| {
+            serde_json::from_str(&self.declared().input_schema).unwrap_or(Value::Bool(false))
+        })
+    }
+
+    pub fn validator(&self) -> Result<&Validator, &String> {
+        self.validator.get_or_init(|| schema::validator(self.schema())).as_ref()
+    }
+
+    pub fn is_listed_in(&self, profile: &Profile) -> bool {
+        profile.lists(&self.component.name, self.name(), self.effect())
+    }
+}
+
+impl Catalog {
+    pub fn get(&self, name: &str) -> Option<&Tool> {
+        self.tools.get(name)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Tool> {
+        self.tools.values()
+    }
+
+    /// Serves neither of two tools with one name, so that load order never decides which runs.
+    fn index_tools(&mut self) {
+        let mut claims: BTreeMap<&str, Vec<Tool>> = BTreeMap::new();
+        for component in &self.components {
+            for (index, declared) in component.manifest.tools.iter().enumerate() {
+                let tool = Tool {
+                    component: Arc::clone(component),
+                    index,
+                    schema: OnceLock::new(),
+                    validator: OnceLock::new(),
+                };
+                claims.entry(&declared.served_name).or_default().push(tool);
+            }
+        }
+        for (name, mut claimants) in claims {
+            if claimants.len() == 1 {
+                self.tools.insert(name.into(), claimants.remove(0));
+            } else {
+                let names: Vec<_> =
+                    claimants.iter().map(|tool| tool.component.name.as_str()).collect();
+                self.faults.push(format!(
+                    "The tool `{name}` is not served: `{}` each provide it. Disable all but one.",
+                    names.join("` and `")
+                ));
+            }
+        }
+    }
+}
+
+impl Set {
+    /// Waits for every pack, so that the first list of tools is the settled one.
+    pub async fn catalog(&self) -> &Catalog {
+        match self.catalog.get() {
+            Some(catalog) => catalog,
+            None => Box::pin(self.catalog.get_or_init(|| self.gather(None))).await,
+        }
+    }
+
+    pub fn settled_catalog(&self) -> Option<&Catalog> {
+        self.catalog.get()
+    }
+
+    /// Settles the catalog by `deadline`. A pack that is still compiling goes on as it was in
+    /// `previous`, if its entry is the same. The result ends when one such pack is done.
+    pub async fn settle(
+        &self,
+        deadline: Instant,
+        previous: &Catalog,
+    ) -> Option<BoxFuture<'static, ()>> {
+        let catalog = self.catalog.get_or_init(|| self.gather(Some((deadline, previous)))).await;
+        let is_late = |loading: &&loader::Loading| match loading.peek() {
+            Some(Ok(loaded)) => !catalog.components.iter().any(|used| Arc::ptr_eq(used, loaded)),
+            Some(Err(_)) => false,
+            None => true,
+        };
+        let late: Vec<_> =
+            self.loading.iter().map(|(_, loading)| loading).filter(is_late).cloned().collect();
+        (!late.is_empty()).then(|| select_all(late).map(drop).boxed())
+    }
+
+    async fn gather(&self, patience: Option<(Instant, &Catalog)>) -> Catalog {
+        let mut catalog = Catalog::default();
+        for (name, loading) in &self.loading {
+            let loaded = match patience {
+                None => Some(loading.clone().await),
+                Some((deadline, previous)) => {
+                    timeout_at(deadline, loading.clone()).await.ok().or_else(|| {
+                        let same = |old: &&Arc<Component>| {
+                            old.name == *name
+                                && Some(&old.program.entry) == self.config.components.get(name)
+                        };
+                        previous.components.iter().find(same).cloned().map(Ok)
+                    })
+                }
+            };
+            match loaded {
+                Some(Ok(component)) => self.admit(component, &mut catalog).await,
+                Some(Err(error)) => {
+                    catalog.faults.push(format!(
+                        "The component `{name}` is disabled. {}",
+                        loader::locate(&self.config, name, &error)
+                    ));
+                    catalog.disabled.push(name.clone());
+                }
+                None => tracing::info!(
+                    "The component `{name}` is compiling, and will be served when it is done."
+                ),
+            }
+        }
+        catalog.index_tools();
+        catalog
+    }
+
+    async fn admit(&self, component: Arc<Component>, catalog: &mut Catalog) {
+        let name = &component.name;
+        catalog.faults.extend(
+            component
+                .manifest
+                .complaints
+                .iter()
+                .map(|complaint| format!("In the component `{name}`, {complaint}.")),
+        );
+        if self.config.policy.shadow.as_ref() == Some(name) {
+            match self.check_policy(&component, &Identity::of_profile("")).await {
+                Ok(()) => catalog.shadow = Some(Arc::clone(&component)),
+                Err(error) => catalog.faults.push(format!("The shadow policy is off. {error}")),
+            }
+        } else if component.manifest.is_policy && !self.config.chain().any(|policy| policy == name)
+        {
+            catalog.faults.push(format!(
+                "The policy `{name}` judges nothing. Name it in `policy.chain` or `policy.shadow`."
+            ));
+        }
+        catalog.components.push(component);
+    }
+}

@@ -1,0 +1,229 @@
+//! A component that `creel.toml` names: its code, what it says of itself, and its grant.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use tokio::sync::{OnceCell, Semaphore};
+
+use super::clock::Budget;
+use super::instance::{Code, Instance};
+use super::source::Source;
+use super::{Fault, LoadError, Runtime, schema};
+use crate::capabilities::Grant;
+use crate::config::{self, ComponentEntry};
+use crate::contract::component::Description;
+use crate::contract::{Caller, tools};
+use crate::text;
+
+/// Calls beyond this many at once wait their turn, which bounds the component's instances.
+const MOST_CALLS_AT_ONCE: usize = 64;
+
+const TOOL_BUDGET: Budget =
+    Budget { cpu: Duration::from_secs(5), deadline: Duration::from_secs(60) };
+const LONGEST_TOOL_DEADLINE: Duration = Duration::from_secs(3600);
+const POLICY_BUDGET: Budget =
+    Budget { cpu: Duration::from_millis(250), deadline: Duration::from_secs(10) };
+const POLICY_CPU_PER_MEGABYTE: Duration = Duration::from_millis(250);
+
+/// What a component says of itself under one configuration. Cached, so that listing tools
+/// instantiates nothing.
+#[derive(Serialize, Deserialize)]
+pub struct Manifest {
+    pub description: Description,
+    pub is_policy: bool,
+    /// The tools that can be served, under their served names.
+    pub tools: Vec<Declared>,
+    /// What is wrong with the others, and what some clients may dislike.
+    pub complaints: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Declared {
+    pub served_name: String,
+    pub tool: tools::Tool,
+}
+
+pub struct Component {
+    pub name: String,
+    pub manifest: Manifest,
+    pub(super) program: Program,
+    pub(super) grant: Arc<Grant>,
+    pub(super) turns: Semaphore,
+}
+
+/// All that it takes to make an instance.
+pub(super) struct Program {
+    pub runtime: Arc<Runtime>,
+    pub entry: ComponentEntry,
+    source: Source,
+    digest: String,
+    config: String,
+    code: OnceCell<Code>,
+}
+
+impl Component {
+    pub(super) async fn load(
+        runtime: Arc<Runtime>,
+        name: String,
+        entry: ComponentEntry,
+        source: Source,
+    ) -> Result<Self, LoadError> {
+        let digest = runtime.cache.digest(&source)?;
+        if entry.sha256.as_ref().is_some_and(|pinned| !pinned.eq_ignore_ascii_case(&digest)) {
+            return Err(LoadError::NotPinned { found: digest });
+        }
+        let config = serde_json::Value::Object(config::to_json(&entry.config)).to_string();
+        let key = format!("manifest of {digest} under {config}");
+        let program = Program { runtime, entry, source, digest, config, code: OnceCell::new() };
+        let manifest = match program.runtime.cache.get(&key) {
+            Some(manifest) => manifest,
+            None => program
+                .interview()
+                .await
+                .inspect(|manifest| program.runtime.cache.put(&key, manifest))?,
+        };
+        let grant =
+            Arc::new(Grant::new(&name, &manifest.description.capabilities, &program.entry.grant));
+        Ok(Self { name, manifest, program, grant, turns: Semaphore::new(MOST_CALLS_AT_ONCE) })
+    }
+
+    pub fn digest(&self) -> &str {
+        &self.program.digest
+    }
+}
+
+impl Program {
+    fn budget(&self, default: Budget) -> Budget {
+        let limits = &self.entry.limits;
+        Budget {
+            cpu: limits.cpu.unwrap_or(default.cpu),
+            deadline: limits.timeout.unwrap_or(default.deadline),
+        }
+    }
+
+    pub fn tool_budget(&self, tool: &tools::Tool) -> Budget {
+        let budget = self.budget(TOOL_BUDGET);
+        let asked = Duration::from_millis(tool.deadline_ms.unwrap_or(0).into());
+        Budget { deadline: budget.deadline.max(asked.min(LONGEST_TOOL_DEADLINE)), ..budget }
+    }
+
+    pub fn policy_budget(&self, bytes: usize) -> Budget {
+        let Budget { cpu, deadline } = self.budget(POLICY_BUDGET);
+        let allowance =
+            POLICY_CPU_PER_MEGABYTE * u32::try_from(bytes / 1_000_000).unwrap_or(u32::MAX);
+        Budget { cpu: cpu + allowance, deadline: deadline + allowance }
+    }
+
+    /// Runs a call into the component within a budget.
+    pub async fn run<T>(
+        &self,
+        budget: Budget,
+        call: impl Future<Output = wasmtime::Result<T>>,
+    ) -> Result<T, Fault> {
+        self.runtime
+            .clock
+            .meter(budget, call)
+            .await?
+            .map_err(|trap| Fault::from_trap(trap, self.entry.limits.output))
+    }
+
+    /// A configured instance.
+    pub async fn instantiate(
+        &self,
+        grant: Arc<Grant>,
+        caller: Caller,
+        budget: Budget,
+    ) -> Result<Instance, Fault> {
+        let code = self
+            .code
+            .get_or_try_init(|| self.load_code())
+            .await
+            .map_err(|error| Fault::Load(Box::new(error)))?;
+        let start = async {
+            let mut instance =
+                Instance::new(&self.runtime, code, &self.entry.limits, grant, caller).await?;
+            Ok(instance
+                .component
+                .call_configure(&mut instance.store, &self.config)
+                .await?
+                .map(|()| instance))
+        };
+        self.run(budget, start).await?.map_err(Fault::Config)
+    }
+
+    async fn load_code(&self) -> Result<Code, LoadError> {
+        if let Some(cached) = self.runtime.cache.code(&self.runtime.engine, &self.digest) {
+            return Code::link(&self.runtime, &cached);
+        }
+        // Compiling takes seconds, in which sockets must still be answered.
+        let (runtime, source, digest) =
+            (Arc::clone(&self.runtime), self.source.clone(), self.digest.clone());
+        let compiling = tokio::task::spawn_blocking(move || compile(&runtime, &source, &digest));
+        Code::link(
+            &self.runtime,
+            &compiling.await.map_err(|panic| LoadError::Malformed(panic.to_string()))??,
+        )
+    }
+
+    /// Asks an instance that has nothing granted.
+    async fn interview(&self) -> Result<Manifest, LoadError> {
+        let nobody = Caller {
+            profile: String::new(),
+            agent: None,
+            task: None,
+            conversation: None,
+            private: false,
+            scope: Vec::new(),
+        };
+        let budget = self.budget(TOOL_BUDGET);
+        let Instance { mut store, component, tools, policy } =
+            self.instantiate(Arc::default(), nobody, budget).await?;
+        let description = self.run(budget, component.call_describe(&mut store)).await?;
+        let mut manifest = Manifest {
+            description,
+            is_policy: policy.is_some(),
+            tools: Vec::new(),
+            complaints: Vec::new(),
+        };
+        let Some(tools) = tools else { return Ok(manifest) };
+        for tool in self.run(budget, tools.call_list_tools(&mut store)).await? {
+            let name = text::shorten(tool.name.clone(), 80);
+            match schema::check(&tool) {
+                Ok(warnings) => {
+                    manifest.complaints.extend(
+                        warnings.iter().map(|warning| format!("its tool `{name}` {warning}")),
+                    );
+                    manifest
+                        .tools
+                        .push(Declared { served_name: text::served_name(&tool.name).into(), tool });
+                }
+                Err(flaw) => {
+                    manifest.complaints.push(format!("its tool `{name}` is not served: {flaw}"))
+                }
+            }
+        }
+        Ok(manifest)
+    }
+}
+
+fn compile(
+    runtime: &Runtime,
+    source: &Source,
+    digest: &str,
+) -> Result<wasmtime::component::Component, LoadError> {
+    let bytes = source.bytes()?;
+    if text::digest(&bytes) != digest {
+        return Err(LoadError::Changed);
+    }
+    match bytes.strip_prefix(b"\0asm") {
+        None => return Err(LoadError::NotWasm),
+        Some([1, 0, 0, 0, ..]) => return Err(LoadError::CoreModule),
+        Some(_) => {}
+    }
+    let compiled = wasmtime::component::Component::from_binary(&runtime.engine, &bytes)
+        .map_err(|error| LoadError::Malformed(error.root_cause().to_string()))?;
+    runtime.cache.keep_code(digest, &compiled);
+    // The cached copy is mapped from its file, so its pages are shared and can be reclaimed.
+    Ok(runtime.cache.code(&runtime.engine, digest).unwrap_or(compiled))
+}

@@ -1,0 +1,169 @@
+//! One running copy of a component, with its memory limit.
+
+use std::sync::Arc;
+
+use bytesize::ByteSize;
+use wasmtime::component::InstancePre;
+use wasmtime::{ResourceLimiter, Store, UpdateDeadline};
+use wasmtime_wasi::{WasiCtxView, WasiView};
+
+use super::{LoadError, Runtime};
+use crate::capabilities::{Grant, Sandbox};
+use crate::config::Limits;
+use crate::contract::{Caller, component, policy, tools};
+
+const CONTRACT_VERSION: &str = "0.1.0";
+
+/// Each memory reserves gigabytes of address space, however little it holds.
+const MOST_MEMORIES: usize = 16;
+
+/// A compiled component, linked, with its exports looked up.
+pub struct Code {
+    linked: InstancePre<Guest>,
+    component: component::GuestIndices,
+    pub tools: Option<tools::GuestIndices>,
+    pub policy: Option<policy::GuestIndices>,
+}
+
+impl Code {
+    pub fn link(
+        runtime: &Runtime,
+        compiled: &wasmtime::component::Component,
+    ) -> Result<Self, LoadError> {
+        let kind = compiled.component_type();
+        let exports = |role: &str| {
+            kind.exports(&runtime.engine).any(|(name, _)| name.split('@').next() == Some(role))
+        };
+        let ours = kind
+            .exports(&runtime.engine)
+            .filter_map(|(name, _)| name.strip_prefix("creel:plugin/")?.split_once('@'));
+        if let Some(found) =
+            ours.map(|(_, version)| version).find(|version| *version != CONTRACT_VERSION)
+        {
+            return Err(LoadError::OtherContract { found: found.into(), known: CONTRACT_VERSION });
+        }
+        let link = || {
+            let linked = runtime.linker().instantiate_pre(compiled)?;
+            Ok(Self {
+                component: component::GuestIndices::new(&linked)?,
+                tools: exports("creel:plugin/tools")
+                    .then(|| tools::GuestIndices::new(&linked))
+                    .transpose()?,
+                policy: exports("creel:plugin/policy")
+                    .then(|| policy::GuestIndices::new(&linked))
+                    .transpose()?,
+                linked,
+            })
+        };
+        link().map_err(|error: wasmtime::Error| LoadError::Mismatch(format!("{error:#}")))
+    }
+}
+
+/// The data of an instance's store.
+pub struct Guest {
+    pub sandbox: Sandbox,
+    memory: MemoryMeter,
+}
+
+impl AsMut<Sandbox> for Guest {
+    fn as_mut(&mut self) -> &mut Sandbox {
+        &mut self.sandbox
+    }
+}
+
+impl WasiView for Guest {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        self.sandbox.wasi()
+    }
+}
+
+pub struct Instance {
+    pub store: Store<Guest>,
+    pub component: component::Guest,
+    pub tools: Option<tools::Guest>,
+    pub policy: Option<policy::Guest>,
+}
+
+impl Instance {
+    /// Runs the component's start-up code, so meter it.
+    pub async fn new(
+        runtime: &Runtime,
+        code: &Code,
+        limits: &Limits,
+        grant: Arc<Grant>,
+        caller: Caller,
+    ) -> wasmtime::Result<Self> {
+        let sandbox = Sandbox::new(Arc::clone(&runtime.services), grant, caller);
+        let memory = MemoryMeter { limit: limits.memory, used: 0 };
+        let mut store = Store::new(&runtime.engine, Guest { sandbox, memory });
+        store.limiter(|guest| &mut guest.memory);
+        store.set_hostcall_fuel(limits.output.0.try_into().unwrap_or(usize::MAX));
+        store.set_epoch_deadline(1);
+        // Tokio's own yield, which lets sockets and timers be polled before the component resumes.
+        store.epoch_deadline_callback(|_| {
+            Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
+        });
+
+        let instance = code.linked.instantiate_async(&mut store).await?;
+        Ok(Self {
+            component: code.component.load(&mut store, &instance)?,
+            tools: code
+                .tools
+                .as_ref()
+                .map(|tools| tools.load(&mut store, &instance))
+                .transpose()?,
+            policy: code
+                .policy
+                .as_ref()
+                .map(|policy| policy.load(&mut store, &instance))
+                .transpose()?,
+            store,
+        })
+    }
+
+    pub fn memory_used(&self) -> u64 {
+        self.store.data().memory.used
+    }
+}
+
+/// Caps the sum of an instance's memories and tables.
+struct MemoryMeter {
+    limit: ByteSize,
+    used: u64,
+}
+
+impl MemoryMeter {
+    /// Going over traps, so that the caller hears of the limit and not of a failed allocation.
+    fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
+        self.used = self.used.saturating_add(bytes as u64);
+        if self.used > self.limit.0 {
+            Err(super::Fault::Memory(self.limit).into())
+        } else {
+            Ok(true)
+        }
+    }
+}
+
+impl ResourceLimiter for MemoryMeter {
+    fn memory_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
+        self.grow(desired.saturating_sub(current))
+    }
+
+    fn table_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
+        self.grow(desired.saturating_sub(current).saturating_mul(size_of::<usize>()))
+    }
+
+    fn memories(&self) -> usize {
+        MOST_MEMORIES
+    }
+}

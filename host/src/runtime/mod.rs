@@ -1,0 +1,65 @@
+//! Loads components and runs them within their limits.
+
+mod cache;
+mod catalog;
+mod clock;
+mod component;
+mod fault;
+mod instance;
+mod loader;
+mod pool;
+mod roles;
+mod schema;
+mod set;
+mod source;
+
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use cache::Cache;
+pub use catalog::{Catalog, Tool};
+use clock::Clock;
+pub use component::Component;
+pub use fault::{Fault, LoadError};
+use instance::Guest;
+pub use loader::Loader;
+pub use roles::Judging;
+pub use set::Set;
+pub use source::watched_files;
+use wasmtime::Engine;
+use wasmtime::component::Linker;
+
+use crate::capabilities::{self, Services};
+
+/// What lives as long as the process.
+pub struct Runtime {
+    engine: Engine,
+    linker: OnceLock<Linker<Guest>>,
+    cache: Cache,
+    clock: Clock,
+    services: Arc<Services>,
+}
+
+impl Runtime {
+    fn new(cache: &Path, services: Arc<Services>) -> Self {
+        let mut config = wasmtime::Config::new();
+        config.epoch_interruption(true).native_unwind_info(cfg!(windows));
+        let engine =
+            Engine::new(&config).expect("these settings suit every platform that Cranelift does");
+        Self {
+            cache: Cache::open(cache, &engine),
+            clock: Clock::start(&engine),
+            linker: OnceLock::new(),
+            engine,
+            services,
+        }
+    }
+
+    fn linker(&self) -> &Linker<Guest> {
+        self.linker.get_or_init(|| {
+            let mut linker = Linker::new(&self.engine);
+            capabilities::link(&mut linker).expect("no interface is linked twice");
+            linker
+        })
+    }
+}

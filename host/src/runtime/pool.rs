@@ -1,0 +1,79 @@
+//! Instances kept warm between calls. One is only ever reused for the caller that it served.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use super::Component;
+use super::instance::Instance;
+
+/// Past either bound, the instance that has been idle longest goes.
+const MOST_INSTANCES: usize = 128;
+const MOST_BYTES: u64 = 256 << 20;
+
+/// Memory never shrinks while an instance lives, so an idle one is let go.
+const LONGEST_IDLE: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Tools,
+    Policy,
+}
+
+/// Whom an instance belongs to.
+#[derive(Clone, Copy)]
+pub struct Owner<'a> {
+    pub component: &'a Arc<Component>,
+    pub role: Role,
+    pub caller: &'a Arc<str>,
+}
+
+struct Idle {
+    component: Arc<Component>,
+    role: Role,
+    caller: Arc<str>,
+    instance: Box<Instance>,
+    bytes: u64,
+    since: Instant,
+}
+
+/// Longest idle first.
+#[derive(Default)]
+pub struct Pool(Mutex<Vec<Idle>>);
+
+impl Pool {
+    pub fn take(&self, owner: Owner) -> Option<Box<Instance>> {
+        let mut all = self.0.lock();
+        let owned = |idle: &Idle| {
+            Arc::ptr_eq(&idle.component, owner.component)
+                && idle.role == owner.role
+                && idle.caller == *owner.caller
+        };
+        let at = all.iter().rposition(owned)?;
+        Some(all.remove(at).instance)
+    }
+
+    pub fn put(&self, owner: Owner, instance: Box<Instance>) {
+        let (component, caller, bytes) =
+            (Arc::clone(owner.component), Arc::clone(owner.caller), instance.memory_used());
+        let mut all = self.0.lock();
+        all.push(Idle {
+            component,
+            role: owner.role,
+            caller,
+            instance,
+            bytes,
+            since: Instant::now(),
+        });
+        while all.len() > MOST_INSTANCES
+            || all.iter().map(|idle| idle.bytes).sum::<u64>() > MOST_BYTES
+        {
+            all.remove(0);
+        }
+    }
+
+    pub fn drop_long_idle(&self) {
+        self.0.lock().retain(|idle| idle.since.elapsed() < LONGEST_IDLE);
+    }
+}

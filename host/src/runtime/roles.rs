@@ -1,0 +1,132 @@
+//! Calls into components, a function for each export. An instance that faults is dropped.
+#![allow(clippy::ptr_arg, reason = "the generated bindings take JSON as `&String`")]
+
+use std::sync::Arc;
+
+use super::clock::Budget;
+use super::instance::Instance;
+use super::pool::{Owner, Role};
+use super::{Component, Fault, Set, Tool};
+use crate::capabilities::{Charging, Residue, Terms};
+use crate::config::{self, Profile};
+use crate::contract::policy::{Call, Decision, Outcome, Redaction, Request, Revision};
+use crate::contract::{Failure, Output};
+use crate::identity::Identity;
+
+/// Runs `$call` on a warm or a new instance. A macro, as `$call` borrows from the instance.
+macro_rules! invoke {
+    ($set:expr, $owner:expr, $identity:expr, $budget:expr, $terms:expr, $residue:expr, $role:ident.$export:ident($($argument:expr),*)) => {{
+        let mut instance = match $set.pool.take($owner) {
+            Some(instance) => instance,
+            None => Box::pin($set.instantiate($owner, $identity, $budget)).await?,
+        };
+        let Instance { store, $role: Some(exports), .. } = &mut *instance else {
+            return Err(Fault::Nonsense(concat!("it does not export `", stringify!($role), "`").into()));
+        };
+        store.data_mut().sandbox.begin($terms);
+        store.set_epoch_deadline(2);
+        let answer = $owner.component.program.run($budget, exports.$export(&mut *store, $($argument),*)).await;
+        store.data_mut().sandbox.end($residue);
+        if answer.is_ok() {
+            $set.pool.put($owner, instance);
+        }
+        answer
+    }};
+}
+
+impl Set {
+    pub async fn call_tool(
+        &self,
+        tool: &Tool,
+        identity: &Identity,
+        arguments: &String,
+        terms: Terms,
+        residue: &mut Residue,
+    ) -> Result<Result<Output, Failure>, Fault> {
+        let (component, declared) = (&tool.component, tool.declared());
+        let budget = component.program.tool_budget(declared);
+        let turn = tokio::time::timeout(budget.deadline, component.turns.acquire()).await;
+        let Ok(_turn) = turn else {
+            return Ok(Err(Failure::unavailable(format!(
+                "The component `{}` is busy with other calls.",
+                component.name
+            ))));
+        };
+        let owner = Owner { component, role: Role::Tools, caller: &identity.key };
+        invoke!(
+            self,
+            owner,
+            identity,
+            budget,
+            terms,
+            residue,
+            tools.call_call_tool(&declared.name, arguments)
+        )
+    }
+
+    async fn instantiate(
+        &self,
+        owner: Owner<'_>,
+        identity: &Identity,
+        budget: Budget,
+    ) -> Result<Box<Instance>, Fault> {
+        let profile = &identity.principal.profile;
+        let settings = (owner.role == Role::Policy)
+            .then(|| self.config.policy_settings(Some(profile), &owner.component.name).1);
+        self.instantiate_with(owner.component, identity, settings, budget).await
+    }
+
+    pub(super) async fn instantiate_with(
+        &self,
+        component: &Component,
+        identity: &Identity,
+        settings: Option<toml::Table>,
+        budget: Budget,
+    ) -> Result<Box<Instance>, Fault> {
+        let unknown = Profile::default();
+        let caller = identity
+            .caller(self.config.profiles.get(&identity.principal.profile).unwrap_or(&unknown));
+        let mut instance =
+            component.program.instantiate(Arc::clone(&component.grant), caller, budget).await?;
+        if let (Some(settings), Some(policy)) = (settings, &instance.policy) {
+            let settings = serde_json::Value::Object(config::to_json(&settings)).to_string();
+            component
+                .program
+                .run(budget, policy.call_load(&mut instance.store, &settings))
+                .await?
+                .map_err(Fault::Config)?;
+        }
+        Ok(Box::new(instance))
+    }
+}
+
+/// One policy at work for one caller.
+#[derive(Clone, Copy)]
+pub struct Judging<'a> {
+    pub set: &'a Set,
+    pub policy: &'a Arc<Component>,
+    pub identity: &'a Identity,
+    pub charging: Charging,
+}
+
+macro_rules! policy_exports {
+    ($($name:ident => $export:ident($($argument:ident: $kind:ty),*) -> $answer:ty, sized $bytes:expr;)*) => {$(
+        pub async fn $name(self, $($argument: $kind,)* residue: &mut Residue) -> Result<$answer, Fault> {
+            let owner = Owner { component: self.policy, role: Role::Policy, caller: &self.identity.key };
+            let budget = self.policy.program.policy_budget($bytes);
+            let terms = Terms { charging: Some(self.charging), ..Terms::NONE };
+            invoke!(self.set, owner, self.identity, budget, terms, residue, policy.$export($($argument),*))
+        }
+    )*};
+}
+
+impl Judging<'_> {
+    policy_exports! {
+        before => call_before(call: &Call, arguments: &String) -> Decision, sized arguments.len();
+        before_request => call_before_request(call: &Call, request: &Request) -> Decision, sized request.params.len();
+        refused => call_refused(tool: &str) -> Decision, sized 0;
+        after => call_after(call: &Call, outcome: &Outcome, output: &Output) -> Result<Option<Revision>, Failure>, sized output.size();
+        redact => call_redact(text: &str) -> Option<Redaction>, sized text.len();
+        boundary => call_boundary(tools: &[String]) -> String, sized 0;
+    }
+}

@@ -1,0 +1,71 @@
+//! Where a component's bytes come from.
+
+use std::borrow::Cow;
+use std::io::Read;
+use std::path::PathBuf;
+
+use bytesize::ByteSize;
+
+use super::LoadError;
+use crate::config::Config;
+use crate::files::Fingerprint;
+
+/// Several times the size of a component that carries an interpreter.
+const LARGEST_FILE: ByteSize = ByteSize::mib(256);
+
+pub struct BuiltIn {
+    name: &'static str,
+    pub digest: &'static str,
+    bytes: &'static [u8],
+}
+
+static BUILT_INS: &[BuiltIn] = &include!(concat!(env!("OUT_DIR"), "/built_ins.rs"));
+
+#[derive(Clone)]
+pub enum Source {
+    BuiltIn(&'static BuiltIn),
+    File(PathBuf),
+}
+
+impl Source {
+    pub fn of(config: &Config, component: &str) -> Result<Self, LoadError> {
+        let source = config.components.get(component).and_then(|entry| entry.source.as_deref());
+        let built_in = match source.map(|source| source.strip_prefix("builtin:").ok_or(source)) {
+            Some(Err(file)) => return Ok(Self::File(config.resolve(file))),
+            Some(Ok(name)) => name,
+            None => component,
+        };
+        let found = BUILT_INS.iter().find(|candidate| candidate.name == built_in);
+        found.map(Self::BuiltIn).ok_or_else(|| LoadError::NoSuchBuiltIn(built_in.into()))
+    }
+
+    pub fn file(&self) -> Option<&PathBuf> {
+        match self {
+            Self::BuiltIn(_) => None,
+            Self::File(path) => Some(path),
+        }
+    }
+
+    pub fn bytes(&self) -> Result<Cow<'static, [u8]>, LoadError> {
+        let path = match self {
+            Self::BuiltIn(built_in) => return Ok(built_in.bytes.into()),
+            Self::File(path) => path,
+        };
+        let mut bytes = Vec::new();
+        let read = std::fs::File::open(path)
+            .and_then(|file| file.take(LARGEST_FILE.0 + 1).read_to_end(&mut bytes));
+        if read.map_err(|error| LoadError::Unreadable(path.clone(), error))? as u64 > LARGEST_FILE.0
+        {
+            return Err(LoadError::TooLarge(path.clone(), LARGEST_FILE));
+        }
+        Ok(bytes.into())
+    }
+}
+
+/// The files on which a configuration depends, and how each stands before it is read.
+pub fn watched_files(config: &Config) -> Vec<(PathBuf, Option<Fingerprint>)> {
+    let enabled = config.components.keys().filter(|name| config.is_enabled(name));
+    let files = enabled.filter_map(|name| Source::of(config, name).ok()?.file().cloned());
+    let own = (config.path.clone(), config.fingerprint.clone());
+    files.map(|file| (file.clone(), Fingerprint::of(&file))).chain([own]).collect()
+}
