@@ -188,13 +188,13 @@ impl Excerpt {
             return "This is the part that `_view` selects, to its end.".into();
         }
         let mut note = String::from(
-            "The result was cut to fit. For the rest, repeat the call with `_view` added; the \
-             tool does not run again.",
+            "The result was cut to fit. Repeat the call with `_view` added; the tool does not \
+             run again.",
         );
         for (amount, view) in &mut self.missing {
             view.result = Some(id.into());
             let view = serde_json::to_string(view).unwrap_or_default();
-            note += &format!("\n{amount}: \"_view\":{view}");
+            note += &format!(" For {amount}: \"_view\":{view}");
         }
         note
     }

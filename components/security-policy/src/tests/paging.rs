@@ -10,8 +10,8 @@ fn small() -> Test {
 }
 
 fn views_in(note: &str) -> Vec<Value> {
-    let views = note.lines().filter_map(|line| line.split_once(r#""_view":"#));
-    views.map(|(_, view)| serde_json::from_str(view).unwrap()).collect()
+    let first_value = |text| serde_json::Deserializer::from_str(text).into_iter().next();
+    note.split(r#" "_view":"#).skip(1).map(|rest| first_value(rest).unwrap().unwrap()).collect()
 }
 
 /// Every page and its view, in the order in which a reader who follows the notes meets them.
