@@ -113,8 +113,8 @@ export async function startGateway({ version = CURRENT, manualPairing = false } 
   const env = environment(state, outside);
   const [program, log] = [join(packageOf(version), "openclaw.mjs"), join(state, "gateway.log")];
   for (const directory of [env.HOME, env.TMPDIR]) mkdirSync(directory);
-  const config = configuration({ version, manualPairing, state, port, token, outside });
-  writeFileSync(env.OPENCLAW_CONFIG_PATH, JSON.stringify(config));
+  const writeConfig = (config) => writeFileSync(env.OPENCLAW_CONFIG_PATH, JSON.stringify(config));
+  writeConfig(configuration({ version, manualPairing, state, port, token, outside }));
 
   let child;
   const running = () => child.exitCode === null && child.signalCode === null;
@@ -158,6 +158,7 @@ export async function startGateway({ version = CURRENT, manualPairing = false } 
     /** Runs OpenClaw's own command line against this gateway. */
     cli: (...words) =>
       promisify(execFile)(process.execPath, [program, ...words], { env, cwd: state }),
+    writeConfig,
     /** The configuration as it is on disk, with its secrets. */
     config: () => JSON.parse(readFileSync(env.OPENCLAW_CONFIG_PATH, "utf8")),
   };

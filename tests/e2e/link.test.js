@@ -20,11 +20,14 @@ const creel = await startCreel(home);
 after(creel.close);
 const { call, fails } = creel;
 
-async function another(t, env) {
-  const other = await startCreel(env);
+async function another(t, env, args) {
+  const other = await startCreel(env, args);
   t.after(other.close);
   return other;
 }
+
+const exportIdentity = () =>
+  parseEnv(execFileSync(BINARY, ["export-identity"], { env: home, cwd: home.HOME }).toString());
 
 const pendingRequest = (device, options) =>
   connectPeer(gateway, { device, ...options }).then(
@@ -89,8 +92,17 @@ test("other devices' requests are announced, approved and rejected", async () =>
   assert.ok(!pluck(paired, "deviceId").includes(unwelcome.deviceId));
 });
 
-const exportIdentity = () =>
-  parseEnv(execFileSync(BINARY, ["export-identity"], { env: home, cwd: home.HOME }).toString());
+test("a caller scoped to one device is shown no other", async (t) => {
+  const { deviceId } = await call("device_status");
+  const toml = `[profiles.own]\ntools = ["*"]\nscope = { devices = ["${deviceId}"] }`;
+  const env = { ...newHome(toml), ...exportIdentity(), OPENCLAW_GATEWAY_URL: gateway.url };
+  const scoped = await another(t, env, ["--profile", "own"]);
+  const listed = async (client) =>
+    pluck((await client.call("device_pair_list")).paired, "deviceId");
+  assert.deepEqual(await listed(scoped), [deviceId]);
+  const other = (await listed(creel)).find((id) => id !== deviceId);
+  await scoped.fails("device_pair_remove", { deviceId: other }, /^DEVICE_OUT_OF_SCOPE/);
+});
 
 test("an exported identity works from the environment alone, and is not written down", async (t) => {
   const { OPENCLAW_DEVICE_PRIVATE_KEY, OPENCLAW_DEVICE_TOKEN } = exportIdentity();

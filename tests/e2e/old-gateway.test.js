@@ -72,7 +72,8 @@ test("an agent is made without naming a workspace", async () => {
 });
 
 test("a configuration edit keeps the gateway's secrets, and a stale one conflicts", async () => {
-  const { hash } = await call("config_get");
+  const { hash, ...copies } = await call("config_get", { full: true });
+  assert.ok(!JSON.stringify(copies).includes(gateway.token));
   await call("config_set", { path: "messages.ackReaction", value: "a" });
   holds(gateway.config(), {
     messages: { ackReaction: "a" },

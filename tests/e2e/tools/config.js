@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 
 import { fakeToken, holds } from "../creel.js";
@@ -39,6 +41,34 @@ export function config({ call, fails, result, gateway }) {
     await call("config_apply", { raw, baseHash: hash });
     assert.deepEqual(gateway.config().messages, { ackReaction: "a" });
     await fails("config_set", { raw, baseHash: hash }, /^CONFLICT/);
+  });
+
+  test("an edit keeps the file's references to variables and to other files", async () => {
+    const written = async (change) => {
+      const { hash } = await call("config_get");
+      gateway.writeConfig({ ...gateway.config(), ...change });
+      await until("the new file", async () => (await call("config_get")).hash !== hash);
+    };
+    writeFileSync(join(gateway.state, "ui.json"), '{"seamColor":"#112233"}');
+    const references = { messages: { responsePrefix: "${HOME}" }, ui: { $include: "./ui.json" } };
+    await written(references);
+    await call("config_set", { path: "messages.ackReaction", value: "b" });
+    holds(gateway.config(), references);
+    assert.equal(gateway.config().messages.ackReaction, "b");
+
+    // Creel masks its own credentials even from the pack, and the mask must not be saved.
+    await written({ messages: { responsePrefix: gateway.token } });
+    await fails(
+      "config_set",
+      { path: "messages.ackReaction", value: "c" },
+      /openclaw_config_patch/,
+    );
+    await call("config_patch", { mergePath: "messages.ackReaction", mergeValue: "c" });
+    assert.deepEqual(gateway.config().messages, {
+      responsePrefix: gateway.token,
+      ackReaction: "c",
+    });
+    await call("config_patch", { mergePath: "messages.responsePrefix", mergeValue: null });
   });
 
   test("a path gives only its part", async () => {

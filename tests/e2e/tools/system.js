@@ -51,7 +51,8 @@ export function system({ call, fails }) {
       await call(tool);
       holds(await call("tts_status"), { enabled });
     }
-    holds(await call("tts_providers"), { providers: [] });
+    await call("tts_setProvider", { provider: "openai" });
+    holds(await call("tts_providers"), { active: "openai" });
     holds(await call("talk_config"), { config: {} });
     await call("voicewake_set", { enabled: true, wakeWord: "lobster" });
     assert.deepEqual((await call("voicewake_get")).triggers, ["lobster"]);
@@ -96,8 +97,7 @@ export function outward({ call, fails, gateway }) {
     };
     holds(await call("message_action", reaction), { reason: "missing_token" });
     await fails("channels_logout", { channel: "telegram" }, /invalid channels.logout channel/);
-    await fails("tts_setProvider", { provider: "openai" }, /registered TTS provider/);
-    await fails("tts_convert", { text: "Hello.", voice: "alloy" }, /TTS.*provider/i);
+    await fails("tts_convert", { text: "Hello.", voice: "alloy" }, /openai: not configured/);
     await fails("talk_speak", { text: "Hello." }, /provider not configured/);
     holds(await call("talk_mode", { enabled: true }), { enabled: true });
   });

@@ -16,6 +16,9 @@ const WHOLE: Argument = text("raw").about("The whole configuration, as JSON text
 /// The copies of the configuration that `config.get` gives besides `parsed` and `config`.
 const COPIES: &[&str] = &["raw", "sourceConfig", "resolved", "runtimeConfig"];
 
+/// What the host puts in place of its own credentials, even in raw replies.
+const HOST_MASK: &str = "[REDACTED:credential]";
+
 pub const TOOLS: &[Row] = &[
     method("config.get")
         .note("`parsed` is the file; `config` adds the defaults.")
@@ -103,8 +106,7 @@ fn set(mut call: Call) -> Result<Output> {
     // A merge could not replace an object or an array's item, so the whole file is sent.
     let mut config = current(&mut call)?;
     path.set(&mut config, value)?;
-    call.set("raw", config.to_string());
-    write(call)
+    write_back(call, &config)
 }
 
 fn patch(mut call: Call) -> Result<Output> {
@@ -132,24 +134,37 @@ fn merge_at(call: &mut Call, text: &str, source: &str) -> Result<()> {
 }
 
 fn apply(mut call: Call) -> Result<Output> {
-    if !call.has("raw") {
-        let config = current(&mut call)?;
-        call.set("raw", config.to_string());
+    if call.has("raw") {
+        return write(call);
     }
-    write(call)
+    let config = current(&mut call)?;
+    write_back(call, &config)
 }
 
 /// The configuration as its file has it, and its hash as the base of the write to come. The
 /// gateway restores the secrets that it has hidden.
 fn current(call: &mut Call) -> Result<Value> {
     let snapshot = call.gateway.ask("config.get", json!({}))?;
-    if snapshot["valid"] == false || !snapshot["sourceConfig"].is_object() {
+    if snapshot["valid"] == false || !snapshot["resolved"].is_object() {
         let message = "The gateway's configuration is invalid, so it cannot be edited in part. \
                        See `issues` in openclaw_config_get, and send a whole one as `raw`.";
         return Err(Failure::new(Code::GatewayError, message));
     }
     base_on(call, &snapshot);
-    Ok(snapshot["sourceConfig"].clone())
+    // `sourceConfig` is the same, except that older gateways forget to hide its secrets.
+    Ok(snapshot["resolved"].clone())
+}
+
+/// Sends back a configuration that came from the gateway.
+fn write_back(mut call: Call, config: &Value) -> Result<Output> {
+    let raw = config.to_string();
+    if raw.contains(HOST_MASK) {
+        let message = "The configuration holds one of Creel's own credentials, which this tool \
+                       sees only as a mask and would overwrite. Use openclaw_config_patch.";
+        return Err(Failure::new(Code::PolicyDenied, message));
+    }
+    call.set("raw", raw);
+    write(call)
 }
 
 fn base_on(call: &mut Call, snapshot: &Value) {

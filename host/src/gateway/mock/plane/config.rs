@@ -33,7 +33,7 @@ impl Config {
                 "valid": true,
                 "hash": self.hash(),
                 "parsed": self.0,
-                "sourceConfig": self.0,
+                "resolved": self.0,
                 "config": self.0,
                 "issues": [],
             })),
