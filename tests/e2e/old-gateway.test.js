@@ -32,15 +32,22 @@ test("sessions are sorted and paged although the gateway cannot", async () => {
   assert.deepEqual(await keys({ sortDir: "asc" }), all.toReversed());
 });
 
-test("compaction checkpoints are reached by the session's id and their own", async () => {
+test("a compaction leaves a checkpoint to read, branch from and return to", async () => {
   const { key, sessionId } = await call("sessions_create", { title: "Checkpoints" });
-  holds(await call("sessions_compaction_list", { id: sessionId }), { key, checkpoints: [] });
-  for (const action of ["get", "restore", "branch"]) {
-    await fails(
-      `sessions_compaction_${action}`,
-      { id: "absent", sessionId },
-      /checkpoint not found: absent/,
-    );
+  for (const word of ["One", "Two"])
+    await call("sessions_send", { key, message: `Say: "${word}."`, waitMs: 90_000 });
+  holds(await call("sessions_compact", { key }), { compacted: true });
+  const [{ checkpointId: id }] = (await call("sessions_compaction_list", { id: sessionId }))
+    .checkpoints;
+  holds(await call("sessions_compaction_get", { id, sessionId }), {
+    checkpoint: { checkpointId: id },
+  });
+  const branch = await call("sessions_compaction_branch", { id, sessionId });
+  await call("sessions_compaction_restore", { id, key });
+  assert.notEqual(branch.key, key);
+  for (const sessionKey of [branch.key, key]) {
+    const { messages } = await call("chat_history", { sessionKey, compact: true });
+    assert.deepEqual(pluck(messages, "role"), ["user", "assistant", "user", "assistant"]);
   }
   holds(await call("sessions_unsubscribe"), { subscribed: false });
 });

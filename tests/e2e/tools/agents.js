@@ -67,7 +67,16 @@ export function agents({ call, fails, gateway }) {
     await named("Day Shift");
     await call("sessions_create", { agentId: "helper", title: "Theirs" });
     assert.deepEqual(
-      pluck((await call("sessions_list", { agentId: "helper" })).sessions, "label"),
+      pluck(
+        (
+          await call("sessions_list", {
+            agentId: "helper",
+            includeGlobal: true,
+            includeUnknown: true,
+          })
+        ).sessions,
+        "label",
+      ),
       ["Theirs"],
     );
     await call("agents_delete", { agentId: "helper" });

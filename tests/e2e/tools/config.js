@@ -108,6 +108,19 @@ export function secrets({ call, result, gateway }) {
     );
   });
 
+  test("an edit that restarts the gateway is saved, and the connection comes back", async () => {
+    const { cursor } = await call("events_wait", { timeoutMs: 0 });
+    await call("secrets_set", { name: "DEPLOY_TOKEN", value: "plain-words-8", scope: "env.vars" });
+    const { events, missed } = await call("events_wait", {
+      cursor,
+      events: ["shutdown"],
+      timeoutMs: 90_000,
+    });
+    assert.ok(events.length === 1 || missed);
+    await until("the gateway to return", async () => !(await result("cron_status")).isError, 120);
+    assert.equal(gateway.config().env.vars.DEPLOY_TOKEN, "plain-words-8");
+  });
+
   test("a secret in the configuration is masked even when its path is asked for", async () => {
     const [scope, value] = ["skills.entries.weather.config", "plain-words-7"];
     await call("secrets_set", { name: "db_password", value, scope });

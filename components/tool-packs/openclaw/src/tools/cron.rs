@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::AGENT;
 use crate::argument::{Argument, choice, count, count_to, flag, object, text};
-use crate::call::Call;
+use crate::call::{Call, missing};
 use crate::gateway::{items, keep};
 use crate::row::{Bound, Row, method};
 use crate::text::{ago, now_ms, shorten};
@@ -142,6 +142,9 @@ fn update(mut call: Call) -> Result<Output> {
     let mut patch: Map<String, Value> = call.need("patch")?;
     if let Some(id) = patch.shift_remove("id") {
         call.set_from("patch.id", "id", id)?;
+    }
+    if !call.has("id") {
+        return Err(missing("id"));
     }
     respell(&mut patch);
     call.set("patch", patch);
