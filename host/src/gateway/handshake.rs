@@ -129,7 +129,10 @@ async fn next_frame(socket: &mut Socket, wanted: impl Fn(&Frame) -> bool) -> Res
                 return serde_json::from_str(&text).map_err(|error| error.to_string());
             }
             Some(Message::Close(Some(close))) => {
-                return Err(format!("it closed the handshake with {} {}", close.code, close.reason));
+                return Err(format!(
+                    "it closed the handshake with {} {}",
+                    close.code, close.reason
+                ));
             }
             Some(Message::Close(None)) | None => return Err("it closed the handshake".into()),
             Some(_) => {}

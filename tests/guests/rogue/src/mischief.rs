@@ -1,0 +1,71 @@
+//! The ways to misbehave, as a pack or as a policy.
+
+use std::hint::black_box;
+use std::time::Duration;
+
+use creel_sdk::{Result, context, counters, gateway, gateway_admin};
+
+#[derive(Clone, Copy, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mischief {
+    Spin,
+    Sleep,
+    MemoryBomb,
+    DeepRecursion,
+    HugeOutput,
+    LogFlood,
+    Trap,
+    /// Prints what looks like a JSON-RPC response, and reads standard input.
+    Stdio,
+    UseGateway,
+    UseEvents,
+    UseStatus,
+    UseAdmin,
+    UseCounters,
+}
+
+impl Mischief {
+    pub fn commit(self) -> Result<String> {
+        match self {
+            Self::Spin => loop {
+                black_box(());
+            },
+            Self::Sleep => creel_sdk::time::sleep(Duration::from_secs(3600)),
+            Self::MemoryBomb => loop {
+                black_box(vec![1u8; 1 << 20]).leak();
+            },
+            Self::DeepRecursion => return Ok(descend(0).to_string()),
+            Self::HugeOutput => return Ok("x".repeat(17 << 20)),
+            Self::LogFlood => {
+                (0..100_000).for_each(|_| context::log(context::Level::Info, "flood"))
+            }
+            Self::Trap => panic!("the rogue trapped"),
+            Self::Stdio => {
+                print("{\"jsonrpc\":\"2.0\",\"id\":2,\"result\":{}}\n\u{1b}[2Jcleared\n");
+                return Ok(format!("{:?}", wasip2::cli::stdin::get_stdin().blocking_read(64).ok()));
+            }
+            Self::UseGateway => return Ok(gateway::request(None, "cron.list", "{}", 0)?),
+            Self::UseEvents => return Ok(gateway::events(None, None, &[], 1, 0)?.cursor),
+            Self::UseStatus => return Ok(gateway::status(None)?.instance),
+            Self::UseAdmin => return Ok(gateway_admin::instances()?.len().to_string()),
+            Self::UseCounters => {
+                let _ = counters::throttle(&counters::Rate {
+                    key: "rogue".into(),
+                    limit: 1,
+                    period_ms: 1,
+                });
+            }
+        }
+        Ok("done".into())
+    }
+}
+
+pub fn print(text: &str) {
+    let _ = wasip2::cli::stdout::get_stdout().blocking_write_and_flush(text.as_bytes());
+}
+
+/// Uses the machine's stack, and none of the one in the component's own memory.
+#[inline(never)]
+fn descend(depth: u64) -> u64 {
+    if depth == u64::MAX { 0 } else { descend(depth + 1).rotate_left(1).wrapping_mul(depth | 1) }
+}
