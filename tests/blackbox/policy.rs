@@ -39,7 +39,7 @@ fn the_escape_hatch_is_no_way_around_a_rule() {
         r#"profiles.operator.policy.rules = [
             { tools = ["openclaw_cron_remove"], action = "deny" },
             { methods = ["sessions.*"], action = "deny" },
-            { tools = ["openclaw_cron_list"], clamp.limit = 2, keep = ["jobs", "id"] },
+            { tools = ["openclaw_cron_list"], clamp.limit = 2, keep = ["id"] },
         ]"#,
     )
     .using(&gateway);

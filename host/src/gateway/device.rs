@@ -23,6 +23,10 @@ impl DeviceKey {
         Self::on_this_platform(BASE64.encode(text::random::<32>()).as_str().into())
     }
 
+    pub fn is_blank(&self) -> bool {
+        self.private_key.expose().is_empty()
+    }
+
     /// Uses Node's names for platforms, which imported devices were paired under.
     pub fn on_this_platform(private_key: Secret) -> Self {
         let platform = match std::env::consts::OS {

@@ -29,8 +29,7 @@ struct StoredDevice {
 }
 
 /// Each directory fills the gaps that the ones before it leave.
-pub fn predecessor_credentials() -> Result<Credentials, FileError> {
-    let mut credentials = Credentials::default();
+pub fn fill_from_predecessor(mut credentials: Credentials) -> Result<Credentials, FileError> {
     for path in predecessor_directories().iter().map(|directory| directory.join("store.json")) {
         if let Some(bytes) = files::read_optional(&path)? {
             fill_gaps(&mut credentials, files::parse_json(&path, &bytes)?);
@@ -45,9 +44,7 @@ fn fill_gaps(credentials: &mut Credentials, stored: Stored) {
     let device = stored
         .device
         .map(|device| DeviceKey::on_this_platform(device.private_key.unwrap_or_else(|| "".into())));
-    if device.is_some()
-        && !credentials.device.as_ref().is_some_and(|ours| filled(&ours.private_key))
-    {
+    if device.is_some() && credentials.device.as_ref().is_none_or(DeviceKey::is_blank) {
         credentials.device.clone_from(&device);
     }
     // A token is of use only with the key that it was issued to.

@@ -101,7 +101,11 @@ impl Store {
 
     fn load(&self) -> Result<Credentials, FileError> {
         match &self.file {
-            Some(file) => files::load(file)?.map_or_else(import::predecessor_credentials, Ok),
+            Some(file) => match files::load::<Credentials>(file)? {
+                // A blank key came from an import, and the user may have recovered it since.
+                Some(own) if !own.device.as_ref().is_some_and(DeviceKey::is_blank) => Ok(own),
+                own => import::fill_from_predecessor(own.unwrap_or_default()),
+            },
             None => Ok(Credentials::clone(&*self.read()?)),
         }
     }

@@ -65,7 +65,10 @@ pub fn print(text: &str) {
 }
 
 /// Uses the machine's stack, and none of the one in the component's own memory.
-#[inline(never)]
 fn descend(depth: u64) -> u64 {
-    if depth == u64::MAX { 0 } else { descend(depth + 1).rotate_left(1).wrapping_mul(depth | 1) }
+    // The compiler cannot see through this pointer, and so cannot turn the recursion into a loop.
+    static NEXT: fn(u64) -> u64 = descend;
+    // SAFETY: the pointer is a reference to a static.
+    let next = unsafe { std::ptr::read_volatile(&raw const NEXT) };
+    next(depth + 1).rotate_left(1)
 }
