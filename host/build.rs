@@ -6,10 +6,20 @@ use std::process::Command;
 use std::{env, fs};
 
 use sha2::{Digest, Sha256};
+use walkdir::WalkDir;
 
 const TARGET: &str = "wasm32-unknown-unknown";
 const BUILT_INS: [&str; 2] = ["openclaw", "security-policy"];
 const SOURCES: [&str; 4] = ["components", "wit", "Cargo.lock", "host/src/gateway/catalog"];
+const SCAFFOLD_SOURCES: [&str; 7] = [
+    "host/templates",
+    "wit",
+    "components/sdk",
+    ".cargo/config.toml",
+    "Cargo.lock",
+    "Cargo.toml",
+    "LICENSE",
+];
 
 fn main() {
     if let Err(error) = build() {
@@ -24,6 +34,7 @@ fn build() -> Result<(), Box<dyn std::error::Error>> {
         println!("cargo::rerun-if-changed={}", workspace.join(source).display());
     }
     require_target()?;
+    list_scaffold_files(&workspace, &out)?;
 
     // OUT_DIR is <target>/<profile>/build/<package>/out. Every profile shares one guest build.
     let guests = out.ancestors().nth(4).ok_or("OUT_DIR is too shallow")?.join("guests");
@@ -52,6 +63,22 @@ fn build() -> Result<(), Box<dyn std::error::Error>> {
         )?;
     }
     Ok(fs::write(out.join("built_ins.rs"), table + "]")?)
+}
+
+/// Writes the table of the files that `creel new` copies, by their paths in the repository.
+fn list_scaffold_files(workspace: &Path, out: &Path) -> Result<(), Box<dyn std::error::Error>> {
+    let mut table = String::from("[");
+    for source in SCAFFOLD_SOURCES {
+        println!("cargo::rerun-if-changed={}", workspace.join(source).display());
+        for entry in WalkDir::new(workspace.join(source)).sort_by_file_name() {
+            let path = entry?.into_path();
+            if path.is_file() {
+                let name = path.strip_prefix(workspace)?.to_string_lossy().replace('\\', "/");
+                write!(table, "({name:?}, include_str!({path:?})),")?;
+            }
+        }
+    }
+    Ok(fs::write(out.join("scaffold_files.rs"), table + "]")?)
 }
 
 fn require_target() -> Result<(), Box<dyn std::error::Error>> {

@@ -4,7 +4,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use cap_std::fs::{Dir, OpenOptions};
+use cap_std::ambient_authority;
+use cap_std::fs::{Dir, OpenOptions, Permissions};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -48,6 +49,22 @@ pub fn read_optional(path: &Path) -> Result<Option<Vec<u8>>, FileError> {
     }
 }
 
+/// Replaces a file of the user's whole, or not at all. A link to it and its permissions survive.
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
+    let replace = || {
+        let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+        let directory = Dir::open_ambient_dir(target.with_file_name(""), ambient_authority())?;
+        let mut file = cap_tempfile::TempFile::new(&directory)?;
+        if let Ok(old) = target.metadata() {
+            file.as_file().set_permissions(Permissions::from_std(old.permissions()))?;
+        }
+        file.write_all(bytes)?;
+        file.as_file().sync_all()?;
+        file.replace(target.file_name().unwrap_or_default())
+    };
+    replace().map_err(FileError::at(path))
+}
+
 /// Parses a file's JSON. The error quotes nothing, as the file may hold secrets.
 pub fn parse_json<T: DeserializeOwned>(path: &Path, bytes: &[u8]) -> Result<T, FileError> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
@@ -79,7 +96,7 @@ impl PrivateDir {
         let dir = builder
             .recursive(true)
             .create(path)
-            .and_then(|()| Dir::open_ambient_dir(path, cap_std::ambient_authority()))
+            .and_then(|()| Dir::open_ambient_dir(path, ambient_authority()))
             .map_err(FileError::at(path))?;
         Ok(Self { dir, path: path.into() })
     }

@@ -7,6 +7,7 @@
 //! ```text
 //! cli -> mcp -> pipeline -> runtime -> capabilities -> gateway, state
 //!                  \-> audit
+//! cli -> packaging -> runtime
 //! config, identity, contract, files, secrets, text
 //! ```
 
@@ -19,6 +20,7 @@ mod files;
 mod gateway;
 mod identity;
 mod mcp;
+mod packaging;
 mod pipeline;
 mod runtime;
 mod secrets;

@@ -1,15 +1,15 @@
 //! `creel approve`.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 
-use super::{CliError, Outcome, Setting};
+use super::{CliError, Outcome, Setting, terminal};
 use crate::audit::{Event, Record, Verdict};
 use crate::state::{Approval, State};
 use crate::text::printable;
 
 pub fn run(setting: &Setting, id: Option<&str>) -> Outcome {
     // An agent's shell has no terminal, so this keeps it from approving its own call in passing.
-    if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
+    if !terminal::is_attended() {
         return Err(CliError::Refused(
             "`creel approve` needs a person at a terminal. Run it in one, without pipes.".into(),
         ));
@@ -61,9 +61,5 @@ fn confirm(approval: &Approval) -> io::Result<bool> {
     for (label, value) in lines {
         writeln!(stdout, "{label:10} {}", printable(value))?;
     }
-    write!(stdout, "Approve this call? [y/N] ")?;
-    stdout.flush()?;
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer)?;
-    Ok(matches!(answer.trim().to_ascii_lowercase().as_str(), "y" | "yes"))
+    terminal::confirm("Approve this call?")
 }

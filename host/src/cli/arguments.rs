@@ -8,6 +8,8 @@ use jiff::Timestamp;
 use serde_json::{Map, Value};
 
 use crate::audit::Verdict;
+use crate::config::Publisher;
+use crate::packaging::{Assignment, Kind, Language};
 
 /// An MCP server for OpenClaw gateways, whose tools and policy run as sandboxed WebAssembly.
 ///
@@ -57,6 +59,41 @@ pub enum Command {
     },
     /// Read the audit log
     Audit(Audit),
+    /// Start a tool pack, a policy or a skill in a new directory
+    New(New),
+    /// Build the project in a directory to DIR/NAME.wasm
+    Build {
+        /// A directory that `creel new` made
+        #[arg(value_name = "DIR", default_value = ".")]
+        directory: PathBuf,
+    },
+    /// Show a component's roles, tools, requests, digest and signer; exit 1 if a tool is unfit
+    Inspect(Inspect),
+    /// Sign a component in place, and print the publisher's key
+    Sign {
+        /// The .wasm file
+        file: PathBuf,
+        /// The signing key, which is made if it is missing [default: publisher.json in Creel's home]
+        #[arg(long, value_name = "FILE")]
+        key: Option<PathBuf>,
+    },
+    /// Upload a component to an OCI registry
+    Push {
+        /// The .wasm file
+        file: PathBuf,
+        /// Such as registry.example.com/team/weather:1.0.0
+        #[arg(value_name = "REF")]
+        reference: String,
+    },
+    /// Review a component, and install or upgrade it
+    Add(Add),
+    /// List the components in creel.toml
+    List,
+    /// Take a component out of creel.toml
+    Remove {
+        /// Its name, as `creel list` prints it
+        name: String,
+    },
     /// Print this device's key and token as .env lines, for a machine that stores nothing
     ExportIdentity {
         /// The gateway whose device token to print [default: the default one]
@@ -122,6 +159,51 @@ pub enum Policy {
         /// A TOML file of [[case]] tables
         file: PathBuf,
     },
+}
+
+#[derive(Args)]
+pub struct New {
+    /// What to start
+    pub kind: Kind,
+    /// Its name, or a path that ends in its name
+    #[arg(value_name = "NAME")]
+    pub directory: PathBuf,
+    /// The language of a pack or a policy
+    #[arg(long, default_value = "rust")]
+    pub lang: Language,
+}
+
+#[derive(Args)]
+pub struct Inspect {
+    /// A file, an HTTPS URL or an OCI reference
+    pub source: String,
+    /// A key of the component's `config` table, as in units=metric
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub config: Vec<Assignment>,
+}
+
+#[derive(Args)]
+pub struct Add {
+    #[command(flatten)]
+    pub component: Inspect,
+    /// Grant what it asks for, without a question
+    #[arg(long, short)]
+    pub yes: bool,
+    /// Follow the file where it is, unpinned, as its author rebuilds it
+    #[arg(long)]
+    pub dev: bool,
+    /// Its name in creel.toml [default: the one that it suggests]
+    #[arg(long)]
+    pub name: Option<String>,
+    /// Refuse it unless this key signed it
+    #[arg(long, value_name = "KEY")]
+    pub publisher: Option<Publisher>,
+    /// Fill in what a request leaves open: dirs.NAME=PATH, sql.NAME=FILE or http=ORIGIN
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub grant: Vec<Assignment>,
+    /// A key of a policy's settings, for every profile
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub setting: Vec<Assignment>,
 }
 
 #[derive(Args)]

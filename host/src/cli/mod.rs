@@ -3,12 +3,16 @@
 mod approve;
 mod arguments;
 mod audit;
+mod author;
 mod call;
 mod health;
+mod install;
 mod log;
 mod policy;
+mod review;
 mod serve;
 mod setting;
+mod terminal;
 mod token;
 
 use std::io;
@@ -22,6 +26,7 @@ use crate::config::ConfigError;
 use crate::files::FileError;
 use crate::gateway::GatewayError;
 use crate::mcp::ServeError;
+use crate::packaging::PackagingError;
 
 #[derive(Debug, thiserror::Error)]
 enum CliError {
@@ -39,6 +44,8 @@ enum CliError {
     Gateway(#[from] GatewayError),
     #[error(transparent)]
     Serve(#[from] ServeError),
+    #[error(transparent)]
+    Packaging(#[from] PackagingError),
     #[error("Input or output failed: {0}.")]
     Io(#[from] io::Error),
 }
@@ -91,6 +98,16 @@ fn run(cli: Cli) -> Outcome {
         Command::Token(options) => token::run(&setting, options),
         Command::Approve { id } => approve::run(&setting, id.as_deref()),
         Command::Audit(options) => audit::run(&setting, &options),
+        Command::New(options) => author::new(&options),
+        Command::Build { directory } => author::build(&directory),
+        Command::Sign { file, key } => author::sign(&setting, &file, key),
+        Command::Push { file, reference } => {
+            block_on(false, author::push(&setting, &file, &reference))
+        }
+        Command::Inspect(options) => block_on(false, review::inspect(&setting, options)),
+        Command::Add(options) => block_on(false, install::add(&setting, options)),
+        Command::List => block_on(false, install::list(&setting)),
+        Command::Remove { name } => install::remove(&setting, &name),
         Command::ExportIdentity { instance } => {
             token::export_identity(&setting, instance.as_deref())
         }

@@ -4,10 +4,13 @@ use std::sync::Arc;
 
 use super::CliError;
 use crate::audit::{Audit, Event, Record};
+use crate::capabilities::Services;
 use crate::config::{Config, Environment, Home};
 use crate::gateway::Gateways;
 use crate::identity::{Identity, Keys, TokenError};
 use crate::pipeline::Host;
+use crate::runtime::Loader;
+use crate::state::State;
 
 const DEFAULT_PROFILE: &str = "operator";
 
@@ -43,6 +46,12 @@ impl Setting {
 
     pub fn audit(&self) -> Audit {
         Audit::new(self.home.audit())
+    }
+
+    /// Loads components without serving them.
+    pub fn loader(&self) -> Result<Loader, CliError> {
+        let services = Services { gateways: self.gateways()?, state: State::new(&self.home.data) };
+        Ok(Loader::new(&self.home.cache, Arc::new(services)))
     }
 
     /// Starts a host, and identifies whoever ran the command.

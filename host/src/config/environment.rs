@@ -16,6 +16,7 @@ const DEVICE_KEY: &str = "OPENCLAW_DEVICE_PRIVATE_KEY";
 const DEVICE_TOKEN: &str = "OPENCLAW_DEVICE_TOKEN";
 const BEARER: &str = "OPENCLAW_HTTP_BEARER";
 const CALLER_TOKEN: &str = "CREEL_TOKEN";
+const REGISTRY_PASSWORD: &str = "CREEL_REGISTRY_PASSWORD";
 
 /// Every source of variables, the strongest first.
 pub struct Environment {
@@ -87,6 +88,12 @@ impl Environment {
 
     pub fn http_bearer(&self) -> Option<Secret> {
         self.get(BEARER).map(Secret::from)
+    }
+
+    /// The user name and password for a registry. They go only to the one that is named with them.
+    pub fn registry_login(&self, registry: &str) -> Option<(&str, Secret)> {
+        self.get("CREEL_REGISTRY").filter(|named| named.eq_ignore_ascii_case(registry))?;
+        Some((self.get("CREEL_REGISTRY_USERNAME")?, self.get(REGISTRY_PASSWORD)?.into()))
     }
 
     fn parsed<T>(
@@ -239,7 +246,7 @@ impl Layer {
     }
 
     fn credentials(&self) -> impl Iterator<Item = &str> {
-        [TOKEN, PASSWORD, DEVICE_KEY, DEVICE_TOKEN, BEARER, CALLER_TOKEN]
+        [TOKEN, PASSWORD, DEVICE_KEY, DEVICE_TOKEN, BEARER, CALLER_TOKEN, REGISTRY_PASSWORD]
             .into_iter()
             .filter_map(|name| self.get(name))
     }

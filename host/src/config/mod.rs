@@ -4,6 +4,7 @@ mod dotenv;
 mod environment;
 mod error;
 mod home;
+mod publisher;
 mod schema;
 
 use std::ops::Deref;
@@ -12,6 +13,7 @@ use std::path::{Path, PathBuf};
 pub use environment::{Environment, GatewayVariables};
 pub use error::{ConfigError, line_at};
 pub use home::{Home, predecessor_directories};
+pub use publisher::Publisher;
 pub use schema::*;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -47,9 +49,13 @@ impl Config {
     /// Loads the file at `path`, or the defaults alone if there is none.
     pub fn load(path: &Path) -> Result<Self, ConfigError> {
         let fingerprint = Fingerprint::of(path);
-        let text = read_text(path)?.unwrap_or_default();
+        Ok(Self { fingerprint, ..Self::parse(path, read_text(path)?.unwrap_or_default())? })
+    }
+
+    /// What the file at `path` would mean if it held `text`.
+    pub fn parse(path: &Path, text: String) -> Result<Self, ConfigError> {
         let mut config =
-            Self { settings: Settings::default(), path: path.into(), fingerprint, text };
+            Self { settings: Settings::default(), path: path.into(), fingerprint: None, text };
 
         let mut table: Table = DEFAULTS.parse().expect("the defaults are TOML");
         merge(&mut table, parse_toml(path, &config.text)?);

@@ -8,6 +8,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use wildmatch::WildMatch;
 
+use super::Publisher;
 use crate::contract::Effect;
 use crate::text::served_name;
 
@@ -29,6 +30,8 @@ pub struct ComponentEntry {
     pub source: Option<String>,
     pub enabled: Option<bool>,
     pub sha256: Option<String>,
+    /// The file must be signed with this key.
+    pub publisher: Option<Publisher>,
     pub config: toml::Table,
     pub grant: GrantEntry,
     pub limits: Limits,

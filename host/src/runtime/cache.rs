@@ -10,8 +10,9 @@ use serde::de::DeserializeOwned;
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
-use super::LoadError;
 use super::source::Source;
+use super::{LoadError, signature};
+use crate::config::Publisher;
 use crate::files::{Fingerprint, PrivateDir};
 use crate::text;
 
@@ -65,6 +66,7 @@ impl Cache {
     pub fn digest(&self, source: &Source) -> Result<String, LoadError> {
         let path = match source {
             Source::BuiltIn(built_in) => return Ok(built_in.digest.into()),
+            Source::Bytes(bytes) => return Ok(text::digest(bytes)),
             Source::File(path) => path,
         };
         let key = format!("digest of {}", path.display());
@@ -84,6 +86,15 @@ impl Cache {
             self.put(&key, &(now, &digest));
         }
         Ok(digest)
+    }
+
+    /// Who signed the bytes with this digest, which are read only the first time.
+    pub fn signer(&self, source: &Source, digest: &str) -> Result<Option<Publisher>, LoadError> {
+        let key = format!("signer of {digest}");
+        if let Some(signer) = self.get(&key) {
+            return Ok(signer);
+        }
+        signature::signer(&source.bytes_with(digest)?).inspect(|signer| self.put(&key, signer))
     }
 
     fn write(&self, name: &str, bytes: &[u8]) {

@@ -9,7 +9,7 @@ use tokio::sync::{OnceCell, Semaphore};
 use super::clock::Budget;
 use super::instance::{Code, Instance};
 use super::source::Source;
-use super::{Fault, LoadError, Runtime, schema};
+use super::{Fault, LoadError, Runtime, require_component, schema, signature};
 use crate::capabilities::Grant;
 use crate::config::{self, ComponentEntry};
 use crate::contract::component::Description;
@@ -32,6 +32,8 @@ const POLICY_CPU_PER_MEGABYTE: Duration = Duration::from_millis(250);
 pub struct Manifest {
     pub description: Description,
     pub is_policy: bool,
+    /// The bytes of memory that an instance holds before its first call.
+    pub idle_memory: u64,
     /// The tools that can be served, under their served names.
     pub tools: Vec<Declared>,
     /// What is wrong with the others, and what some clients may dislike.
@@ -72,6 +74,9 @@ impl Component {
         let digest = runtime.cache.digest(&source)?;
         if entry.sha256.as_ref().is_some_and(|pinned| !pinned.eq_ignore_ascii_case(&digest)) {
             return Err(LoadError::NotPinned { found: digest });
+        }
+        if let Some(pinned) = entry.publisher {
+            signature::require(pinned, runtime.cache.signer(&source, &digest)?)?;
         }
         let config = serde_json::Value::Object(config::to_json(&entry.config)).to_string();
         let key = format!("manifest of {digest} under {config}");
@@ -177,12 +182,14 @@ impl Program {
             scope: Vec::new(),
         };
         let budget = self.budget(TOOL_BUDGET);
-        let Instance { mut store, component, tools, policy } =
-            self.instantiate(Arc::default(), nobody, budget).await?;
+        let instance = self.instantiate(Arc::default(), nobody, budget).await?;
+        let idle_memory = instance.memory_used();
+        let Instance { mut store, component, tools, policy } = instance;
         let description = self.run(budget, component.call_describe(&mut store)).await?;
         let mut manifest = Manifest {
             description,
             is_policy: policy.is_some(),
+            idle_memory,
             tools: Vec::new(),
             complaints: Vec::new(),
         };
@@ -212,15 +219,8 @@ fn compile(
     source: &Source,
     digest: &str,
 ) -> Result<wasmtime::component::Component, LoadError> {
-    let bytes = source.bytes()?;
-    if text::digest(&bytes) != digest {
-        return Err(LoadError::Changed);
-    }
-    match bytes.strip_prefix(b"\0asm") {
-        None => return Err(LoadError::NotWasm),
-        Some([1, 0, 0, 0, ..]) => return Err(LoadError::CoreModule),
-        Some(_) => {}
-    }
+    let bytes = source.bytes_with(digest)?;
+    require_component(&bytes)?;
     let compiled = wasmtime::component::Component::from_binary(&runtime.engine, &bytes)
         .map_err(|error| LoadError::Malformed(error.root_cause().to_string()))?;
     runtime.cache.keep_code(digest, &compiled);

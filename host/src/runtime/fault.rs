@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 
+use crate::config::Publisher;
 use crate::contract::{Code, ConfigError, Failure};
 
 #[derive(Debug, thiserror::Error)]
@@ -19,9 +20,17 @@ pub enum LoadError {
         "its file has the SHA-256 {found}, not the pinned one. If you meant to change it, update `sha256`"
     )]
     NotPinned { found: String },
+    #[error("its file was changed after it was signed. Get it again from its publisher")]
+    BadSignature,
+    #[error("its file is not signed, and the publisher {pinned} is pinned. Get a signed one")]
+    Unsigned { pinned: Publisher },
+    #[error(
+        "its file is signed by {found}, not by the pinned publisher {pinned}. If you trust the new key, update `publisher`"
+    )]
+    OtherPublisher { found: Publisher, pinned: Publisher },
     #[error("its file changed while it was in use. Try again once the change is complete")]
     Changed,
-    #[error("its file is not WebAssembly. Point `source` at the .wasm that its build produced")]
+    #[error("its file is not WebAssembly. Use the .wasm that its build produced")]
     NotWasm,
     #[error(
         "its file is a core WebAssembly module, not a component. Build it for wasm32-wasip2, or link it with wasm-component-ld"

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 use parking_lot::Mutex;
@@ -30,7 +31,16 @@ impl Loader {
         Self { runtime: Arc::new(Runtime::new(cache, services)), latest: Mutex::default() }
     }
 
-    pub(super) fn begin(&self, config: &Config, name: &str) -> Loading {
+    /// Loads a component that `creel.toml` does not name. It is only asked to describe itself.
+    pub async fn examine(
+        &self,
+        bytes: Bytes,
+        entry: ComponentEntry,
+    ) -> Result<Component, LoadError> {
+        Component::load(Arc::clone(&self.runtime), String::new(), entry, Source::Bytes(bytes)).await
+    }
+
+    pub fn begin(&self, config: &Config, name: &str) -> Loading {
         let entry = config.components.get(name).cloned().unwrap_or_default();
         let source = Source::of(config, name);
         let fingerprint = source.as_ref().ok().and_then(|source| Fingerprint::of(source.file()?));
@@ -56,6 +66,7 @@ pub fn locate(config: &Config, component: &str, error: &LoadError) -> ConfigErro
     let key = match error {
         LoadError::Config(mistake) => format!("config.{}", mistake.key),
         LoadError::NotPinned { .. } => "sha256".into(),
+        LoadError::Unsigned { .. } | LoadError::OtherPublisher { .. } => "publisher".into(),
         LoadError::NoSuchBuiltIn(_) | LoadError::Start(_) => String::new(),
         _ => "source".into(),
     };

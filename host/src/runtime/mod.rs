@@ -11,6 +11,7 @@ mod pool;
 mod roles;
 mod schema;
 mod set;
+pub mod signature;
 mod source;
 
 use std::path::Path;
@@ -19,13 +20,13 @@ use std::sync::{Arc, OnceLock};
 use cache::Cache;
 pub use catalog::{Catalog, Tool};
 use clock::Clock;
-pub use component::Component;
+pub use component::{Component, Manifest};
 pub use fault::{Fault, LoadError};
 use instance::Guest;
-pub use loader::Loader;
+pub use loader::{Loader, locate};
 pub use roles::Judging;
 pub use set::Set;
-pub use source::watched_files;
+pub use source::{LARGEST_FILE, Source, require_component, watched_files};
 use wasmtime::Engine;
 use wasmtime::component::Linker;
 

@@ -1,17 +1,18 @@
 //! Where a component's bytes come from.
 
-use std::borrow::Cow;
 use std::io::Read;
 use std::path::PathBuf;
 
+use bytes::Bytes;
 use bytesize::ByteSize;
 
 use super::LoadError;
 use crate::config::Config;
 use crate::files::Fingerprint;
+use crate::text;
 
 /// Several times the size of a component that carries an interpreter.
-const LARGEST_FILE: ByteSize = ByteSize::mib(256);
+pub const LARGEST_FILE: ByteSize = ByteSize::mib(256);
 
 pub struct BuiltIn {
     name: &'static str,
@@ -25,6 +26,8 @@ static BUILT_INS: &[BuiltIn] = &include!(concat!(env!("OUT_DIR"), "/built_ins.rs
 pub enum Source {
     BuiltIn(&'static BuiltIn),
     File(PathBuf),
+    /// Not installed: something that an operator is looking at.
+    Bytes(Bytes),
 }
 
 impl Source {
@@ -41,14 +44,15 @@ impl Source {
 
     pub fn file(&self) -> Option<&PathBuf> {
         match self {
-            Self::BuiltIn(_) => None,
+            Self::BuiltIn(_) | Self::Bytes(_) => None,
             Self::File(path) => Some(path),
         }
     }
 
-    pub fn bytes(&self) -> Result<Cow<'static, [u8]>, LoadError> {
+    pub fn bytes(&self) -> Result<Bytes, LoadError> {
         let path = match self {
             Self::BuiltIn(built_in) => return Ok(built_in.bytes.into()),
+            Self::Bytes(bytes) => return Ok(bytes.clone()),
             Self::File(path) => path,
         };
         let mut bytes = Vec::new();
@@ -59,6 +63,20 @@ impl Source {
             return Err(LoadError::TooLarge(path.clone(), LARGEST_FILE));
         }
         Ok(bytes.into())
+    }
+
+    /// The bytes that `digest` was taken of, whatever has happened to the file since.
+    pub(super) fn bytes_with(&self, digest: &str) -> Result<Bytes, LoadError> {
+        Some(self.bytes()?).filter(|bytes| text::digest(bytes) == digest).ok_or(LoadError::Changed)
+    }
+}
+
+/// Tells from its first bytes whether a file is a component.
+pub fn require_component(bytes: &[u8]) -> Result<(), LoadError> {
+    match bytes.strip_prefix(b"\0asm") {
+        None => Err(LoadError::NotWasm),
+        Some([1, 0, 0, 0, ..]) => Err(LoadError::CoreModule),
+        Some(_) => Ok(()),
     }
 }
 

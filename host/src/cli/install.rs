@@ -1,0 +1,109 @@
+//! `creel add`, `list` and `remove`.
+
+use super::arguments::Add;
+use super::terminal::{self, show, with_bar};
+use super::{CliError, Outcome, Setting, review};
+use crate::packaging::{self, Assignment, Installation, Origin, Request, Wishes};
+
+pub async fn add(setting: &Setting, options: Add) -> Outcome {
+    let origin = Origin::parse(&options.component.source)?;
+    let follow = match &origin {
+        _ if !options.dev => None,
+        Origin::File(path) => Some(std::path::absolute(path)?),
+        _ => return Err(CliError::Usage("--dev follows a file, not a download.".into())),
+    };
+    let (config, loader) = (setting.config()?, setting.loader()?);
+    let artifact = with_bar("Fetching", origin.fetch(&setting.environment)).await?;
+    review::show_file(&artifact)?;
+    let wishes = Wishes {
+        name: options.name,
+        publisher: options.publisher,
+        follow,
+        config: Assignment::table(&options.component.config),
+        settings: Assignment::table(&options.setting),
+    };
+    let mut installation =
+        with_bar("Compiling", Installation::plan(&loader, &config, artifact, wishes)).await?;
+    let name = installation.name.clone();
+    let fresh = if installation.is_upgrade { installation.fresh.as_slice() } else { &[] };
+    review::show_manifest(installation.manifest(), fresh)?;
+
+    for Assignment { key, value } in &options.grant {
+        installation.fill_in(key, value)?;
+    }
+    if !options.yes && installation.needs_consent && !consents(&mut installation)? {
+        show("Nothing was changed.")?;
+        return Ok(false);
+    }
+    let (open, verb) =
+        (installation.open(), if installation.is_upgrade { "Upgraded" } else { "Added" });
+    with_bar("Checking", installation.commit(&loader, &setting.home)).await?;
+    show(&format!("{verb} `{name}` in {}.", config.path.display()))?;
+    for request in open {
+        let (key, what) = request.blank().unwrap_or_default();
+        show(&format!(
+            "`{key}` is not granted. To grant it, add again with --grant {key}={what}."
+        ))?;
+    }
+    Ok(true)
+}
+
+fn consents(installation: &mut Installation) -> Result<bool, CliError> {
+    if !terminal::is_attended() {
+        return Err(CliError::Refused(
+            "Nothing was changed, as there is no terminal to ask at. Run this in one, or accept what is shown with --yes.".into(),
+        ));
+    }
+    for (key, what) in installation.open().iter().filter_map(Request::blank) {
+        let answer = terminal::ask(&format!("{what} for {key} (empty to withhold it):"))?;
+        if !answer.is_empty() {
+            installation.fill_in(&key, &answer)?;
+        }
+    }
+    let question = if installation.is_upgrade {
+        format!("Replace `{}` with this, which keeps its grant?", installation.name)
+    } else {
+        format!("Add `{}`?", installation.name)
+    };
+    Ok(terminal::confirm(&question)?)
+}
+
+pub async fn list(setting: &Setting) -> Outcome {
+    let (config, loader) = (setting.config()?, setting.loader()?);
+    let width = config.components.keys().map(String::len).max().unwrap_or(0);
+    for (name, entry) in &config.components {
+        let source = entry.source.as_deref().unwrap_or("built in");
+        let pin = match (&entry.publisher, &entry.sha256) {
+            (Some(publisher), _) => format!(", signed by {publisher}"),
+            (None, Some(_)) => ", pinned".into(),
+            (None, None) if entry.source.is_some() => ", not pinned".into(),
+            (None, None) => String::new(),
+        };
+        let state = if config.is_enabled(name) {
+            match with_bar("Compiling", loader.begin(&config, name)).await {
+                Ok(component) => {
+                    let manifest = &component.manifest;
+                    let version = crate::text::shorten(manifest.description.version.clone(), 32);
+                    let policy = if manifest.is_policy { ", a policy" } else { "" };
+                    match manifest.tools.len() {
+                        0 => format!("{version}{policy}"),
+                        1 => format!("{version}, 1 tool{policy}"),
+                        tools => format!("{version}, {tools} tools{policy}"),
+                    }
+                }
+                Err(error) => format!("broken: {error}"),
+            }
+        } else {
+            "disabled".into()
+        };
+        show(&format!("{name:width$}  {state}  ({source}{pin})"))?;
+    }
+    Ok(true)
+}
+
+pub fn remove(setting: &Setting, name: &str) -> Outcome {
+    let config = setting.config()?;
+    packaging::remove(&config, &setting.home, name)?;
+    show(&format!("Removed `{name}` from {}.", config.path.display()))?;
+    Ok(true)
+}

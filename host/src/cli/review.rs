@@ -1,0 +1,57 @@
+//! `creel inspect`, and what `creel add` shows before it asks.
+
+use std::io;
+
+use super::arguments::Inspect;
+use super::terminal::{show, with_bar};
+use super::{Outcome, Setting};
+use crate::packaging::{self, Artifact, Assignment, Origin, Request};
+use crate::runtime::Manifest;
+use crate::text::shorten;
+
+/// Text from a component is cut to this, so that it cannot push the requests off the screen.
+const LONGEST_TEXT: usize = 100;
+
+pub async fn inspect(setting: &Setting, options: Inspect) -> Outcome {
+    let origin = Origin::parse(&options.source)?;
+    let artifact = with_bar("Fetching", origin.fetch(&setting.environment)).await?;
+    show_file(&artifact)?;
+    let (loader, config) = (setting.loader()?, Assignment::table(&options.config));
+    let component = with_bar("Compiling", artifact.examine(&loader, config)).await?;
+    show_manifest(&component.manifest, &[])?;
+    Ok(!component.manifest.complaints.iter().any(|complaint| complaint.contains("is not served")))
+}
+
+/// What can be told without running anything.
+pub fn show_file(artifact: &Artifact) -> io::Result<()> {
+    section("SHA-256", [artifact.digest.clone()])?;
+    section("Signer", artifact.signer.map(|signer| signer.to_string()))?;
+    section("Roles", [artifact.roles().collect::<Vec<_>>().join(", ")])
+}
+
+/// `fresh` are the requests to mark as new in an upgrade.
+pub fn show_manifest(manifest: &Manifest, fresh: &[Request]) -> io::Result<()> {
+    let brief = |text: &str| shorten(text.into(), LONGEST_TEXT);
+    section("Name", [brief(&manifest.description.name)])?;
+    section("Version", [brief(&manifest.description.version)])?;
+
+    let width = manifest.tools.iter().map(|tool| tool.served_name.len()).max().unwrap_or(0);
+    let tools = manifest.tools.iter().map(|declared| {
+        let (name, tool) = (&declared.served_name, &declared.tool);
+        format!("{name:width$}  {:11}  {}", tool.conduct.effect.name(), brief(&tool.description))
+    });
+    section("Tools", tools)?;
+    section("Lint", manifest.complaints.iter().map(|text| shorten(text.clone(), 300)))?;
+
+    let requests = Request::all(manifest);
+    let mark = |request| if fresh.contains(request) { "(new) " } else { "" };
+    section("Asks for", requests.iter().map(|request| format!("{}{request}", mark(request))))?;
+    let warnings = packaging::warnings(&requests, manifest.is_policy);
+    warnings.iter().try_for_each(|warning| section("Warning", [warning.clone()]))
+}
+
+fn section(label: &str, lines: impl IntoIterator<Item = String>) -> io::Result<()> {
+    let mut lines = lines.into_iter().filter(|line| !line.is_empty());
+    show(&format!("{label:9} {}", lines.next().as_deref().unwrap_or("none")))?;
+    lines.try_for_each(|line| show(&format!("{:9} {line}", "")))
+}

@@ -1,0 +1,43 @@
+//! Talking to the person who ran a command.
+
+use std::io::{self, IsTerminal, Write};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::text::printable;
+
+/// Whether a person can see a question and answer it.
+pub fn is_attended() -> bool {
+    io::stdin().is_terminal() && io::stdout().is_terminal()
+}
+
+/// Prints one line, in which a component's words stay text.
+pub fn show(line: &str) -> io::Result<()> {
+    writeln!(io::stdout(), "{}", printable(line.trim_end()))
+}
+
+pub fn ask(question: &str) -> io::Result<String> {
+    write!(io::stdout(), "{} ", printable(question))?;
+    io::stdout().flush()?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    Ok(answer.trim().into())
+}
+
+pub fn confirm(question: &str) -> io::Result<bool> {
+    Ok(matches!(ask(&format!("{question} [y/N]"))?.to_ascii_lowercase().as_str(), "y" | "yes"))
+}
+
+/// Shows a moving bar on a terminal while `work` runs. The compiler does not say how far it is,
+/// so the bar gives the time and no fraction.
+pub async fn with_bar<T>(label: &'static str, work: impl Future<Output = T>) -> T {
+    const FRAMES: [&str; 7] = ["==    ", " ==   ", "  ==  ", "   == ", "    ==", "=    =", ""];
+    let style = ProgressStyle::with_template("{msg} [{spinner}] {elapsed}");
+    let style = style.expect("the template is well formed").tick_strings(&FRAMES);
+    let bar = ProgressBar::new_spinner().with_style(style).with_message(label);
+    bar.enable_steady_tick(Duration::from_millis(120));
+    let result = work.await;
+    bar.finish_and_clear();
+    result
+}

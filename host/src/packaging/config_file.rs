@@ -1,0 +1,251 @@
+//! Edits to `creel.toml` that keep its comments and its layout.
+
+use std::str::FromStr;
+
+use toml_edit::visit_mut::{self, VisitMut};
+use toml_edit::{DocumentMut, InlineTable, Item, Table, Value};
+
+use super::{PackagingError, Result};
+use crate::config::{self, Config, Home};
+use crate::files::{self, PrivateDir};
+
+/// `KEY=VALUE` on the command line.
+#[derive(Clone)]
+pub struct Assignment {
+    pub key: String,
+    pub value: String,
+}
+
+impl FromStr for Assignment {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (key, value) = text.split_once('=').ok_or("expected KEY=VALUE")?;
+        Ok(Self { key: key.trim().into(), value: value.trim().into() })
+    }
+}
+
+impl Assignment {
+    /// Each value is TOML if it reads as such, and else a string.
+    pub fn table(all: &[Self]) -> toml::Table {
+        let value = |text: &str| text.parse().unwrap_or_else(|_| toml::Value::from(text));
+        all.iter().map(|one| (one.key.clone(), value(&one.value))).collect()
+    }
+}
+
+/// A valid configuration's text, and the changes to it so far.
+pub struct ConfigFile<'a> {
+    pub original: &'a Config,
+    document: DocumentMut,
+}
+
+impl<'a> ConfigFile<'a> {
+    pub fn open(original: &'a Config) -> Self {
+        Self { original, document: original.text.parse().expect("it was loaded as TOML") }
+    }
+
+    pub fn get(&self, path: &[&str]) -> Option<&Item> {
+        path.iter().try_fold(self.document.as_item(), |item, key| item.get(key))
+    }
+
+    /// Makes a table with a header of its own at the end of the file, unless it exists.
+    pub fn section(&mut self, path: &[&str]) {
+        if self.get(path).is_some() {
+            return;
+        }
+        // As text, so that the comments that end the file stay above it. This is not TOML if a
+        // parent is an inline table, and then `set` makes an inline one too.
+        let text = self.document.to_string();
+        let gap = if text.is_empty() { "" } else { "\n\n" };
+        let longer = format!("{}{gap}[{}]\n", text.trim_end_matches(['\r', '\n']), path.join("."));
+        if let Ok(document) = longer.parse() {
+            self.document = document;
+        }
+    }
+
+    /// Sets a value, and keeps any comment beside the old one.
+    pub fn set(&mut self, path: &[&str], value: impl Into<Value>) {
+        let mut value = value.into();
+        let Some((key, parents)) = path.split_last() else { return };
+        let mut table = self.document.as_item_mut();
+        for parent in parents {
+            if !table.get(parent).is_some_and(Item::is_table_like) {
+                insert(table, parent, InlineTable::new().into());
+            }
+            table = &mut table[parent];
+        }
+        match table.get(key).and_then(Item::as_value) {
+            Some(old) => {
+                *value.decor_mut() = old.decor().clone();
+                table[key] = value.into();
+            }
+            None => insert(table, key, value),
+        }
+    }
+
+    pub fn set_all(&mut self, path: &[&str], members: &toml::Table) {
+        for (key, value) in members {
+            let value: Value = value.to_string().parse().expect("it was printed as TOML");
+            self.set(&[path, &[key]].concat(), value);
+        }
+    }
+
+    pub fn lists(&self, path: &[&str], item: &str) -> bool {
+        let items = self.get(path).and_then(Item::as_array);
+        items.is_some_and(|items| items.iter().any(|listed| listed.as_str() == Some(item)))
+    }
+
+    /// Adds an item to a list, unless it is there.
+    pub fn push(&mut self, path: &[&str], item: &str) {
+        if !self.lists(path, item) {
+            let mut items = self.get(path).and_then(Item::as_array).cloned().unwrap_or_default();
+            items.push(item);
+            self.set(path, items);
+        }
+    }
+
+    pub fn pull(&mut self, path: &[&str], item: &str) {
+        if self.lists(path, item) {
+            let mut items = self.get(path).and_then(Item::as_array).cloned().unwrap_or_default();
+            items.retain(|listed| listed.as_str() != Some(item));
+            self.set(path, items);
+        }
+    }
+
+    /// The comments above a table's header are kept, as they may be about more than that table.
+    pub fn remove(&mut self, path: &[&str]) {
+        let Some((key, parents)) = path.split_last().filter(|_| self.get(path).is_some()) else {
+            return;
+        };
+        let parent =
+            parents.iter().try_fold(self.document.as_item_mut(), |item, key| item.get_mut(key));
+        let removed = parent.and_then(Item::as_table_like_mut).and_then(|table| table.remove(key));
+        let Some(Item::Table(table)) = removed else { return };
+        let above = prefix(&table).trim_end();
+        if above.is_empty() {
+            return;
+        }
+        let mut next = NextTable { after: table.position(), found: None, comment: None };
+        next.visit_document_mut(&mut self.document);
+        if next.found.is_some() {
+            next.comment = Some(above);
+            next.visit_document_mut(&mut self.document);
+        } else {
+            let trailing = self.document.trailing().as_str().unwrap_or_default();
+            self.document.set_trailing(format!("{above}\n{trailing}"));
+        }
+    }
+
+    /// What the file would mean with these changes.
+    pub fn edited(&self) -> Result<Config> {
+        let mut text = self.document.to_string();
+        // A running host takes an empty file for one that is half saved.
+        if text.trim().is_empty() {
+            text = "# Creel's defaults apply to whatever this file does not name.\n".into();
+        }
+        if self.original.text.contains("\r\n") {
+            text = text.replace("\r\n", "\n").replace('\n', "\r\n");
+        }
+        Config::parse(&self.original.path, text)
+            .map_err(|error| PackagingError::Rejected(error.to_string()))
+    }
+
+    /// Replaces the file whole, unless someone else has changed it since it was read.
+    pub fn save(&self, home: &Home) -> Result<()> {
+        let (path, edited) = (&self.original.path, self.edited()?);
+        let _lock = PrivateDir::create(&home.config)?.lock()?;
+        if config::read_text(path)?.unwrap_or_default() != self.original.text {
+            return Err(PackagingError::Raced(path.clone()));
+        }
+        Ok(files::replace(path, edited.text.as_bytes())?)
+    }
+}
+
+/// Adds a member. An inline table is spaced anew, as its last member held the closing space.
+fn insert(table: &mut Item, key: &str, value: Value) {
+    table[key] = value.into();
+    if let Some(inline) = table.as_inline_table_mut().filter(|it| !it.to_string().contains('\n')) {
+        inline.fmt();
+    }
+}
+
+fn prefix(table: &Table) -> &str {
+    table.decor().prefix().and_then(|prefix| prefix.as_str()).unwrap_or_default()
+}
+
+/// Finds the first header after a position and, on a second visit, puts a comment above it.
+struct NextTable<'a> {
+    after: Option<isize>,
+    found: Option<isize>,
+    comment: Option<&'a str>,
+}
+
+impl VisitMut for NextTable<'_> {
+    fn visit_table_mut(&mut self, table: &mut Table) {
+        let position = table.position().filter(|_| !table.is_implicit() && !table.is_dotted());
+        match self.comment {
+            Some(comment) if position == self.found => {
+                let joined = format!("{comment}\n{}", prefix(table));
+                table.decor_mut().set_prefix(joined);
+            }
+            None if position > self.after && self.found.is_none_or(|at| position < Some(at)) => {
+                self.found = position;
+            }
+            _ => {}
+        }
+        visit_mut::visit_table_mut(self, table);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn edit(text: &str, change: impl Fn(&mut ConfigFile)) -> String {
+        let config = Config::parse("creel.toml".as_ref(), text.into()).unwrap();
+        let mut file = ConfigFile::open(&config);
+        change(&mut file);
+        file.edited().unwrap().text
+    }
+
+    fn add(file: &mut ConfigFile) {
+        file.section(&["components", "a"]);
+        file.set(&["components", "a", "source"], "a.wasm");
+        file.push(&["components", "a", "grant", "gateway"], "health");
+    }
+
+    #[test]
+    fn a_new_entry_goes_below_all_that_is_there() {
+        let entry = "[components.a]\nsource = \"a.wasm\"\ngrant = { gateway = [\"health\"] }\n";
+        assert_eq!(edit("", add), entry);
+        assert_eq!(edit("# Mine.", add), format!("# Mine.\n\n{entry}"));
+        assert_eq!(edit("# Mine.\r\n", add), format!("# Mine.\n\n{entry}").replace('\n', "\r\n"));
+    }
+
+    #[test]
+    fn every_way_to_write_an_entry_can_be_changed_and_removed() {
+        for text in [
+            "components = { b = { source = 'b' } } # Mine.",
+            "components.a.source = 'old'\ncomponents.b.source = 'b' # Mine.",
+            "[components]\na = { source = 'old', grant = { counters = true } }\nb.source = 'b' # Mine.",
+            "# Mine.\n[components.a]\nsource = 'old'\n[components.a.grant]\n[components.b]",
+            "[components.b]\n# Mine.\n[components.a]\nsource = 'old'",
+        ] {
+            let added = edit(text, add);
+            let entry = &Config::parse("c".as_ref(), added.clone()).unwrap().components["a"];
+            assert_eq!(entry.source.as_deref(), Some("a.wasm"), "{added}");
+            assert_eq!(entry.grant.gateway, ["health"], "{added}");
+
+            let removed = edit(&added, |file| file.remove(&["components", "a"]));
+            let left = &Config::parse("c".as_ref(), removed.clone()).unwrap().components;
+            assert!(!left.contains_key("a") && left.contains_key("b"), "{removed}");
+            assert_eq!(removed.matches("# Mine.").count(), 1, "{removed}");
+        }
+    }
+
+    #[test]
+    fn a_changed_value_keeps_the_comments_around_it() {
+        let changed = edit("[components.a]\n# Above.\nsource = 'old' # Beside.\n", add);
+        assert!(changed.contains("# Above.\nsource = \"a.wasm\" # Beside.\n"), "{changed}");
+    }
+}

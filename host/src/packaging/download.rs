@@ -1,0 +1,104 @@
+//! HTTP requests that stay encrypted off loopback, and are bounded in size and time.
+
+use std::error::Error;
+use std::time::Duration;
+
+use bytes::Bytes;
+use bytesize::ByteSize;
+use reqwest::redirect::Policy;
+use reqwest::{Client, Response};
+use url::{Host, Url};
+
+use super::{PackagingError, Result};
+use crate::text;
+
+pub const LONGEST_SILENCE: Duration = Duration::from_secs(30);
+const LONGEST_TRANSFER: Duration = Duration::from_secs(600);
+const MOST_REDIRECTS: usize = 5;
+
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(ip)) => ip.is_loopback(),
+        Some(Host::Ipv6(ip)) => ip.is_loopback(),
+        None => false,
+    }
+}
+
+/// Whether a transfer that has come to `from` may go on to `to`.
+fn may_lead(from: &Url, to: &Url) -> bool {
+    let encrypted = to.scheme() == "https";
+    if is_loopback(to) {
+        is_loopback(from) && (encrypted || (from.scheme(), to.scheme()) == ("http", "http"))
+    } else {
+        encrypted
+    }
+}
+
+/// A client for a transfer that starts at `url`.
+pub fn client(url: &Url) -> Result<Client> {
+    if !may_lead(url, url) {
+        return Err(PackagingError::Address("is not encrypted"));
+    }
+    let redirects = Policy::custom(|attempt| match attempt.previous() {
+        before if before.len() > MOST_REDIRECTS => attempt.error("there are too many redirects"),
+        [.., from] if may_lead(from, attempt.url()) => attempt.follow(),
+        _ => attempt.error("it leads to plain HTTP, or to this machine"),
+    });
+    // This fails only if it was done before.
+    #[allow(deprecated, reason = "rustls prefers a provider with post-quantum key exchange")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let builder = Client::builder()
+        .user_agent(concat!("creel/", env!("CARGO_PKG_VERSION")))
+        .redirect(redirects)
+        .referer(false)
+        .connect_timeout(LONGEST_SILENCE)
+        .read_timeout(LONGEST_SILENCE)
+        .timeout(LONGEST_TRANSFER);
+    Ok(if is_loopback(url) { builder.no_proxy() } else { builder }.build()?)
+}
+
+/// The body of a successful response.
+pub async fn body(response: Response, most: ByteSize) -> Result<Bytes> {
+    let mut response = response.error_for_status()?;
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        body.extend_from_slice(&chunk);
+        if body.len() as u64 + response.content_length().unwrap_or(0) > most.0 {
+            return Err(PackagingError::TooLarge(most));
+        }
+    }
+    Ok(body.into())
+}
+
+/// Names every cause, as the outermost one alone says little.
+pub fn failed(error: &(dyn Error + 'static)) -> PackagingError {
+    let causes = std::iter::successors(Some(error), |&error| error.source());
+    let causes: Vec<_> = causes.map(|cause| text::shorten(cause.to_string(), 300)).collect();
+    PackagingError::Transfer(causes.join(": "))
+}
+
+/// The URL is left out, as it may hold a token.
+impl From<reqwest::Error> for PackagingError {
+    fn from(error: reqwest::Error) -> Self {
+        failed(&error.without_url())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_transfer_is_plain_only_within_loopback_and_never_turns_back_to_it() {
+        let may = |from: &str, to: &str| may_lead(&from.parse().unwrap(), &to.parse().unwrap());
+        assert!(may("https://a.test", "https://b.test"));
+        assert!(may("http://localhost", "http://[::1]:1"));
+        assert!(may("http://127.0.0.1", "https://a.test"));
+        assert!(!may("http://a.test", "http://a.test"));
+        assert!(!may("http://localhost", "http://localhost.test"));
+        assert!(!may("https://localhost", "http://localhost"));
+        assert!(!may("https://a.test", "https://127.0.0.1"));
+        assert!(!may("ftp://localhost", "ftp://localhost"));
+    }
+}

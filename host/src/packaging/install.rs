@@ -1,0 +1,343 @@
+//! Puts a component into `creel.toml`, or takes one out. Replacing that file is the one step that
+//! takes effect, so a failure before it changes nothing.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use bytesize::MIB;
+use toml_edit::{InlineTable, Item};
+
+use super::config_file::ConfigFile;
+use super::request::Form;
+use super::{Artifact, PackagingError, Request, Result};
+use crate::config::{ComponentEntry, Config, Home, Limits, Publisher};
+use crate::files::{FileError, PrivateDir};
+use crate::identity::Identity;
+use crate::runtime::{Component, Loader, Manifest, Set, Source, locate, signature};
+use crate::text;
+
+/// Holds the installed copies, beside `creel.toml`.
+const DIRECTORY: &str = "components";
+
+/// Kept for built-ins, whether or not this build has them.
+const BUILT_IN_NAMES: [&str; 5] = ["memory", "openclaw", "plant", "security-policy", "skills"];
+
+/// A table of policy settings goes to the component of its name, and these are the base policy's.
+const SETTING_NAMES: [&str; 2] = ["quota", "redaction"];
+
+/// A component that holds this much before its first call carries an interpreter.
+const INTERPRETER_MEMORY: u64 = 8 * MIB;
+
+/// What the operator said on the command line.
+pub struct Wishes {
+    pub name: Option<String>,
+    pub publisher: Option<Publisher>,
+    /// The file to follow where it is, instead of pinning a copy.
+    pub follow: Option<PathBuf>,
+    pub config: toml::Table,
+    pub settings: toml::Table,
+}
+
+/// An edit that is ready to be reviewed.
+pub struct Installation<'a> {
+    pub name: String,
+    pub is_upgrade: bool,
+    /// The requests that the version in place, if any, did not make.
+    pub fresh: Vec<Request>,
+    /// False only for an upgrade from the pinned publisher that asks for nothing more.
+    pub needs_consent: bool,
+    file: ConfigFile<'a>,
+    artifact: Artifact,
+    component: Component,
+    is_followed: bool,
+}
+
+impl<'a> Installation<'a> {
+    pub async fn plan(
+        loader: &Loader,
+        config: &'a Config,
+        artifact: Artifact,
+        wishes: Wishes,
+    ) -> Result<Self> {
+        wishes.publisher.map(|pinned| signature::require(pinned, artifact.signer)).transpose()?;
+        let name = match wishes.name.clone() {
+            Some(name) => name,
+            None => suggested_name(loader, config, &artifact, &wishes.config).await?,
+        };
+        require_free(config, &name)?;
+        let entry = config.components.get(&name);
+        let pinned = entry.and_then(|entry| entry.publisher);
+        pinned.map(|pinned| signature::require(pinned, artifact.signer)).transpose()?;
+
+        let component = artifact.examine(loader, config_of(entry, &wishes.config)).await?;
+        let manifest = &component.manifest;
+        require_no_clash(loader, config, &name, manifest).await?;
+        if !manifest.is_policy && !wishes.settings.is_empty() {
+            return Err(PackagingError::NotAPolicy);
+        }
+
+        let previous = reviewed(loader, config, &name).await;
+        let previous = previous.as_ref().map(|component| &component.manifest);
+        let (mut fresh, known) = (Request::all(manifest), previous.map(Request::all));
+        fresh.retain(|request| !known.as_ref().is_some_and(|known| known.contains(request)));
+        let same_powers =
+            previous.is_some_and(|old| old.is_policy == manifest.is_policy) && fresh.is_empty();
+        let mut installation = Self {
+            is_upgrade: entry.is_some(),
+            needs_consent: !(same_powers && pinned.is_some()),
+            is_followed: wishes.follow.is_some(),
+            file: ConfigFile::open(config),
+            name,
+            fresh,
+            artifact,
+            component,
+        };
+        installation.write_entry(&wishes)?;
+        installation.write_grant();
+        installation.write_policy(&wishes.settings);
+        Ok(installation)
+    }
+
+    pub fn manifest(&self) -> &Manifest {
+        &self.component.manifest
+    }
+
+    fn write_entry(&mut self, wishes: &Wishes) -> Result<()> {
+        let (file, name, artifact) = (&mut self.file, self.name.as_str(), &self.artifact);
+        let key = |key| ["components", name, key];
+        file.section(&["components", name]);
+        if let Some(path) = &wishes.follow {
+            file.set(&key("source"), utf8(path)?);
+            file.remove(&key("sha256"));
+        } else {
+            file.set(&key("source"), format!("{DIRECTORY}/{}", copy_name(name, &artifact.digest)));
+            file.set(&key("sha256"), &artifact.digest);
+        }
+        if let Some(signer) = if self.is_followed { wishes.publisher } else { artifact.signer } {
+            file.set(&key("publisher"), signer.to_string());
+        }
+        file.set_all(&key("config"), &wishes.config);
+
+        // What an interpreter holds is not its author's to use, so it comes on top of the default.
+        let idle = self.component.manifest.idle_memory;
+        let memory = ["components", name, "limits", "memory"];
+        if idle > INTERPRETER_MEMORY && file.get(&memory).is_none() {
+            let limit = (idle + Limits::default().memory.0).next_multiple_of(32 * MIB);
+            file.set(&memory, format!("{}MiB", limit / MIB));
+        }
+        Ok(())
+    }
+
+    /// Only fresh requests are granted, so what the operator has withheld stays withheld.
+    fn write_grant(&mut self) {
+        for request in &self.fresh {
+            let (key, form) = request.grant();
+            let path = ["components", &self.name, "grant", key];
+            match form {
+                Form::Switch => self.file.set(&path, true),
+                Form::Item(item) => self.file.push(&path, item),
+                Form::AnyOrigin | Form::Store(_) | Form::Unsupported => {}
+            }
+        }
+    }
+
+    fn write_policy(&mut self, settings: &toml::Table) {
+        let (config, name) = (self.file.original, self.name.as_str());
+        let is_disabled = self.is_upgrade && !config.is_enabled(name);
+        let is_shadow = config.policy.shadow.as_deref() == Some(name);
+        if self.manifest().is_policy && !is_disabled && !is_shadow {
+            self.file.section(&["policy"]);
+            self.file.push(&["policy", "chain"], name);
+        }
+        if !settings.is_empty() {
+            self.file.section(&["policy", "defaults", name]);
+            self.file.set_all(&["policy", "defaults", name], settings);
+        }
+    }
+
+    /// The requests that wait for a path or an origin.
+    pub fn open(&self) -> Vec<Request> {
+        let is_open = |request: &Request| {
+            let (key, form) = request.grant();
+            let granted = self.file.get(&["components", &self.name, "grant", key]);
+            match form {
+                Form::AnyOrigin => granted.is_none(),
+                Form::Store(store) => {
+                    granted.and_then(|all| all.get(&store.name)).is_none_or(|it| {
+                        store.writable && it.get("writable").and_then(Item::as_bool) != Some(true)
+                    })
+                }
+                _ => false,
+            }
+        };
+        Request::all(self.manifest()).into_iter().filter(is_open).collect()
+    }
+
+    /// Gives a request what it leaves open, such as the path for `dirs.notes`.
+    pub fn fill_in(&mut self, blank: &str, answer: &str) -> Result<()> {
+        let requests = Request::all(self.manifest());
+        let request = requests.iter().find(|it| it.blank().is_some_and(|(key, _)| key == blank));
+        let (key, form) = request.ok_or_else(|| PackagingError::NotOpen(blank.into()))?.grant();
+        let Form::Store(store) = form else {
+            self.file.push(&["components", &self.name, "grant", key], answer);
+            return Ok(());
+        };
+        // A path in creel.toml is relative to that file, and this one to the working directory.
+        let path = std::path::absolute(answer).map_err(FileError::at(answer))?;
+        let place = ["components", &self.name, "grant", key, &store.name];
+        if store.writable {
+            let mut table = InlineTable::from_iter([("path", utf8(&path)?)]);
+            table.insert("writable", true.into());
+            self.file.set(&place, table);
+        } else {
+            self.file.set(&place, utf8(&path)?);
+        }
+        Ok(())
+    }
+
+    /// Applies the edit, once a host has been seen to start with it.
+    pub async fn commit(self, loader: &Loader, home: &Home) -> Result<()> {
+        let (original, edited) = (self.file.original, self.file.edited()?);
+        let [old, new] = [original, &edited].map(|config| installed_copy(config, &self.name));
+        if !self.is_followed {
+            PrivateDir::create(&original.resolve(DIRECTORY))?
+                .write(&copy_name(&self.name, &self.artifact.digest), &self.artifact.bytes)?;
+        }
+        let saved = try_out(loader, edited, &self.name).await.and_then(|()| self.file.save(home));
+        if old != new {
+            discard(if saved.is_ok() { old } else { new });
+        }
+        saved
+    }
+}
+
+pub fn remove(config: &Config, home: &Home, name: &str) -> Result<()> {
+    let entry = config.components.get(name);
+    let entry = entry.ok_or_else(|| PackagingError::NotInstalled(name.into()))?;
+    if entry.source.is_none() && BUILT_IN_NAMES.contains(&name) {
+        return Err(PackagingError::BuiltIn(name.into()));
+    }
+    let mut file = ConfigFile::open(config);
+    file.remove(&["components", name]);
+    file.pull(&["policy", "chain"], name);
+    if config.policy.shadow.as_deref() == Some(name) {
+        file.remove(&["policy", "shadow"]);
+    }
+    // Its settings would fall to the base policy, which refuses keys that it does not know.
+    let is_table =
+        |file: &ConfigFile, path: &[&str]| file.get(path).is_some_and(Item::is_table_like);
+    let profiles = config.profiles.keys().map(|profile| vec!["profiles", profile, "policy", name]);
+    for path in profiles.chain([vec!["policy", "defaults", name]]) {
+        if is_table(&file, &path) && !SETTING_NAMES.contains(&name) {
+            file.remove(&path);
+        }
+    }
+    file.save(home)?;
+    discard(installed_copy(config, name));
+    Ok(())
+}
+
+/// The name that a file gives itself. One that cannot start without a configuration is tried with
+/// those of the entries that it could be the next version of.
+async fn suggested_name(
+    loader: &Loader,
+    config: &Config,
+    artifact: &Artifact,
+    given: &toml::Table,
+) -> Result<String> {
+    let name_under = async |table| -> Result<String> {
+        Ok(artifact.examine(loader, table).await?.manifest.description.name)
+    };
+    let first = name_under(given.clone()).await;
+    if let Err(PackagingError::NeedsConfig { .. }) = first {
+        for (name, entry) in &config.components {
+            if entry.publisher.is_none_or(|pinned| Some(pinned) == artifact.signer)
+                && name_under(config_of(Some(entry), given)).await.is_ok_and(|own| own == *name)
+            {
+                return Ok(name.clone());
+            }
+        }
+    }
+    first
+}
+
+fn config_of(entry: Option<&ComponentEntry>, given: &toml::Table) -> toml::Table {
+    let mut table = entry.map(|entry| entry.config.clone()).unwrap_or_default();
+    table.extend(given.clone());
+    table
+}
+
+/// A file never takes a built-in's place, and so never its grant.
+fn require_free(config: &Config, name: &str) -> Result<()> {
+    let is_built_in = matches!(Source::of(config, name), Ok(Source::BuiltIn(_)));
+    if !text::is_name(name, 64, false) {
+        Err(PackagingError::ComponentName(text::shorten(name.into(), 80)))
+    } else if is_built_in || BUILT_IN_NAMES.contains(&name) {
+        Err(PackagingError::NameTaken(name.into(), "a built-in"))
+    } else if SETTING_NAMES.contains(&name) {
+        Err(PackagingError::NameTaken(name.into(), "a setting of the security policy"))
+    } else {
+        Ok(())
+    }
+}
+
+async fn require_no_clash(
+    loader: &Loader,
+    config: &Config,
+    name: &str,
+    ours: &Manifest,
+) -> Result<()> {
+    for other in config.components.keys().filter(|other| *other != name && config.is_enabled(other))
+    {
+        let Ok(component) = loader.begin(config, other).await else { continue };
+        let mut theirs = component.manifest.tools.iter().map(|tool| &tool.served_name);
+        if let Some(tool) = theirs.find(|name| ours.tools.iter().any(|it| it.served_name == **name))
+        {
+            return Err(PackagingError::Clash { tool: tool.clone(), other: other.clone() });
+        }
+    }
+    Ok(())
+}
+
+/// The version whose requests the operator has answered. Without a `sha256` pin, the file in place
+/// may be one that nobody has looked at.
+async fn reviewed(loader: &Loader, config: &Config, name: &str) -> Option<Arc<Component>> {
+    config.components.get(name)?.sha256.as_ref()?;
+    loader.begin(config, name).await.ok()
+}
+
+/// Loads a configuration as a host would, which also fills the cache.
+async fn try_out(loader: &Loader, config: Config, name: &str) -> Result<()> {
+    let rejected = |error: &dyn std::fmt::Display| PackagingError::Rejected(error.to_string());
+    if config.is_enabled(name) {
+        let loaded = loader.begin(&config, name).await;
+        loaded.map_err(|error| rejected(&locate(&config, name, &error)))?;
+    }
+    Set::load(loader, config, &Identity::of_profile(""))
+        .await
+        .map(drop)
+        .map_err(|error| rejected(&error))
+}
+
+/// Each version has a file of its own, so that the one in force is never overwritten.
+fn copy_name(name: &str, digest: &str) -> String {
+    format!("{name}-{}.wasm", digest.get(..16).unwrap_or(digest))
+}
+
+/// The file that `creel add` copied for this entry, unless another entry uses it too.
+fn installed_copy(config: &Config, name: &str) -> Option<PathBuf> {
+    let entry = config.components.get(name)?;
+    let source = format!("{DIRECTORY}/{}", copy_name(name, entry.sha256.as_ref()?));
+    let uses_it = |entry: &ComponentEntry| entry.source.as_ref() == Some(&source);
+    let users = config.components.values().filter(|entry| uses_it(entry)).count();
+    (uses_it(entry) && users == 1).then(|| config.resolve(&source))
+}
+
+/// A copy that cannot be deleted does no harm: nothing names it.
+fn discard(copy: Option<PathBuf>) {
+    let _ = copy.map(std::fs::remove_file);
+}
+
+fn utf8(path: &Path) -> Result<&str, FileError> {
+    path.to_str().ok_or_else(|| FileError::at(path)(std::io::Error::other("it is not UTF-8")))
+}

@@ -1,0 +1,27 @@
+//! A component's way from its author to an operator: scaffold, build, sign, push, fetch, install.
+//! Nothing here runs while Creel serves.
+
+mod artifact;
+mod build;
+mod config_file;
+mod download;
+mod error;
+mod install;
+mod key;
+mod origin;
+mod registry;
+mod request;
+mod scaffold;
+
+pub use artifact::Artifact;
+pub use build::{Language, build};
+pub use config_file::Assignment;
+pub use error::PackagingError;
+pub use install::{Installation, Wishes, remove};
+pub use key::PublisherKey;
+pub use origin::Origin;
+pub use registry::push;
+pub use request::{Request, warnings};
+pub use scaffold::{Kind, scaffold};
+
+type Result<T, E = PackagingError> = std::result::Result<T, E>;

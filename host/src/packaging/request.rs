@@ -1,0 +1,150 @@
+//! What a component asks for, in an operator's words and as keys under `grant`.
+
+use std::fmt;
+
+use super::{PackagingError, Result};
+use crate::contract::Effect;
+use crate::contract::component::{Capability, Store};
+use crate::gateway::MethodTraits;
+use crate::runtime::Manifest;
+
+/// Requests are shown whole, as a cut could hide the part that matters. So they are bounded.
+const MOST_REQUESTS: usize = 100;
+const LONGEST_REQUEST: usize = 400;
+
+#[derive(Clone, PartialEq)]
+pub struct Request(Capability);
+
+/// How a request is written under its key.
+pub enum Form<'a> {
+    /// `key = true`.
+    Switch,
+    /// `key = ["item"]`.
+    Item(&'a str),
+    /// `key = ["origin"]`, for an origin that the operator chooses.
+    AnyOrigin,
+    /// `key = { name = "path" }`, for a path that the operator chooses.
+    Store(&'a Store),
+    /// This Creel cannot grant it.
+    Unsupported,
+}
+
+impl Request {
+    pub fn all(manifest: &Manifest) -> Vec<Self> {
+        manifest.description.capabilities.iter().cloned().map(Self).collect()
+    }
+
+    pub(super) fn grant(&self) -> (&'static str, Form<'_>) {
+        match &self.0 {
+            Capability::Gateway(pattern) => ("gateway", Form::Item(pattern)),
+            Capability::GatewayEvents(pattern) => ("gateway-events", Form::Item(pattern)),
+            Capability::GatewayRaw => ("gateway-raw", Form::Switch),
+            Capability::GatewayAdmin => ("gateway-admin", Form::Switch),
+            Capability::Http(origin) if origin == "*" => ("http", Form::AnyOrigin),
+            Capability::Http(origin) => ("http", Form::Item(origin)),
+            Capability::Dir(store) => ("dirs", Form::Store(store)),
+            Capability::Env(name) => ("env", Form::Item(name)),
+            Capability::Sql(store) => ("sql", Form::Store(store)),
+            Capability::Mqtt(_) => ("mqtt", Form::Unsupported),
+            Capability::Counters => ("counters", Form::Switch),
+        }
+    }
+
+    /// The key that the operator has to fill in, and what with.
+    pub fn blank(&self) -> Option<(String, &'static str)> {
+        match self.grant() {
+            (key, Form::AnyOrigin) => Some((key.into(), "ORIGIN")),
+            (key, Form::Store(store)) => Some((format!("{key}.{}", store.name), "PATH")),
+            _ => None,
+        }
+    }
+
+    fn reads_private_data(&self) -> bool {
+        !matches!(self.0, Capability::Http(_) | Capability::Counters)
+    }
+
+    /// A gateway can send messages and run agents, and a new one can be anywhere.
+    fn sends_out(&self) -> bool {
+        match &self.0 {
+            Capability::Gateway(pattern) => MethodTraits::of(pattern).effect != Effect::Read,
+            other => matches!(other, Capability::Http(_) | Capability::GatewayAdmin),
+        }
+    }
+}
+
+impl fmt::Display for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let access = |store: &Store| if store.writable { "read and change" } else { "read" };
+        let words = match &self.0 {
+            Capability::Gateway(pattern) => format!("call the gateway methods `{pattern}`"),
+            Capability::GatewayEvents(pattern) => format!("hear the gateway events `{pattern}`"),
+            Capability::GatewayRaw => "see the gateway's replies with their secrets".into(),
+            Capability::GatewayAdmin => "set up and clear gateways".into(),
+            Capability::Http(origin) if origin == "*" => "reach origins that you choose".into(),
+            Capability::Http(origin) => format!("reach `{origin}`"),
+            Capability::Dir(store) => {
+                format!("{} a directory that you choose, as `{}`", access(store), store.name)
+            }
+            Capability::Env(name) => format!("read the variable `{name}`"),
+            Capability::Sql(store) => {
+                format!("{} a database that you choose, as `{}`", access(store), store.name)
+            }
+            Capability::Mqtt(topics) => format!("hear `{topics}`, which this Creel cannot grant"),
+            Capability::Counters => "keep counts".into(),
+        };
+        write!(f, "{}: {words}", self.grant().0)
+    }
+}
+
+pub fn require_reviewable(manifest: &Manifest) -> Result<()> {
+    let requests = Request::all(manifest);
+    let fits = requests.len() <= MOST_REQUESTS
+        && requests.iter().all(|request| request.to_string().len() <= LONGEST_REQUEST);
+    fits.then_some(()).ok_or(PackagingError::Unreviewable)
+}
+
+/// What the requests allow together, which none of them shows alone.
+pub fn warnings(requests: &[Request], is_policy: bool) -> Vec<String> {
+    let keys = |test: fn(&Request) -> bool| {
+        let mut keys: Vec<_> =
+            requests.iter().filter(|request| test(request)).map(|r| r.grant().0).collect();
+        keys.sort_unstable();
+        keys.dedup();
+        keys
+    };
+    let (mut reads, sends) = (keys(Request::reads_private_data), keys(Request::sends_out));
+    let mut warnings = Vec::new();
+    if is_policy {
+        warnings.push("As a policy it sees every call and result, and can change them.".into());
+        reads.push("policy");
+    }
+    if !reads.is_empty() && !sends.is_empty() {
+        let (reads, sends) = (reads.join(", "), sends.join(", "));
+        warnings.push(format!("It could read private data ({reads}) and send it out ({sends})."));
+    }
+    warnings
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn could_leak(capabilities: &[Capability], is_policy: bool) -> bool {
+        let requests: Vec<_> = capabilities.iter().cloned().map(Request).collect();
+        warnings(&requests, is_policy).iter().any(|warning| warning.contains("send it out"))
+    }
+
+    #[test]
+    fn a_leak_takes_both_something_to_read_and_a_way_out() {
+        let http = || Capability::Http("https://a.test".into());
+        let env = || Capability::Env("KEY".into());
+        let gateway = |pattern: &str| Capability::Gateway(pattern.into());
+        assert!(!could_leak(&[http()], false));
+        assert!(!could_leak(&[env(), gateway("cron.list")], false));
+        assert!(!could_leak(&[Capability::Counters], true));
+        assert!(could_leak(&[env(), http()], false));
+        assert!(could_leak(&[gateway("cron.list"), http()], false));
+        assert!(could_leak(&[gateway("cron.*")], false));
+        assert!(could_leak(&[http()], true));
+    }
+}

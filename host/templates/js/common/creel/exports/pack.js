@@ -1,0 +1,55 @@
+// The exports of the world `tools-role`.
+import { pack } from "../../app.js";
+import { object } from "../schema.js";
+import { describe, readTable } from "./component.js";
+
+/** @import { Tool } from "creel:plugin/tools@0.1.0" */
+/** @import { Output, Scoping } from "creel:plugin/types@0.1.0" */
+/** @import { Declaration } from "../pack.js" */
+/** @import { Shape } from "../schema.js" */
+
+/** @type {typeof import("creel:plugin/component@0.1.0")} */
+export const component = {
+  describe: () => describe(pack.capabilities),
+  configure(config) {
+    pack.config = readTable(pack.configShape, config);
+  },
+};
+
+export const tools = {
+  /** @type {() => Tool[]} */
+  listTools: () =>
+    [...pack.tools].map(([name, tool]) => ({
+      name,
+      description: tool.description,
+      inputSchema: JSON.stringify(object(tool.input).schema),
+      conduct: {
+        effect: tool.effect,
+        scoping: scoping(tool),
+        overwrites: tool.overwrites ?? false,
+        revealsSecret: false,
+        methods: [],
+      },
+    })),
+
+  /** @type {(name: string, args: string) => Promise<Output>} */
+  callTool: async (name, args) => ({
+    content: [{ tag: "text", val: await pack.call(name, JSON.parse(args)) }],
+  }),
+};
+
+/**
+ * @param {Declaration<Shape>} tool
+ * @returns {Scoping}
+ */
+function scoping({ scoped, scopeFree, input }) {
+  if (!scoped) return { tag: scopeFree ? "free" : "undeclared" };
+  return {
+    tag: "by",
+    val: Object.entries(scoped).map(([name, scope]) => ({
+      name,
+      scope,
+      place: input[name].schema.type === "array" ? "values" : "value",
+    })),
+  };
+}

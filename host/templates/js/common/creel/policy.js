@@ -1,0 +1,56 @@
+// The role of a policy. An exception denies the call.
+
+/** @import { Capability } from "creel:plugin/component@0.1.0" */
+/** @import * as wit from "creel:plugin/policy@0.1.0" */
+/** @import { Shape, Values } from "./schema.js" */
+
+/**
+ * The functions of wit/policy.wit. Those that are left out let everything pass.
+ * @template {Shape} S
+ * @typedef {object} Rules
+ * @property {S} settings The shape of the policy's table in the caller's profile.
+ * @property {Capability[]} [capabilities]
+ * @property {(call: wit.Call, args: any, settings: Values<S>) => wit.Decision} before
+ * @property {(call: wit.Call, request: wit.Request, settings: Values<S>) => wit.Decision} [beforeRequest]
+ * @property {(call: wit.Call, output: wit.Output, settings: Values<S>) => wit.Revision | undefined} [after]
+ * @property {(text: string, settings: Values<S>) => wit.Redaction | undefined} [redact]
+ * @property {(tools: string[], settings: Values<S>) => string} [boundary]
+ */
+
+/** @template {Shape} S */
+export class Policy {
+  /** @param {Rules<S>} rules */
+  constructor(rules) {
+    this.rules = rules;
+  }
+}
+
+/**
+ * The call goes ahead.
+ * @type {() => wit.Decision}
+ */
+export const allow = () => ({ verdict: { tag: "allow" } });
+
+/**
+ * The call does not run. `rule` goes to the audit log, and `message` to the model.
+ * @type {(rule: string, message: string) => wit.Decision}
+ */
+export const deny = (rule, message) => ({
+  rule,
+  verdict: { tag: "deny", val: { code: "policy-denied", message, retry: "never" } },
+});
+
+/**
+ * The call runs if a person approves. `reason` tells them why they are asked.
+ * @type {(rule: string, reason: string) => wit.Decision}
+ */
+export const ask = (rule, reason) => ({ rule, verdict: { tag: "ask", val: reason } });
+
+/**
+ * The call goes ahead with other arguments. `note` tells the model what changed.
+ * @type {(rule: string, args: object, note: string) => wit.Decision}
+ */
+export const rewrite = (rule, args, note) => ({
+  rule,
+  verdict: { tag: "rewrite", val: { arguments: JSON.stringify(args), note } },
+});

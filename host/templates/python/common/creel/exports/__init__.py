@@ -1,0 +1,1 @@
+"""Joins `app` to the bindings that componentize-py generates from wit/."""

@@ -1,0 +1,70 @@
+"""The exports of the world `policy-role`. To review results, fill in `after` and `redact`."""
+
+import json
+from typing import cast
+
+from wit_world import exports
+from wit_world.exports import component
+from wit_world.exports import policy as wit
+from wit_world.imports import types
+
+from app import policy
+
+from ..contract import Effect
+from ..pack import NoConfig
+from ..policy import Allow, Ask, Call, Decision, Deny, Rewrite
+from ..typed import read_parameters
+from .component import describe, hand_over
+
+
+class Component(exports.Component):
+    def describe(self) -> component.Description:
+        return describe(policy.capabilities)
+
+    def configure(self, config: str) -> None:
+        hand_over(config, lambda table: read_parameters(NoConfig, table))
+
+
+class Policy(exports.Policy):
+    def load(self, settings: str) -> None:
+        hand_over(settings, policy.load)
+
+    def before(self, call: wit.Call, arguments: str) -> wit.Decision:
+        return _decision(policy.before(_call(call), json.loads(arguments)))
+
+    def before_request(self, call: wit.Call, request: wit.Request) -> wit.Decision:
+        params = json.loads(request.params)
+        return _decision(policy.before_request(_call(call), request.method.name, params))
+
+    def refused(self, tool: str) -> wit.Decision:
+        return _decision(Allow())
+
+    def after(
+        self, call: wit.Call, outcome: wit.Outcome, output: types.Output
+    ) -> wit.Revision | None:
+        return None
+
+    def redact(self, text: str) -> wit.Redaction | None:
+        return None
+
+    def boundary(self, tools: list[str]) -> str:
+        return policy.boundary(tools)
+
+
+def _call(call: wit.Call) -> Call:
+    effect = cast(Effect, call.tool.conduct.effect.name.lower())
+    return Call(call.tool.name, effect, call.tool.component, call.approved)
+
+
+def _decision(decision: Decision) -> wit.Decision:
+    match decision:
+        case Allow():
+            return wit.Decision(wit.Verdict_Allow(), None)
+        case Deny(rule, message):
+            failure = types.Failure(types.Code.POLICY_DENIED, message, types.Retry.NEVER)
+            return wit.Decision(wit.Verdict_Deny(failure), rule)
+        case Ask(rule, reason):
+            return wit.Decision(wit.Verdict_Ask(reason), rule)
+        case Rewrite(rule, arguments, note):
+            return wit.Decision(wit.Verdict_Rewrite(wit.Rewrite(json.dumps(arguments), note)), rule)
+    raise TypeError(f"{decision!r} is not a decision.")
