@@ -39,3 +39,8 @@ role!(
     "export_policy",
     "package creel:sdk; world with-policy { export creel:plugin/policy@0.1.0; }"
 );
+role!(
+    memory_hooks,
+    "export_memory_hooks",
+    "package creel:sdk; world with-memory-hooks { export creel:plugin/memory-hooks@0.1.0; }"
+);

@@ -47,6 +47,7 @@ macro_rules! export {
     };
     (@tools) => { $crate::export!(@role tools, export_tools); };
     (@policy) => { $crate::export!(@role policy, export_policy); };
+    (@memory_hooks) => { $crate::export!(@role memory_hooks, export_memory_hooks); };
     (@role $role:ident, $export:ident) => {
         #[cfg(target_family = "wasm")]
         $crate::bindings::$role::$export!(Exported with_types_in $crate::bindings::$role);

@@ -7,10 +7,13 @@ use std::marker::PhantomData;
 use serde::de::DeserializeOwned;
 
 use crate::bindings::component::exports::creel::plugin::component;
+use crate::bindings::memory_hooks::exports::creel::plugin::memory_hooks;
 use crate::bindings::policy::exports::creel::plugin::policy;
 use crate::bindings::tools::exports::creel::plugin::tools;
 use crate::policy::{Call, Decision, Outcome, Policy, Redaction, Request, Revision};
-use crate::{Code, Component, ConfigError, Failure, Output, Pack, Result, Tool, context};
+use crate::{
+    Code, Component, ConfigError, Failure, MemoryHooks, Output, Pack, Result, Tool, context,
+};
 
 /// What only the author's crate knows.
 pub trait Manifest {
@@ -116,5 +119,23 @@ impl<M: Manifest<Component: Policy>> policy::Guest for Exported<M> {
 
     fn boundary(tools: Vec<String>) -> String {
         Self::with(|policy| policy.boundary(&tools))
+    }
+}
+
+impl<M: Manifest<Component: MemoryHooks>> memory_hooks::Guest for Exported<M> {
+    fn recall(prompt: String) -> Result<Option<String>> {
+        Self::with(|memory| memory.recall(&prompt))
+    }
+
+    fn capture(message: String) -> Result<()> {
+        Self::with(|memory| memory.capture(&message))
+    }
+
+    fn flush() -> Result<()> {
+        Self::with(MemoryHooks::flush)
+    }
+
+    fn self_test() -> Result<String> {
+        Self::with(MemoryHooks::self_test)
     }
 }

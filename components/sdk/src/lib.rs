@@ -19,7 +19,7 @@
 //! ```
 //!
 //! A component with a configuration or with other roles implements [`Component`] and a trait for
-//! each role ([`Pack`], [`policy::Policy`]), and names them in [`export!`].
+//! each role ([`Pack`], [`policy::Policy`], [`MemoryHooks`]), and names them in [`export!`].
 
 #[doc(hidden)]
 pub mod bindings;
@@ -27,6 +27,7 @@ mod component;
 mod failure;
 #[doc(hidden)]
 pub mod glue;
+mod memory;
 mod output;
 pub mod policy;
 pub mod random;
@@ -36,12 +37,13 @@ mod tool;
 
 pub use bindings::component::exports::creel::plugin::component::{Capability, Store};
 pub use bindings::creel::plugin::types::{
-    Body, Caller, Code, Conduct, ConfigError, Content, Document, Effect, Failure, Link, Media,
-    Output, Place, Retry, Scope, Scoped, Scoping,
+    Audience, Body, Caller, Code, Conduct, ConfigError, Content, Document, Effect, Failure, Link,
+    Media, Output, Place, Retry, Scope, Scoped, Scoping,
 };
 pub use bindings::creel::plugin::{context, counters, gateway, gateway_admin};
 pub use component::{Component, NoConfig};
 pub use failure::Result;
+pub use memory::MemoryHooks;
 pub use output::{IntoOutput, Json, Structured};
 pub use schema::schema_of;
 pub use tool::{Pack, Tool, parse_arguments};

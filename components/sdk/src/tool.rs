@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use crate::bindings::tools::exports::creel::plugin::tools as wit;
 use crate::{
-    Component, Conduct, Effect, Failure, IntoOutput, Output, Place, Result, Scoped, Scoping,
-    schema_of,
+    Audience, Component, Conduct, Effect, Failure, IntoOutput, Output, Place, Result, Scoped,
+    Scoping, schema_of,
 };
 
 /// The role of a tool pack.
@@ -71,6 +71,7 @@ impl Tool {
             output_schema: R::schema,
             conduct: Conduct {
                 effect,
+                audience: Audience::Everyone,
                 scoping: Scoping::Undeclared,
                 overwrites: false,
                 reveals_secret: false,
@@ -96,6 +97,20 @@ impl Tool {
     #[must_use]
     pub fn scope_free(mut self) -> Self {
         self.conduct.scoping = Scoping::Free;
+        self
+    }
+
+    /// Declares that the tool is for private conversations only.
+    #[must_use]
+    pub fn private(mut self) -> Self {
+        self.conduct.audience = Audience::Private;
+        self
+    }
+
+    /// Declares that the tool is for the operator's `creel call` only, and never served over MCP.
+    #[must_use]
+    pub fn operator_only(mut self) -> Self {
+        self.conduct.audience = Audience::Operator;
         self
     }
 

@@ -217,6 +217,9 @@ pub struct Token {
     /// Narrow the profile's scope, as in devices=A,B
     #[arg(long, value_name = "KIND=NAMES", value_parser = scope)]
     pub scope: Vec<(String, Vec<String>)>,
+    /// Its holder talks to groups, so it gets no tool that is for private conversations
+    #[arg(long, conflicts_with_all = ["revoke", "bearer"])]
+    pub shared: bool,
     /// How long it lasts, or "none"
     #[arg(long, default_value = "30m", value_parser = lifetime)]
     pub ttl: Lifetime,

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use super::arguments::Call;
 use super::{CliError, Outcome, Setting, log, serve};
 use crate::audit::Event;
-use crate::contract::{Body, Content, Document, Output};
+use crate::contract::{Audience, Body, Content, Document, Output};
 use crate::pipeline::{Answer, ToolCall};
 use crate::{mcp, text};
 
@@ -13,7 +13,7 @@ use crate::{mcp, text};
 /// standard error, so that the payload can be piped on.
 pub async fn call(setting: &Setting, call: &Call) -> Outcome {
     let arguments = call.arguments()?;
-    let (host, identity) = setting.start().await?;
+    let (host, identity) = setting.start_for_operator().await?;
     host.announce(Event::Load, &host.set()).await;
     let call = ToolCall {
         tool: call.tool.clone(),
@@ -59,12 +59,15 @@ fn print_text(text: &str) -> io::Result<()> {
 }
 
 pub async fn list(setting: &Setting, json: bool) -> Outcome {
-    let (host, identity) = setting.start().await?;
+    let (host, identity) = setting.start_for_operator().await?;
     let set = host.set();
     let profile =
         host.admit(&set, &identity).map_err(|failure| CliError::Refused(failure.message))?;
     let catalog = set.catalog().await;
-    let tools: Vec<_> = catalog.all().filter(|tool| tool.is_listed_in(profile)).collect();
+    let (own, tools): (Vec<_>, Vec<_>) = catalog
+        .all()
+        .filter(|tool| tool.is_open_to(&identity, profile))
+        .partition(|tool| tool.declared().conduct.audience == Audience::Operator);
     let listing = mcp::listing_json(tools.iter().copied());
 
     let mut stdout = io::stdout().lock();
@@ -84,6 +87,10 @@ pub async fn list(setting: &Setting, json: bool) -> Outcome {
             )?;
         }
         log::say(&format!("{} tools, {} bytes as a client lists them", tools.len(), listing.len()));
+        if !own.is_empty() {
+            let names: Vec<_> = own.iter().map(|tool| tool.name()).collect();
+            log::say(&format!("For `creel call` only: {}", names.join(", ")));
+        }
     }
     catalog.faults.iter().for_each(|fault| tracing::warn!("{fault}"));
     Ok(true)

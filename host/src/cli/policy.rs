@@ -107,6 +107,7 @@ pub async fn test(setting: &Setting, file: &Path) -> Outcome {
             agent: case.agent.clone(),
             task: case.task.clone(),
             scope: case.scope.clone(),
+            ..Principal::default()
         };
         let found = host
             .explain(&Identity::new(principal, None), &case.tool, config::to_json(&case.arguments))

@@ -7,7 +7,7 @@ use crate::audit::{Audit, Event, Record};
 use crate::capabilities::Services;
 use crate::config::{Config, Environment, Home};
 use crate::gateway::Gateways;
-use crate::identity::{Identity, Keys, TokenError};
+use crate::identity::{Door, Identity, Keys, TokenError};
 use crate::pipeline::Host;
 use crate::runtime::Loader;
 use crate::state::State;
@@ -56,7 +56,17 @@ impl Setting {
 
     /// Starts a host, and identifies whoever ran the command.
     pub async fn start(&self) -> Result<(Arc<Host>, Arc<Identity>), CliError> {
+        self.start_as(self.identity()?).await
+    }
+
+    /// The same, for a command whose answer goes to the operator and not to a client.
+    pub async fn start_for_operator(&self) -> Result<(Arc<Host>, Arc<Identity>), CliError> {
         let identity = self.identity()?;
+        let door = if identity.token.is_none() { Door::CommandLine } else { identity.door };
+        self.start_as(Identity { door, ..identity }).await
+    }
+
+    async fn start_as(&self, identity: Identity) -> Result<(Arc<Host>, Arc<Identity>), CliError> {
         let host = Host::start(&self.home, self.config()?, self.gateways()?, &identity).await?;
         match host.admit(&host.set(), &identity) {
             Ok(_) => Ok((Arc::clone(&host), Arc::new(identity))),

@@ -45,6 +45,7 @@ fn claims(setting: &Setting, options: Token) -> Result<Claims, CliError> {
         profile: name,
         agent: options.agent,
         task: options.task,
+        shared: options.shared,
         ..Principal::default()
     };
     if principal.agent.iter().chain(&principal.task).any(|name| !(1..=128).contains(&name.len())) {

@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 pub use token::{Claims, TokenError};
 
 use crate::config::Profile;
-use crate::contract::{Caller, Scope};
+use crate::contract::{Audience, Caller, Scope};
 
-/// A profile, and whatever a token adds to it.
+/// A profile, and whatever a token or a ticket adds to it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Principal {
     pub profile: String,
@@ -21,6 +21,13 @@ pub struct Principal {
     pub agent: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub task: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conversation: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
+    /// Others may read the conversation, or it must leave no trace: it is not private.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shared: bool,
     /// Narrows the profile's scope.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub scope: BTreeMap<String, Vec<String>>,
@@ -34,6 +41,15 @@ pub struct Identity {
     pub token: Option<Claims>,
     /// Equal for two identities exactly when they are the same caller.
     pub key: Arc<str>,
+    pub door: Door,
+}
+
+/// How a caller came in, where that changes what it may do.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Door {
+    Client,
+    /// A command that the operator ran without a token.
+    CommandLine,
 }
 
 impl Identity {
@@ -47,12 +63,28 @@ impl Identity {
 
     pub fn new(principal: Principal, token: Option<Claims>) -> Self {
         let key = serde_json::json!(principal).to_string().into();
-        Self { principal, token, key }
+        Self { principal, token, key, door: Door::Client }
+    }
+
+    pub fn is_in(&self, audience: Audience) -> bool {
+        match audience {
+            Audience::Everyone => true,
+            Audience::Private => !self.principal.shared,
+            Audience::Operator => self.door == Door::CommandLine,
+        }
     }
 
     /// The caller as components see it. Its scope is what both token and profile allow.
     pub fn caller(&self, profile: &Profile) -> Caller {
-        let Principal { profile: name, agent, task, scope: narrower } = self.principal.clone();
+        let Principal {
+            profile: name,
+            agent,
+            task,
+            conversation,
+            project,
+            shared,
+            scope: narrower,
+        } = self.principal.clone();
         let mut scope = profile.scope.clone();
         for (kind, values) in narrower {
             scope
@@ -61,14 +93,7 @@ impl Identity {
                 .or_insert(values);
         }
         let scope = scope.into_iter().map(|(name, values)| Scope { name, values }).collect();
-        Caller {
-            profile: name,
-            agent,
-            task,
-            conversation: None,
-            private: self.token.is_none(),
-            scope,
-        }
+        Caller { profile: name, agent, task, conversation, project, private: !shared, scope }
     }
 }
 

@@ -134,12 +134,12 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let set = self.host.set();
+        let (set, identity) = (self.host.set(), self.identity(&context)?);
         let profile = self
             .host
-            .admit(&set, self.identity(&context)?)
+            .admit(&set, identity)
             .map_err(|failure| ErrorData::invalid_request(failure.render(), None))?;
-        let tools = set.catalog().await.all().filter(|tool| tool.is_listed_in(profile));
+        let tools = set.catalog().await.all().filter(|tool| tool.is_open_to(identity, profile));
         let mut list = ListToolsResult::with_all_items(tools.map(convert::tool).collect());
         // The list is this caller's, and an edit may change it at any moment.
         (list.ttl_ms, list.cache_scope) = (Some(0), Some(CacheScope::Private));

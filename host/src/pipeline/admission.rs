@@ -57,13 +57,20 @@ fn resolve<'a>(
     profile: &Profile,
     name: &str,
 ) -> Result<&'a Tool, Failure> {
-    catalog.get(&text::served_name(name)).filter(|tool| tool.is_listed_in(profile)).ok_or_else(|| {
+    let tool = catalog.get(&text::served_name(name));
+    tool.filter(|tool| tool.is_open_to(identity, profile)).ok_or_else(|| {
         let mut message = format!(
             "The profile `{}` has no tool `{name}`. List the tools again: they may have changed.",
             identity.principal.profile
         );
+        if identity.principal.shared {
+            message += " Some tools are for private conversations only, and this is not one.";
+        }
         if !catalog.disabled.is_empty() {
-            message += &format!(" `{}` failed to load; `creel tools` says why.", catalog.disabled.join("`, `"));
+            message += &format!(
+                " `{}` failed to load; `creel tools` says why.",
+                catalog.disabled.join("`, `")
+            );
         }
         Failure::new(Code::ToolNotAllowed, message)
     })

@@ -86,10 +86,9 @@ impl Host {
         let set = self.set();
         let listed = tokio::time::timeout(HANDSHAKE_PATIENCE, set.catalog()).await.ok();
         let profile = set.config.profiles.get(&identity.principal.profile);
-        let tools = listed
-            .zip(profile)
-            .into_iter()
-            .flat_map(|(catalog, profile)| catalog.all().filter(|tool| tool.is_listed_in(profile)));
+        let tools = listed.zip(profile).into_iter().flat_map(|(catalog, profile)| {
+            catalog.all().filter(|tool| tool.is_open_to(identity, profile))
+        });
         let names: Vec<_> = tools.map(|tool| tool.name().to_owned()).collect();
         Chain::new(&set, identity, Charging::Peek).boundary(&names).await
     }

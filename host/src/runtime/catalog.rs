@@ -69,8 +69,9 @@ impl Tool {
         self.validator.get_or_init(|| schema::validator(self.schema())).as_ref()
     }
 
-    pub fn is_listed_in(&self, profile: &Profile) -> bool {
-        profile.lists(&self.component.name, self.name(), self.effect())
+    pub fn is_open_to(&self, identity: &Identity, profile: &Profile) -> bool {
+        identity.is_in(self.declared().conduct.audience)
+            && profile.lists(&self.component.name, self.name(), self.effect())
     }
 }
 

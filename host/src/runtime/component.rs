@@ -178,6 +178,7 @@ impl Program {
             agent: None,
             task: None,
             conversation: None,
+            project: None,
             private: false,
             scope: Vec::new(),
         };

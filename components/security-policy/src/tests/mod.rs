@@ -71,6 +71,7 @@ fn policy(settings: Value) -> Test {
         agent: None,
         task: None,
         conversation: None,
+        project: None,
         private: true,
         scope: Vec::new(),
     };
@@ -118,6 +119,7 @@ impl Test {
 
 fn call(name: &str) -> Call {
     let conduct = Conduct {
+        audience: creel_sdk::Audience::Everyone,
         effect: Effect::Read,
         scoping: Scoping::Free,
         overwrites: false,

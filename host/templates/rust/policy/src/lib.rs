@@ -41,7 +41,7 @@ creel_sdk::export!(Careful: policy);
 #[cfg(test)]
 mod tests {
     use creel_sdk::policy::{Subject, Verdict};
-    use creel_sdk::{Conduct, Scoping};
+    use creel_sdk::{Audience, Conduct, Scoping};
     use serde_json::json;
 
     use super::*;
@@ -49,6 +49,7 @@ mod tests {
     fn verdict(name: &str, effect: Effect) -> Verdict {
         let conduct = Conduct {
             effect,
+            audience: Audience::Everyone,
             scoping: Scoping::Free,
             overwrites: false,
             reveals_secret: false,

@@ -25,6 +25,7 @@ export const tools = {
       inputSchema: JSON.stringify(object(tool.input).schema),
       conduct: {
         effect: tool.effect,
+        audience: "everyone",
         scoping: scoping(tool),
         overwrites: tool.overwrites ?? false,
         revealsSecret: false,

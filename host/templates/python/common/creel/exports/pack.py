@@ -47,4 +47,5 @@ def _conduct(tool: Tool) -> types.Conduct:
     if tool.scoped:
         scoped = [types.Scoped(name, scope, place(name)) for name, scope in tool.scoped.items()]
         scoping = types.Scoping_By(scoped)
-    return types.Conduct(types.Effect[case(tool.effect)], scoping, tool.overwrites, False, [])
+    effect = types.Effect[case(tool.effect)]
+    return types.Conduct(effect, types.Audience.EVERYONE, scoping, tool.overwrites, False, [])
