@@ -1,0 +1,30 @@
+# Every target runs under a Rust that has the WebAssembly target, and gets one if need be.
+RUST := tests/setup/with-rust
+DEBUG := target/debug/creel
+RELEASE := target/release/creel
+
+.PHONY: build run test lint e2e bench
+
+build:
+	$(RUST) cargo build --locked --release --package creel
+
+# The main job on the mock gateway: a read, a write, a denial and a redaction.
+run: build
+	examples/tour $(RELEASE)
+
+test:
+	$(RUST) cargo test --locked --workspace
+
+lint:
+	$(RUST) cargo fmt --all --check
+	$(RUST) rustfmt --edition 2024 --check tests/bench/act-echo/src/lib.rs
+	$(RUST) cargo clippy --locked --workspace --all-targets -- --deny warnings
+	tests/e2e/lint
+
+# Installs the real systems into target/tools, and starts them on loopback.
+e2e:
+	$(RUST) cargo build --locked --workspace --all-targets
+	CREEL_BIN=$(DEBUG) $(RUST) tests/e2e/run
+
+bench: build
+	CREEL_BIN=$(RELEASE) $(RUST) tests/bench/run

@@ -1,0 +1,55 @@
+//! Small calls to an echo guest, with policy, redaction and audit on.
+
+use serde_json::json;
+
+use crate::report::{at_least, at_most, median, medians, ms, row, seconds, table};
+use crate::server::Request;
+use crate::subject::Subject;
+
+const TEXT: &str = "The quick brown fox";
+const PIPELINED_CALLS: usize = 20_000;
+
+pub fn run() {
+    let subjects =
+        [Subject::bare_pipe(), Subject::act(), Subject::creel_echo("")].map(Subject::warmed);
+    let echo = Request::call("echo", json!({ "text": TEXT }));
+    let launch: [f64; 3] = medians(31, |subject| {
+        let mut server = None;
+        seconds(|| _ = server.insert(subjects[subject].start()).ask(&echo, TEXT))
+    });
+
+    let mut servers = subjects.each_ref().map(Subject::start);
+    let round_trip: [f64; 3] = medians(9, |subject| {
+        median((0..1000).map(|_| seconds(|| _ = servers[subject].ask(&echo, TEXT))).collect())
+    });
+    let rate: [f64; 3] = medians(5, |subject| {
+        PIPELINED_CALLS as f64 / seconds(|| servers[subject].pipeline(&echo, TEXT, PIPELINED_CALLS))
+    });
+    let memory = servers.each_ref().map(|server| server.peak_memory());
+
+    let line = |name, figures: [f64; 3], show: fn(f64) -> String, ratio: String| {
+        let [pipe, act, creel] = figures.map(show);
+        row(&[name, &pipe, &act, &creel, &ratio]);
+    };
+    table("An echo guest on stdio", &["", "bare pipe", "ACT", "Creel", "Creel ÷ ACT"]);
+    line(
+        "pipelined calls a second",
+        rate,
+        |rate| format!("{rate:.0}"),
+        at_least(rate[2] / rate[1], 2.0),
+    );
+    let above_pipe = (round_trip[2] - round_trip[0]) / (round_trip[1] - round_trip[0]);
+    line(
+        "round trip",
+        round_trip,
+        |seconds| format!("{:.0} µs", seconds * 1e6),
+        format!("{above_pipe:.2}× above the pipe"),
+    );
+    line("launch to first reply", launch, ms, format!("{:.2}×", launch[2] / launch[1]));
+    line(
+        "peak memory",
+        memory,
+        |megabytes| format!("{megabytes:.1} MB"),
+        at_most(memory[2] / memory[1], 1.0),
+    );
+}

@@ -1,0 +1,64 @@
+//! Large results, which Creel redacts and ACT does not.
+
+use serde_json::json;
+
+use crate::report::{at_most, medians, ms, row, seconds, table};
+use crate::server::Request;
+use crate::subject::Subject;
+
+const MEGABYTE: usize = 1_000_000;
+const CONFIG: &str =
+    "policy.defaults.max-result = \"32MiB\"\ncomponents.echo.limits.memory = \"256MiB\"";
+
+/// About `bytes` of text, as JSON carries it, made of `piece(0)`, `piece(1)` and so on. It begins
+/// with a token, whose mask shows that redaction was on.
+fn text(bytes: usize, piece: impl Fn(usize) -> String) -> Request {
+    let mut text = ["gh", "p_", &"A1b2C3d4E5f6".repeat(3), " \n"].concat();
+    let mut size = 0;
+    for piece in (0..).map(piece) {
+        size += json!(piece).to_string().len() - 2;
+        if size > bytes {
+            break;
+        }
+        text += &piece;
+    }
+    Request::call("echo", json!({ "text": text }))
+}
+
+fn log_line(n: usize) -> String {
+    let id = (n as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let line = json!({ "time": 1_798_000_000_000 + n, "level": "info", "runId": format!("{id:016x}"), "sessionKey": "agent:main:main",
+        "message": format!("The job finished after {} ms and its summary was delivered to the channel.", id % 9000), "totalTokens": id % 4096 });
+    format!("{line}\n")
+}
+
+pub fn run() {
+    let mut servers = [Subject::act(), Subject::creel_echo(CONFIG)]
+        .map(Subject::warmed)
+        .map(|subject| (subject.start(), subject));
+    let request = text(MEGABYTE, log_line);
+    let [act, creel] = medians(31, |subject| {
+        seconds(|| _ = servers[subject].0.ask(&request, ["p_A1b2", "[REDACTED:"][subject]))
+    });
+    table(
+        "A 1 MB argument and result",
+        &["", "ACT, not redacted", "Creel, redacted", "Creel ÷ ACT"],
+    );
+    row(&["log lines", &ms(act), &ms(creel), &at_most(creel / act, 1.0)]);
+
+    table("Ten times the size, through Creel", &["text", "1 MB", "10 MB", "10 MB ÷ 1 MB"]);
+    let texts: [(&str, &dyn Fn(usize) -> String); 6] = [
+        ("log lines", &log_line),
+        ("near misses of token prefixes", &|_| "sk- xoxb- eyJ AKIA glpat- ".into()),
+        ("sensitive names without values", &|_| "password= token: secret\" ".into()),
+        ("a secret on every line", &|n| format!("password=hunter{n}x\n")),
+        ("key blocks that never end", &|_| ["-----BEGIN PRIVATE", " KEY----- "].concat()),
+        ("nesting and backslashes", &|_| "[{\"a\\\\\\\":".into()),
+    ];
+    for (name, piece) in texts {
+        let requests = [text(MEGABYTE, piece), text(10 * MEGABYTE, piece)];
+        let [small, large] =
+            medians(7, |size| seconds(|| _ = servers[1].0.ask(&requests[size], "[REDACTED:")));
+        row(&[name, &ms(small), &ms(large), &at_most(large / small, 12.0)]);
+    }
+}

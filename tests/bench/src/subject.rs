@@ -1,0 +1,95 @@
+//! The servers that are compared, each in a scratch home.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use crate::server::Server;
+
+/// The default policy, with the rate check on but out of the benchmark's reach.
+pub const UNTHROTTLED: &str = "policy.defaults.rate = \"100000000/s\"\n";
+
+pub struct Subject {
+    pub home: TempDir,
+    program: PathBuf,
+    arguments: Vec<String>,
+    pub variables: Vec<(&'static str, String)>,
+    speaks_mcp: bool,
+}
+
+pub fn absolute(path: impl AsRef<Path>) -> PathBuf {
+    std::path::absolute(path).unwrap()
+}
+
+pub fn guest(name: &str) -> PathBuf {
+    absolute(format!("target/guests/wasm32-unknown-unknown/guest/guest_{name}.wasm"))
+}
+
+impl Subject {
+    fn new(program: PathBuf, arguments: &[&str], speaks_mcp: bool) -> Self {
+        // On the checkout's disk, as a real home would be, and not in memory.
+        let home = tempfile::tempdir_in(absolute("target")).unwrap();
+        Self {
+            home,
+            program,
+            arguments: arguments.iter().map(ToString::to_string).collect(),
+            variables: Vec::new(),
+            speaks_mcp,
+        }
+    }
+
+    pub fn bare_pipe() -> Self {
+        Self::new(std::env::current_exe().unwrap().with_file_name("bare-pipe"), &[], false)
+    }
+
+    pub fn act() -> Self {
+        let guest = absolute("target/tools/act/echo.wasm");
+        Self::new(
+            absolute("target/tools/act/bin/act"),
+            &["run", "--mcp", guest.to_str().unwrap()],
+            true,
+        )
+    }
+
+    pub fn creel(config: &str, arguments: &[&str]) -> Self {
+        let subject = Self::new(
+            std::env::var_os("CREEL_BIN").expect("CREEL_BIN is set").into(),
+            arguments,
+            true,
+        );
+        subject.configure(config);
+        subject
+    }
+
+    /// Creel with its built-ins and the echo guest.
+    pub fn creel_echo(config: &str) -> Self {
+        Self::creel(
+            &format!("{UNTHROTTLED}components.echo.source = {:?}\n{config}", guest("echo")),
+            &[],
+        )
+    }
+
+    pub fn configure(&self, config: &str) {
+        std::fs::write(self.home.path().join("creel.toml"), config).unwrap();
+    }
+
+    pub fn start(&self) -> Server {
+        let mut command = Command::new(&self.program);
+        command
+            .args(&self.arguments)
+            .current_dir(self.home.path())
+            .env_clear()
+            .envs(self.variables.iter().cloned());
+        command.env("HOME", self.home.path()).env("CREEL_HOME", self.home.path());
+        let server = Server::spawn(command);
+        if self.speaks_mcp { server.shake_hands() } else { server }
+    }
+
+    /// Fills the subject's cache.
+    pub fn warmed(self) -> Self {
+        self.start()
+            .ask(&crate::server::Request::new("tools/list", serde_json::json!({})), "tools");
+        self
+    }
+}
