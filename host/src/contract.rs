@@ -17,6 +17,8 @@ mod generated {
             "creel:plugin/gateway": async,
             "creel:plugin/context.progress": async,
             "creel:plugin/counters": trappable,
+            "creel:plugin/elicitation": async | trappable,
+            "creel:plugin/sql": async,
         },
         exports: { default: async },
         additional_derives: [serde::Serialize, serde::Deserialize, PartialEq],
@@ -25,7 +27,9 @@ mod generated {
 
 pub use generated::Roles as Imports;
 pub use generated::creel::plugin::types::*;
-pub use generated::creel::plugin::{context, counters, gateway, gateway_admin, types};
+pub use generated::creel::plugin::{
+    context, counters, elicitation, gateway, gateway_admin, grants, sql, types,
+};
 pub use generated::exports::creel::plugin::{component, policy, tools};
 
 impl Failure {

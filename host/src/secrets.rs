@@ -16,7 +16,7 @@ use crate::contract::{Body, Content, Output};
 const MASK: &str = "[REDACTED:credential]";
 
 /// Masking anything shorter would garble ordinary words.
-const SHORTEST: usize = 6;
+pub const SHORTEST: usize = 6;
 
 static HELD: Mutex<BTreeMap<String, Vec<String>>> = Mutex::new(BTreeMap::new());
 static MATCHER: ArcSwapOption<AhoCorasick> = ArcSwapOption::const_empty();
@@ -78,7 +78,8 @@ fn spellings(secret: &str) -> Vec<String> {
     all
 }
 
-fn mask_bytes(bytes: &[u8]) -> Option<Vec<u8>> {
+/// `None` if there was nothing to mask.
+pub fn mask_bytes(bytes: &[u8]) -> Option<Vec<u8>> {
     let matcher = MATCHER.load();
     let mut masked = Vec::new();
     let mut copied = 0;

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Capability, ConfigError};
+use crate::{Capability, ConfigError, Store};
 
 /// A component. One value lives as long as its instance, and serves one caller.
 pub trait Component: Sized + 'static {
@@ -16,6 +16,18 @@ pub trait Component: Sized + 'static {
     /// What it asks for. It gets what the operator also grants.
     fn capabilities() -> Vec<Capability> {
         Vec::new()
+    }
+}
+
+impl Store {
+    /// A directory or a database that the component only reads.
+    pub fn read_only(name: impl Into<String>) -> Self {
+        Self { name: name.into(), writable: false }
+    }
+
+    /// A directory or a database that the component also changes.
+    pub fn writable(name: impl Into<String>) -> Self {
+        Self { name: name.into(), writable: true }
     }
 }
 

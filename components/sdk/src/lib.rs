@@ -24,14 +24,19 @@
 #[doc(hidden)]
 pub mod bindings;
 mod component;
+pub mod dirs;
+pub mod env;
 mod failure;
 #[doc(hidden)]
 pub mod glue;
+pub mod http;
 mod memory;
 mod output;
 pub mod policy;
 pub mod random;
 mod schema;
+pub mod sql;
+mod streams;
 pub mod time;
 mod tool;
 
@@ -44,6 +49,6 @@ pub use bindings::creel::plugin::{context, counters, gateway, gateway_admin};
 pub use component::{Component, NoConfig};
 pub use failure::Result;
 pub use memory::MemoryHooks;
-pub use output::{IntoOutput, Json, Structured};
+pub use output::{IntoOutput, Json, Structured, progress};
 pub use schema::schema_of;
 pub use tool::{Pack, Tool, parse_arguments};

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Code, Content, Failure, Output, Result};
+use crate::{Body, Code, Content, Document, Failure, Media, Output, Result};
 
 /// A value that can be a tool's result.
 pub trait IntoOutput {
@@ -25,6 +25,52 @@ pub struct Json<T>(pub T);
 #[derive(Debug, PartialEq)]
 pub struct Structured<T>(pub T);
 
+impl Content {
+    /// Prose.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::Text(text.into())
+    }
+
+    /// A picture, from its bytes.
+    pub fn image(mime_type: &str, data: impl Into<Vec<u8>>) -> Self {
+        Self::Image(Media { mime_type: mime_type.into(), data: data.into() })
+    }
+
+    /// A sound, from its bytes.
+    pub fn audio(mime_type: &str, data: impl Into<Vec<u8>>) -> Self {
+        Self::Audio(Media { mime_type: mime_type.into(), data: data.into() })
+    }
+
+    /// An embedded resource, from its text or its bytes.
+    pub fn document(uri: impl Into<String>, mime_type: &str, body: impl Into<Body>) -> Self {
+        let mime_type = Some(mime_type.into());
+        Self::Document(Document { uri: uri.into(), mime_type, body: body.into() })
+    }
+}
+
+impl From<String> for Body {
+    fn from(text: String) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl From<&str> for Body {
+    fn from(text: &str) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl From<Vec<u8>> for Body {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self::Blob(bytes)
+    }
+}
+
+/// Tells the client, if it asked, that `done` of `total` steps are over. `done` must grow.
+pub fn progress(done: u32, total: u32) {
+    crate::context::progress(done.into(), Some(total.into()), None);
+}
+
 impl IntoOutput for Output {
     fn into_output(self) -> Result<Output> {
         Ok(self)
@@ -34,6 +80,12 @@ impl IntoOutput for Output {
 impl IntoOutput for Vec<Content> {
     fn into_output(self) -> Result<Output> {
         Ok(Output { content: self, structured: None })
+    }
+}
+
+impl IntoOutput for Content {
+    fn into_output(self) -> Result<Output> {
+        vec![self].into_output()
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use wasmtime::Result;
 
-use super::{Sandbox, Use};
+use super::{Sandbox, Use, denied};
 use crate::contract::counters::{Exhausted, Host, Quota, Rate};
 use crate::contract::{Code, Failure};
 
@@ -24,10 +24,10 @@ pub enum Charging {
 impl Sandbox {
     /// Moves a key into the component's own name space.
     fn own_key(&self, key: &mut String) -> Result<Charging, Failure> {
-        let denied = |message: String| Failure::new(Code::CapabilityDenied, message);
-        let charging = self.terms.charging.ok_or_else(|| {
-            denied("`counters` can be used only by a policy, while it judges.".into())
-        })?;
+        let charging = self
+            .terms
+            .charging
+            .ok_or_else(|| denied("`counters` can be used only by a policy, while it judges."))?;
         self.grant.require(Use::Counters).map_err(denied)?;
         if key.len() > LONGEST_KEY {
             return Err(denied(format!("A counter's key has at most {LONGEST_KEY} bytes.")));

@@ -8,7 +8,8 @@ use crate::secrets;
 
 impl Sandbox {
     fn gateways(&self, action: &str, effect: Effect) -> Result<&Gateways, Failure> {
-        self.authorise(Use::Admin, action, effect).map(|_| &self.services.gateways)
+        self.authorise(Use::Admin, action, effect)?;
+        self.terms.clear(effect).map(|()| &self.services.gateways)
     }
 }
 

@@ -2,10 +2,12 @@
 
 use std::fmt;
 
+use url::Url;
 use wildmatch::WildMatch;
 
+use super::provisions::{Origin, Place, Provisions};
 use crate::config::GrantEntry;
-use crate::contract::component::Capability;
+use crate::contract::component::{Capability, Store};
 use crate::gateway::MethodTraits;
 use crate::text::matches_any;
 
@@ -17,12 +19,31 @@ pub struct Grant {
     gateway_raw: Both<bool>,
     gateway_admin: Both<bool>,
     counters: Both<bool>,
+    http: Both<Vec<String>, Vec<Origin>>,
+    dirs: Stores,
+    env: Both<Vec<String>>,
+    sql: Stores,
 }
 
 #[derive(Debug, Default)]
-struct Both<T> {
-    asked: T,
-    granted: T,
+struct Both<A, G = A> {
+    asked: A,
+    granted: G,
+}
+
+type Stores = Both<Vec<Store>, Vec<Place>>;
+
+impl Stores {
+    /// `None` is any of them.
+    fn look_up(&self, name: Option<&str>, writing: bool) -> Both<bool> {
+        let fits = |its_name: &str, writable| {
+            name.is_none_or(|name| name == its_name) && (writable || !writing)
+        };
+        Both {
+            asked: self.asked.iter().any(|store| fits(&store.name, store.writable)),
+            granted: self.granted.iter().any(|place| fits(&place.name, place.writable)),
+        }
+    }
 }
 
 impl<T> Both<T> {
@@ -43,6 +64,18 @@ pub enum Use<'a> {
     Raw,
     Admin,
     Counters,
+    /// An origin, in its usual spelling.
+    Http(&'a str),
+    /// One directory, or any.
+    Dir {
+        name: Option<&'a str>,
+        writing: bool,
+    },
+    Env(&'a str),
+    Sql {
+        name: &'a str,
+        writing: bool,
+    },
 }
 
 impl Use<'_> {
@@ -54,6 +87,10 @@ impl Use<'_> {
             Self::Raw => "gateway-raw",
             Self::Admin => "gateway-admin",
             Self::Counters => "counters",
+            Self::Http(_) => "http",
+            Self::Dir { .. } => "dirs",
+            Self::Env(_) => "env",
+            Self::Sql { .. } => "sql",
         }
     }
 }
@@ -71,7 +108,12 @@ impl fmt::Display for Use<'_> {
 }
 
 impl Grant {
-    pub fn new(component: &str, asked: &[Capability], granted: &GrantEntry) -> Self {
+    pub fn new(
+        component: &str,
+        asked: &[Capability],
+        granted: &GrantEntry,
+        provisions: Provisions,
+    ) -> Self {
         let patterns =
             |patterns: &[String]| patterns.iter().map(|pattern| WildMatch::new(pattern)).collect();
         let mut grant = Self { component: component.into(), ..Self::default() };
@@ -80,6 +122,10 @@ impl Grant {
         grant.gateway_raw.granted = granted.gateway_raw;
         grant.gateway_admin.granted = granted.gateway_admin;
         grant.counters.granted = granted.counters;
+        grant.http.granted = provisions.origins;
+        grant.dirs.granted = provisions.dirs;
+        grant.env.granted.clone_from(&granted.env);
+        grant.sql.granted = provisions.databases;
         for capability in asked {
             match capability {
                 Capability::Gateway(pattern) => grant.gateway.asked.push(WildMatch::new(pattern)),
@@ -89,11 +135,14 @@ impl Grant {
                 Capability::GatewayRaw => grant.gateway_raw.asked = true,
                 Capability::GatewayAdmin => grant.gateway_admin.asked = true,
                 Capability::Counters => grant.counters.asked = true,
-                Capability::Http(_)
-                | Capability::Dir(_)
-                | Capability::Env(_)
-                | Capability::Sql(_)
-                | Capability::Mqtt(_) => {}
+                Capability::Http(origin) => grant.http.asked.push(
+                    Url::parse(origin)
+                        .map_or(origin.clone(), |url| url.origin().ascii_serialization()),
+                ),
+                Capability::Dir(store) => grant.dirs.asked.push(store.clone()),
+                Capability::Env(name) => grant.env.asked.push(name.clone()),
+                Capability::Sql(store) => grant.sql.asked.push(store.clone()),
+                Capability::Mqtt(_) => {}
             }
         }
         grant
@@ -108,7 +157,41 @@ impl Grant {
             Use::Raw => self.gateway_raw.map(bool::clone),
             Use::Admin => self.gateway_admin.map(bool::clone),
             Use::Counters => self.counters.map(bool::clone),
+            Use::Http(origin) => Both {
+                asked: self.http.asked.iter().any(|asked| asked == "*" || asked == origin),
+                granted: self.origin(origin).is_some(),
+            },
+            Use::Dir { name, writing } => self.dirs.look_up(name, writing),
+            Use::Env(name) => self.env.map(|names| names.iter().any(|listed| listed == name)),
+            Use::Sql { name, writing } => self.sql.look_up(Some(name), writing),
         }
+    }
+
+    /// What the operator says of an origin. It does not follow that the component may use it.
+    pub(super) fn origin(&self, origin: &str) -> Option<&Origin> {
+        self.http.granted.iter().find(|granted| granted.origin == origin)
+    }
+
+    /// Where a database is. It does not follow that the component may use it.
+    pub(super) fn database(&self, name: &str) -> Option<&Place> {
+        self.sql.granted.iter().find(|place| place.name == name)
+    }
+
+    /// The directories that the component gets, and whether it may write to each.
+    pub(super) fn dirs(&self) -> impl Iterator<Item = (&Place, bool)> {
+        self.dirs.granted.iter().filter_map(|place| {
+            let allows = |writing| self.allows(Use::Dir { name: Some(&place.name), writing });
+            allows(false).then(|| (place, allows(true)))
+        })
+    }
+
+    pub fn has_writable_dir(&self) -> bool {
+        self.dirs().any(|(_, writable)| writable)
+    }
+
+    /// The environment variables that the component gets.
+    pub(super) fn variables(&self) -> impl Iterator<Item = &String> {
+        self.env.granted.iter().filter(|name| self.allows(Use::Env(name)))
     }
 
     pub fn allows(&self, wanted: Use) -> bool {
@@ -121,7 +204,15 @@ impl Grant {
         let component = &self.component;
         let (key, Both { asked, granted }) = (wanted.key(), self.look_up(wanted));
         let what = || match wanted {
-            Use::Method(name) | Use::Event(name) => format!("`{key}` for `{name}`"),
+            Use::Dir { name: Some(name), writing: true } | Use::Sql { name, writing: true } => {
+                format!("`{key}` for `{name}` as `writable`")
+            }
+            Use::Method(name)
+            | Use::Event(name)
+            | Use::Http(name)
+            | Use::Env(name)
+            | Use::Dir { name: Some(name), .. }
+            | Use::Sql { name, .. } => format!("`{key}` for `{name}`"),
             _ => format!("`{key}`"),
         };
         match (asked, granted) {

@@ -3,9 +3,17 @@
 mod console;
 mod context;
 mod counters;
+mod dirs;
+mod elicitation;
 mod gateway;
 mod gateway_admin;
 mod grant;
+mod grants;
+mod http;
+mod own_files;
+mod provisions;
+mod sql;
+mod sqlite;
 mod wasi;
 
 use std::sync::Arc;
@@ -15,10 +23,12 @@ use console::Console;
 pub use counters::Charging;
 pub use grant::Grant;
 use grant::Use;
+pub use provisions::Provisions;
 use serde_json::Value;
 use wasmtime::component::{HasSelf, Linker};
 
-use crate::contract::{self, Caller, Code, Effect, Failure};
+use crate::config::Home;
+use crate::contract::{self, Caller, Code, ConfigError, Effect, Failure};
 use crate::gateway::{Gateways, MethodTraits};
 use crate::state::{Charge, State};
 
@@ -26,6 +36,15 @@ use crate::state::{Charge, State};
 pub struct Services {
     pub gateways: Gateways,
     pub state: State,
+    pub home: Home,
+    clients: http::Clients,
+}
+
+impl Services {
+    pub fn new(home: &Home, gateways: Gateways) -> Self {
+        let state = State::new(&home.data);
+        Self { gateways, state, home: home.clone(), clients: http::Clients::default() }
+    }
 }
 
 /// Where a capability needs the policy's word, or the client's ear.
@@ -40,6 +59,10 @@ pub trait Supervisor: Send + Sync {
         params: Value,
     ) -> Result<Value, Failure>;
 
+    /// Hears that the call is about to change something other than by a gateway request, after
+    /// which it cannot be run again from the top.
+    fn clear_change(&self) -> Result<(), Failure>;
+
     /// Masks the secrets in text that the host's own masking has seen.
     async fn redact(&self, text: String) -> Result<String, Failure>;
 
@@ -50,6 +73,7 @@ pub trait Supervisor: Send + Sync {
 }
 
 /// The terms of one call into a component.
+#[derive(Clone)]
 pub struct Terms {
     /// Caps every capability.
     pub effect: Effect,
@@ -61,6 +85,49 @@ pub struct Terms {
 
 impl Terms {
     pub const NONE: Self = Self { effect: Effect::Read, supervisor: None, charging: None };
+
+    /// The one gate: the grant must allow the use, and the running tool its effect.
+    fn check(
+        &self,
+        grant: &Grant,
+        wanted: Use,
+        action: &str,
+        effect: Effect,
+    ) -> Result<(), Failure> {
+        let granted = grant.require(wanted).map_err(denied);
+        granted
+            .and_then(|()| self.effect.require(action, effect))
+            .inspect_err(|_| self.refused(wanted))
+    }
+
+    /// Checks a use that is then made at once.
+    fn admit(
+        &self,
+        grant: &Grant,
+        wanted: Use,
+        action: &str,
+        effect: Effect,
+    ) -> Result<(), Failure> {
+        self.check(grant, wanted, action, effect).and_then(|()| self.clear(effect))
+    }
+
+    /// Tells the supervisor of a change, before it is made.
+    fn clear(&self, effect: Effect) -> Result<(), Failure> {
+        match &self.supervisor {
+            Some(supervisor) if effect != Effect::Read => supervisor.clear_change(),
+            _ => Ok(()),
+        }
+    }
+
+    fn refused(&self, wanted: Use) {
+        if let Some(supervisor) = &self.supervisor {
+            supervisor.refused(&wanted.to_string());
+        }
+    }
+}
+
+fn denied(message: impl Into<String>) -> Failure {
+    Failure::new(Code::CapabilityDenied, message)
 }
 
 /// What a call into a component leaves behind, besides its answer.
@@ -78,23 +145,34 @@ pub struct Sandbox {
     grant: Arc<Grant>,
     caller: Caller,
     wasi: wasi::Wasi,
+    /// Made when `wasi:http` is first used.
+    http: Option<Box<http::Http>>,
+    connections: sql::Connections,
     console: Console,
     terms: Terms,
     refundable: Vec<Charge>,
 }
 
 impl Sandbox {
-    pub fn new(services: Arc<Services>, grant: Arc<Grant>, caller: Caller) -> Self {
+    /// `effect` is the most that the instance's calls will do. It fixes the rights on directories.
+    pub fn new(
+        services: Arc<Services>,
+        grant: Arc<Grant>,
+        caller: Caller,
+        effect: Effect,
+    ) -> Result<Self, ConfigError> {
         let console = Console::default();
-        Self {
+        Ok(Self {
+            wasi: wasi::Wasi::new(&console, &grant, effect)?,
             services,
             grant,
             caller,
-            wasi: wasi::Wasi::new(&console),
+            http: None,
+            connections: sql::Connections::default(),
             console,
             terms: Terms::NONE,
             refundable: Vec::new(),
-        }
+        })
     }
 
     pub fn begin(&mut self, terms: Terms) {
@@ -103,38 +181,38 @@ impl Sandbox {
 
     pub fn end(&mut self, residue: &mut Residue) {
         self.terms = Terms::NONE;
+        self.connections.end_call();
+        if let Some(http) = &mut self.http {
+            http.end();
+        }
         self.console.drain_into(&mut residue.log);
         residue.refundable.append(&mut self.refundable);
     }
 
-    /// The one gate: the grant must allow the use, and the running tool its effect.
+    /// Checks a use that only a running tool may make.
     fn authorise(
         &self,
         wanted: Use,
         action: &str,
         effect: Effect,
     ) -> Result<Arc<dyn Supervisor>, Failure> {
-        let denied = |message: String| Failure::new(Code::CapabilityDenied, message);
         let supervisor = self
             .terms
             .supervisor
             .clone()
             .ok_or_else(|| denied(format!("`{action}` can be used only while a tool runs.")))?;
-        let allowed = self
-            .grant
-            .require(wanted)
-            .map_err(denied)
-            .and_then(|()| self.terms.effect.require(action, effect));
-        allowed.inspect_err(|_| supervisor.refused(&wanted.to_string()))?;
+        self.terms.check(&self.grant, wanted, action, effect)?;
         Ok(supervisor)
     }
 }
 
 /// Links everything. What was not granted is refused when it is called.
-pub fn link<T: AsMut<Sandbox> + wasmtime_wasi::WasiView>(
+pub fn link<T: AsMut<Sandbox> + wasmtime_wasi::WasiView + wasmtime_wasi_http::WasiHttpView>(
     linker: &mut Linker<T>,
 ) -> wasmtime::Result<()> {
     wasmtime_wasi::p2::add_to_linker_async(linker)?;
+    wasmtime_wasi_http::p2::add_only_http_to_linker_async(linker)?;
+    dirs::link(linker)?;
     contract::Imports::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)
 }
 

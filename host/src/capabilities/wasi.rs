@@ -1,10 +1,11 @@
-//! WASI, with no files, sockets, environment or input.
+//! WASI, with the directories and variables that were granted, and no sockets or input.
 
 use wasmtime::component::ResourceTable;
 use wasmtime_wasi::{WasiCtx, WasiCtxView};
 
-use super::Sandbox;
 use super::console::Console;
+use super::{Grant, Sandbox, dirs};
+use crate::contract::{ConfigError, Effect};
 
 /// Each open handle is memory of the host's, which the component's own limit does not count.
 const MOST_HANDLES: usize = 4096;
@@ -14,17 +15,23 @@ const MOST_RANDOM_BYTES: u64 = 1 << 20;
 
 pub struct Wasi {
     context: WasiCtx,
-    table: ResourceTable,
+    pub table: ResourceTable,
 }
 
 impl Wasi {
-    pub fn new(console: &Console) -> Self {
+    pub fn new(console: &Console, grant: &Grant, effect: Effect) -> Result<Self, ConfigError> {
         let mut builder = WasiCtx::builder();
         builder.stdout(console.clone()).stderr(console.clone()).max_random_size(MOST_RANDOM_BYTES);
         builder.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
+        for name in grant.variables() {
+            if let Ok(value) = std::env::var(name) {
+                builder.env(name, value);
+            }
+        }
+        dirs::open(&mut builder, grant, effect)?;
         let mut table = ResourceTable::new();
         table.set_max_capacity(MOST_HANDLES);
-        Self { context: builder.build(), table }
+        Ok(Self { context: builder.build(), table })
     }
 }
 

@@ -10,7 +10,6 @@ use crate::gateway::Gateways;
 use crate::identity::{Door, Identity, Keys, TokenError};
 use crate::pipeline::Host;
 use crate::runtime::Loader;
-use crate::state::State;
 
 const DEFAULT_PROFILE: &str = "operator";
 
@@ -50,7 +49,7 @@ impl Setting {
 
     /// Loads components without serving them.
     pub fn loader(&self) -> Result<Loader, CliError> {
-        let services = Services { gateways: self.gateways()?, state: State::new(&self.home.data) };
+        let services = Services::new(&self.home, self.gateways()?);
         Ok(Loader::new(&self.home.cache, Arc::new(services)))
     }
 

@@ -256,7 +256,8 @@ impl Layer {
     }
 }
 
-fn is_ours(name: &str) -> bool {
+/// Whether a variable is among those that configure Creel.
+pub fn is_ours(name: &str) -> bool {
     name.starts_with("OPENCLAW_") || name.starts_with("CREEL_")
 }
 

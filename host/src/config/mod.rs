@@ -3,6 +3,7 @@
 mod dotenv;
 mod environment;
 mod error;
+mod grant;
 mod home;
 mod publisher;
 mod schema;
@@ -10,8 +11,9 @@ mod schema;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
-pub use environment::{Environment, GatewayVariables};
+pub use environment::{Environment, GatewayVariables, is_ours};
 pub use error::{ConfigError, line_at};
+pub use grant::{OriginEntry, StoreEntry};
 pub use home::{Home, predecessor_directories};
 pub use publisher::Publisher;
 pub use schema::*;

@@ -8,7 +8,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use wildmatch::WildMatch;
 
-use super::Publisher;
+use super::{OriginEntry, Publisher, StoreEntry};
 use crate::contract::Effect;
 use crate::text::served_name;
 
@@ -46,6 +46,10 @@ pub struct GrantEntry {
     pub gateway_raw: bool,
     pub gateway_admin: bool,
     pub counters: bool,
+    pub http: Vec<OriginEntry>,
+    pub dirs: BTreeMap<String, StoreEntry>,
+    pub env: Vec<String>,
+    pub sql: BTreeMap<String, StoreEntry>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq)]

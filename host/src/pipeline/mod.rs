@@ -31,7 +31,6 @@ use crate::config::{Config, ConfigError, Home};
 use crate::gateway::Gateways;
 use crate::identity::Identity;
 use crate::runtime::{Loader, Set};
-use crate::state::State;
 
 /// The handshake waits no longer than this for packs that are compiling.
 const HANDSHAKE_PATIENCE: Duration = Duration::from_millis(200);
@@ -57,7 +56,7 @@ impl Host {
         first_caller: &Identity,
     ) -> Result<Arc<Self>, ConfigError> {
         gateways.configure(&config.gateway);
-        let services = Arc::new(Services { gateways, state: State::new(&home.data) });
+        let services = Arc::new(Services::new(home, gateways));
         let loader = Loader::new(&home.cache, Arc::clone(&services));
         let set = Set::load(&loader, config, first_caller).await?;
         Ok(Arc::new(Self {

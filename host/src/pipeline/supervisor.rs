@@ -11,7 +11,7 @@ use super::chain::Question;
 use super::trail::{MOST_ENTRIES, remember};
 use crate::capabilities::Supervisor;
 use crate::contract::policy::{Call, Method};
-use crate::contract::{Code, Effect, Failure};
+use crate::contract::{Code, Failure};
 use crate::gateway::MethodTraits;
 use crate::runtime::{Catalog, Tool};
 use crate::text;
@@ -73,7 +73,7 @@ impl Supervisor for Supervision {
         let mut trail = passage.trail.lock();
         let is_new = trail.methods.iter().all(|sent| sent.name != name);
         // An approved call starts again from the top, which must not repeat a write.
-        if ruling.ask.is_some() && trail.methods.iter().any(|sent| sent.effect != Effect::Read) {
+        if ruling.ask.is_some() && trail.has_changed_anything() {
             let message = format!(
                 "`{name}` needs approval, which cannot be asked for once the tool has changed something. Send it on its own."
             );
@@ -105,6 +105,15 @@ impl Supervisor for Supervision {
             trail.methods.push(method);
         }
         Ok(ruling.rewritten.map_or(params, |(rewritten, _)| rewritten))
+    }
+
+    fn clear_change(&self) -> Result<(), Failure> {
+        let mut trail = self.passage.trail.lock();
+        if let Some(reason) = &trail.ask {
+            return Err(Failure::new(Code::ApprovalRequired, reason));
+        }
+        trail.changed = true;
+        Ok(())
     }
 
     async fn redact(&self, text: String) -> Result<String, Failure> {

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use super::chain::{Chain, Denial, Ruling};
 use crate::audit::{Event, Record, Verdict};
 use crate::contract::policy::Method;
-use crate::contract::{Failure, Place, Scoping};
+use crate::contract::{Effect, Failure, Place, Scoping};
 use crate::identity::Identity;
 use crate::runtime::Tool;
 use crate::state::Charge;
@@ -37,6 +37,8 @@ pub struct Trail {
     pub removed: Vec<String>,
     pub notes: Vec<String>,
     pub refundable: Vec<Charge>,
+    /// The tool has changed something other than by a gateway request.
+    pub changed: bool,
     /// A gateway request needs approval, for this reason.
     pub ask: Option<String>,
 }
@@ -51,6 +53,11 @@ impl Trail {
         for note in ruling.notes.drain(..) {
             remember(&mut self.notes, note);
         }
+    }
+
+    /// Whether running the call again from the top would repeat a write.
+    pub fn has_changed_anything(&self) -> bool {
+        self.changed || self.methods.iter().any(|sent| sent.effect != Effect::Read)
     }
 
     pub fn deny(&mut self, (failure, rule): Denial) -> Failure {

@@ -10,10 +10,10 @@ use super::clock::Budget;
 use super::instance::{Code, Instance};
 use super::source::Source;
 use super::{Fault, LoadError, Runtime, require_component, schema, signature};
-use crate::capabilities::Grant;
+use crate::capabilities::{Grant, Provisions};
 use crate::config::{self, ComponentEntry};
 use crate::contract::component::Description;
-use crate::contract::{Caller, tools};
+use crate::contract::{Caller, Effect, tools};
 use crate::text;
 
 /// Calls beyond this many at once wait their turn, which bounds the component's instances.
@@ -69,6 +69,7 @@ impl Component {
         runtime: Arc<Runtime>,
         name: String,
         entry: ComponentEntry,
+        provisions: Provisions,
         source: Source,
     ) -> Result<Self, LoadError> {
         let digest = runtime.cache.digest(&source)?;
@@ -88,8 +89,12 @@ impl Component {
                 .await
                 .inspect(|manifest| program.runtime.cache.put(&key, manifest))?,
         };
-        let grant =
-            Arc::new(Grant::new(&name, &manifest.description.capabilities, &program.entry.grant));
+        let grant = Arc::new(Grant::new(
+            &name,
+            &manifest.description.capabilities,
+            &program.entry.grant,
+            provisions,
+        ));
         Ok(Self { name, manifest, program, grant, turns: Semaphore::new(MOST_CALLS_AT_ONCE) })
     }
 
@@ -138,6 +143,7 @@ impl Program {
         &self,
         grant: Arc<Grant>,
         caller: Caller,
+        effect: Effect,
         budget: Budget,
     ) -> Result<Instance, Fault> {
         let code = self
@@ -147,7 +153,8 @@ impl Program {
             .map_err(|error| Fault::Load(Box::new(error)))?;
         let start = async {
             let mut instance =
-                Instance::new(&self.runtime, code, &self.entry.limits, grant, caller).await?;
+                Instance::new(&self.runtime, code, &self.entry.limits, grant, caller, effect)
+                    .await?;
             Ok(instance
                 .component
                 .call_configure(&mut instance.store, &self.config)
@@ -183,7 +190,7 @@ impl Program {
             scope: Vec::new(),
         };
         let budget = self.budget(TOOL_BUDGET);
-        let instance = self.instantiate(Arc::default(), nobody, budget).await?;
+        let instance = self.instantiate(Arc::default(), nobody, Effect::Read, budget).await?;
         let idle_memory = instance.memory_used();
         let Instance { mut store, component, tools, policy } = instance;
         let description = self.run(budget, component.call_describe(&mut store)).await?;

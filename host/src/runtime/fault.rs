@@ -48,6 +48,9 @@ pub enum LoadError {
     Mismatch(String),
     #[error("{}", .0.message)]
     Config(ConfigError),
+    /// The key is under `grant`.
+    #[error("{}", .0.message)]
+    Grant(ConfigError),
     #[error("while it was being set up, it {0}")]
     Start(Box<Fault>),
 }

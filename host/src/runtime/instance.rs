@@ -6,11 +6,12 @@ use bytesize::ByteSize;
 use wasmtime::component::InstancePre;
 use wasmtime::{ResourceLimiter, Store, UpdateDeadline};
 use wasmtime_wasi::{WasiCtxView, WasiView};
+use wasmtime_wasi_http::{WasiHttpCtxView, WasiHttpView};
 
 use super::{LoadError, Runtime};
 use crate::capabilities::{Grant, Sandbox};
 use crate::config::Limits;
-use crate::contract::{Caller, component, policy, tools};
+use crate::contract::{Caller, Effect, component, policy, tools};
 
 const CONTRACT_VERSION: &str = "0.1.0";
 
@@ -77,6 +78,12 @@ impl WasiView for Guest {
     }
 }
 
+impl WasiHttpView for Guest {
+    fn http(&mut self) -> WasiHttpCtxView<'_> {
+        self.sandbox.http()
+    }
+}
+
 pub struct Instance {
     pub store: Store<Guest>,
     pub component: component::Guest,
@@ -92,8 +99,10 @@ impl Instance {
         limits: &Limits,
         grant: Arc<Grant>,
         caller: Caller,
+        effect: Effect,
     ) -> wasmtime::Result<Self> {
-        let sandbox = Sandbox::new(Arc::clone(&runtime.services), grant, caller);
+        let sandbox = Sandbox::new(Arc::clone(&runtime.services), grant, caller, effect)
+            .map_err(|mistake| super::Fault::Load(Box::new(LoadError::Grant(mistake))))?;
         let memory = MemoryMeter { limit: limits.memory, used: 0 };
         let mut store = Store::new(&runtime.engine, Guest { sandbox, memory });
         store.limiter(|guest| &mut guest.memory);

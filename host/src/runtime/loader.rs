@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures_util::FutureExt;
-use futures_util::future::{BoxFuture, Shared};
+use futures_util::future::{BoxFuture, Shared, ready};
 use parking_lot::Mutex;
 
 use super::source::Source;
 use super::{Component, LoadError, Runtime};
-use crate::capabilities::Services;
+use crate::capabilities::{Provisions, Services};
 use crate::config::{ComponentEntry, Config, ConfigError};
 use crate::files::Fingerprint;
 
@@ -23,8 +23,8 @@ pub struct Loader {
     latest: Mutex<HashMap<String, Begun>>,
 }
 
-/// A load, and the entry and the file that it is of.
-type Begun = (ComponentEntry, Option<Fingerprint>, Loading);
+/// A load, and the entry, the file and the provisions that it is of.
+type Begun = (ComponentEntry, Option<Fingerprint>, Provisions, Loading);
 
 impl Loader {
     pub fn new(cache: &Path, services: Arc<Services>) -> Self {
@@ -37,26 +37,46 @@ impl Loader {
         bytes: Bytes,
         entry: ComponentEntry,
     ) -> Result<Component, LoadError> {
-        Component::load(Arc::clone(&self.runtime), String::new(), entry, Source::Bytes(bytes)).await
+        let runtime = Arc::clone(&self.runtime);
+        Component::load(runtime, String::new(), entry, Provisions::default(), Source::Bytes(bytes))
+            .await
     }
 
     pub fn begin(&self, config: &Config, name: &str) -> Loading {
         let entry = config.components.get(name).cloned().unwrap_or_default();
         let source = Source::of(config, name);
         let fingerprint = source.as_ref().ok().and_then(|source| Fingerprint::of(source.file()?));
+        // Whether a path may be granted depends on the other entries, so this is never reused.
+        let components = || {
+            config
+                .components
+                .keys()
+                .filter_map(|name| Source::of(config, name).ok()?.file().cloned())
+                .collect()
+        };
+        let provisions =
+            match Provisions::resolve(config, &self.runtime.services.home, name, components) {
+                Ok(provisions) => provisions,
+                Err(mistake) => {
+                    return ready(Err(Arc::new(LoadError::Grant(mistake)))).boxed().shared();
+                }
+            };
         let mut latest = self.latest.lock();
         latest.retain(|name, _| config.is_enabled(name));
-        if let Some((.., loading)) =
-            latest.get(name).filter(|(was, had, _)| *was == entry && *had == fingerprint)
+        if let Some((.., loading)) = latest
+            .get(name)
+            .filter(|(was, had, got, _)| *was == entry && *had == fingerprint && *got == provisions)
         {
             return loading.clone();
         }
-        let (runtime, owned_name, owned_entry) =
-            (Arc::clone(&self.runtime), name.to_owned(), entry.clone());
-        let load = async move { Component::load(runtime, owned_name, owned_entry, source?).await };
+        let (runtime, owned_name, owned_entry, provided) =
+            (Arc::clone(&self.runtime), name.to_owned(), entry.clone(), provisions.clone());
+        let load = async move {
+            Component::load(runtime, owned_name, owned_entry, provided, source?).await
+        };
         let loading = load.map(|loaded| loaded.map(Arc::new).map_err(Arc::new)).boxed().shared();
         tokio::spawn(loading.clone());
-        latest.insert(name.into(), (entry, fingerprint, loading.clone()));
+        latest.insert(name.into(), (entry, fingerprint, provisions, loading.clone()));
         loading
     }
 }
@@ -65,6 +85,7 @@ impl Loader {
 pub fn locate(config: &Config, component: &str, error: &LoadError) -> ConfigError {
     let key = match error {
         LoadError::Config(mistake) => format!("config.{}", mistake.key),
+        LoadError::Grant(mistake) => format!("grant.{}", mistake.key),
         LoadError::NotPinned { .. } => "sha256".into(),
         LoadError::Unsigned { .. } | LoadError::OtherPublisher { .. } => "publisher".into(),
         LoadError::NoSuchBuiltIn(_) | LoadError::Start(_) => String::new(),

@@ -18,6 +18,8 @@ const LONGEST_IDLE: Duration = Duration::from_secs(60);
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
     Tools,
+    /// Tools that may write to a directory. An instance keeps those rights for life.
+    WritingTools,
     Policy,
 }
 

@@ -10,7 +10,7 @@ use super::{Component, Fault, Set, Tool};
 use crate::capabilities::{Charging, Residue, Terms};
 use crate::config::{self, Profile};
 use crate::contract::policy::{Call, Decision, Outcome, Redaction, Request, Revision};
-use crate::contract::{Failure, Output};
+use crate::contract::{Effect, Failure, Output};
 use crate::identity::Identity;
 
 /// Runs `$call` on a warm or a new instance. A macro, as `$call` borrows from the instance.
@@ -52,7 +52,9 @@ impl Set {
                 component.name
             ))));
         };
-        let owner = Owner { component, role: Role::Tools, caller: &identity.key };
+        let writes = tool.effect() != Effect::Read && component.grant.has_writable_dir();
+        let role = if writes { Role::WritingTools } else { Role::Tools };
+        let owner = Owner { component, role, caller: &identity.key };
         invoke!(
             self,
             owner,
@@ -73,7 +75,8 @@ impl Set {
         let profile = &identity.principal.profile;
         let settings = (owner.role == Role::Policy)
             .then(|| self.config.policy_settings(Some(profile), &owner.component.name).1);
-        self.instantiate_with(owner.component, identity, settings, budget).await
+        let effect = if owner.role == Role::WritingTools { Effect::Write } else { Effect::Read };
+        self.instantiate_with(owner.component, identity, settings, effect, budget).await
     }
 
     pub(super) async fn instantiate_with(
@@ -81,13 +84,16 @@ impl Set {
         component: &Component,
         identity: &Identity,
         settings: Option<toml::Table>,
+        effect: Effect,
         budget: Budget,
     ) -> Result<Box<Instance>, Fault> {
         let unknown = Profile::default();
         let caller = identity
             .caller(self.config.profiles.get(&identity.principal.profile).unwrap_or(&unknown));
-        let mut instance =
-            component.program.instantiate(Arc::clone(&component.grant), caller, budget).await?;
+        let mut instance = component
+            .program
+            .instantiate(Arc::clone(&component.grant), caller, effect, budget)
+            .await?;
         if let (Some(settings), Some(policy)) = (settings, &instance.policy) {
             let settings = serde_json::Value::Object(config::to_json(&settings)).to_string();
             component

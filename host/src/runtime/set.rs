@@ -9,6 +9,7 @@ use super::loader::{self, Loading};
 use super::pool::{Owner, Pool, Role};
 use super::{Catalog, Component, Fault, LoadError, Loader, watched_files};
 use crate::config::{Config, ConfigError};
+use crate::contract::Effect;
 use crate::files::Fingerprint;
 use crate::identity::Identity;
 use crate::text;
@@ -93,6 +94,7 @@ impl Set {
                     policy,
                     first_caller,
                     Some(settings.clone()),
+                    Effect::Read,
                     policy.program.policy_budget(0),
                 )
                 .await

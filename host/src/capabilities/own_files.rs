@@ -1,0 +1,108 @@
+//! Keeps the directories and databases that are granted apart from Creel's own files.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::provisions::Place;
+use crate::config::{self, Config, Home};
+
+/// What Creel keeps in its data directory. Each may be a link to somewhere else.
+const OWN_DATA: [&str; 6] =
+    ["approvals", "audit", "credentials.json", "keys.json", "publisher.json", "state.db"];
+
+/// A file directly in the home is Creel's unless it is named like a database.
+const DATABASE_EXTENSIONS: [&str; 3] = ["db", "sqlite", "sqlite3"];
+
+pub struct OwnFiles {
+    /// Directories that hold Creel's files, and may hold others'.
+    homes: Vec<PathBuf>,
+    /// Files and directories that are Creel's throughout.
+    private: Vec<PathBuf>,
+    /// What Creel runs.
+    code: Vec<PathBuf>,
+}
+
+/// A path with its symbolic links resolved, as far as it exists.
+pub fn real(path: &Path) -> io::Result<PathBuf> {
+    match (path.canonicalize(), path.parent().zip(path.file_name())) {
+        (Err(error), Some((parent, name))) if error.kind() == io::ErrorKind::NotFound => {
+            Ok(real(parent)?.join(name))
+        }
+        (resolved, _) => resolved,
+    }
+}
+
+/// Each path, and each link on the way to it, which could be pointed elsewhere.
+fn with_links(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
+    let mut all = Vec::new();
+    for path in paths {
+        let links = path.ancestors().filter(|step| step.is_symlink());
+        all.extend(
+            links.filter_map(|link| Some(real(link.parent()?).ok()?.join(link.file_name()?))),
+        );
+        all.extend(real(&path));
+    }
+    all
+}
+
+/// Some file systems ignore case, and a name that does not exist yet has no true spelling.
+fn is_within(path: &Path, outer: &Path) -> bool {
+    let fold = |path: &Path| PathBuf::from(path.as_os_str().to_ascii_lowercase());
+    fold(path).starts_with(fold(outer))
+}
+
+impl OwnFiles {
+    pub fn locate(config: &Config, home: &Home, components: Vec<PathBuf>) -> Self {
+        let data = OWN_DATA.map(|name| home.data.join(name));
+        let in_working_directory = std::path::absolute(".env").ok().filter(|file| file.is_file());
+        let private = [config.path.clone(), home.config.join(".env"), home.cache.clone()]
+            .into_iter()
+            .chain(data)
+            .chain(config::predecessor_directories().into_iter().filter(|dir| dir.exists()))
+            .chain(in_working_directory)
+            .chain(std::env::var_os("OPENCLAW_ENV_FILE").map(PathBuf::from));
+        Self {
+            homes: with_links([home.config.clone(), home.data.clone()]),
+            private: with_links(private),
+            code: with_links(components.into_iter().chain(std::env::current_exe())),
+        }
+    }
+
+    pub fn check_dir(&self, dir: &Place) -> Result<(), String> {
+        if dir.path.exists() && !dir.path.is_dir() {
+            return Err(format!("{} is not a directory", dir.path.display()));
+        }
+        self.check(dir)
+    }
+
+    pub fn check_database(&self, database: &Place) -> Result<(), String> {
+        let path = &database.path;
+        let in_home = self.homes.iter().any(|home| path.parent() == Some(home));
+        let named_so = DATABASE_EXTENSIONS.iter().any(|it| path.extension() == Some(it.as_ref()));
+        if in_home && !named_so {
+            return Err(format!(
+                "{} lies among Creel's own files. Give it a name that ends in .db",
+                path.display()
+            ));
+        }
+        self.check(database)
+    }
+
+    fn check(&self, place: &Place) -> Result<(), String> {
+        let (path, shown) = (&place.path, place.path.display());
+        let held = self.homes.iter().chain(&self.private).find(|own| is_within(own, path));
+        if let Some(own) = held.or_else(|| self.private.iter().find(|own| is_within(path, own))) {
+            return Err(format!(
+                "{shown} would open Creel's own files ({}) to the component. Grant a place made for the purpose",
+                own.display()
+            ));
+        }
+        match self.code.iter().find(|file| place.writable && is_within(file, path)) {
+            Some(file) => Err(format!(
+                "{shown} would let the component replace {}, which Creel runs. Make it read-only, or move that file",
+                file.display()
+            )),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! The operator's grants of origins, directories, variables and databases, checked and resolved.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use http::{HeaderName, HeaderValue, Method};
+use url::{Host, Url};
+
+use super::own_files::{self, OwnFiles};
+use crate::config::{self, Config, Home, OriginEntry, StoreEntry};
+use crate::contract::ConfigError;
+use crate::secrets::{self, Secret};
+use crate::text;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Provisions {
+    pub(super) origins: Vec<Origin>,
+    pub(super) dirs: Vec<Place>,
+    pub(super) databases: Vec<Place>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Origin {
+    /// In its usual spelling.
+    pub origin: String,
+    pub read_methods: Vec<Method>,
+    pub credential: Option<(HeaderName, HeaderValue)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Place {
+    pub name: String,
+    /// Absolute, with no symbolic link in it.
+    pub path: PathBuf,
+    pub writable: bool,
+}
+
+impl Provisions {
+    /// A mistake's key is under the component's `grant`. `components` lists every component's file.
+    pub fn resolve(
+        config: &Config,
+        home: &Home,
+        component: &str,
+        components: impl FnOnce() -> Vec<PathBuf>,
+    ) -> Result<Self, ConfigError> {
+        let mut provisions = Self::default();
+        let Some(entry) = config.components.get(component) else { return Ok(provisions) };
+        let grant = &entry.grant;
+        let at = |key: String| move |message| ConfigError { key, message };
+
+        let mut credentials = Vec::new();
+        for (index, entry) in grant.http.iter().enumerate() {
+            let origin = provisions.resolve_origin(entry, &mut credentials);
+            provisions.origins.push(origin.map_err(at(format!("http[{index}]")))?);
+        }
+        let source = format!("http credentials of {component}");
+        secrets::hold(&source, credentials.iter().map(Secret::expose));
+
+        for name in &grant.env {
+            check_variable(config, name).map_err(at("env".into()))?;
+        }
+
+        if !(grant.dirs.is_empty() && grant.sql.is_empty()) {
+            let own = OwnFiles::locate(config, home, components());
+            provisions.dirs = places(config, "dirs", &grant.dirs, |dir| own.check_dir(dir))?;
+            provisions.databases =
+                places(config, "sql", &grant.sql, |database| own.check_database(database))?;
+        }
+        Ok(provisions)
+    }
+
+    fn resolve_origin(
+        &self,
+        entry: &OriginEntry,
+        credentials: &mut Vec<Secret>,
+    ) -> Result<Origin, String> {
+        let origin = parse_origin(&entry.origin)?;
+        if self.origins.iter().any(|earlier| earlier.origin == origin) {
+            return Err(format!("{origin} is listed twice. Keep one entry"));
+        }
+        let method = |name: &String| name.to_ascii_uppercase().parse::<Method>();
+        let read_methods = entry.read_methods.iter().map(method).collect::<Result<_, _>>();
+        let read_methods =
+            read_methods.map_err(|_| "`read-methods` lists methods, such as POST")?;
+        let Some(secret) = credential_of(entry)? else {
+            return Ok(Origin { origin, read_methods, credential: None });
+        };
+        let header = entry.header.as_deref().unwrap_or("authorization");
+        let header = header.parse().map_err(|_| "`header` is not the name of a header")?;
+        let value = [entry.prefix.as_deref().unwrap_or(""), secret.expose()].concat();
+        let mut value = HeaderValue::try_from(value)
+            .map_err(|_| "the credential or its `prefix` holds a character that no header can")?;
+        value.set_sensitive(true);
+        // A server may echo the token without a scheme that was written into the value.
+        credentials.extend(secret.expose().split_once(' ').map(|(_, token)| token.into()));
+        credentials.push(secret);
+        Ok(Origin { origin, read_methods, credential: Some((header, value)) })
+    }
+}
+
+fn parse_origin(text: &str) -> Result<String, String> {
+    let is_origin = |url: &Url| {
+        matches!(url.scheme(), "http" | "https")
+            && url.as_str().strip_suffix('/') == Some(&url.origin().ascii_serialization())
+            && !text.contains('*')
+    };
+    let url = Url::parse(text).ok().filter(is_origin).ok_or(
+        "expected an origin such as \"https://api.example.com\", with no path, wildcard or password",
+    )?;
+    let is_loopback = match url.host() {
+        Some(Host::Ipv4(ip)) => ip.is_loopback(),
+        Some(Host::Ipv6(ip)) => ip.is_loopback(),
+        name => name == Some(Host::Domain("localhost")),
+    };
+    if url.scheme() == "http" && !is_loopback {
+        return Err("plain HTTP is allowed on loopback alone. Use https://".into());
+    }
+    Ok(url.origin().ascii_serialization())
+}
+
+fn credential_of(entry: &OriginEntry) -> Result<Option<Secret>, String> {
+    let secret = match (&entry.value, &entry.value_env) {
+        (None, None) if entry.header.is_none() && entry.prefix.is_none() => return Ok(None),
+        (Some(value), None) => Secret::from(value.expose().trim()),
+        (None, Some(name)) => {
+            refuse_own_variable(name)?;
+            let value = std::env::var(name).map_err(|_| {
+                format!("the variable {name} is not set. Set it in Creel's environment")
+            })?;
+            Secret::from(value.trim())
+        }
+        _ => return Err("a credential needs either `value` or `value-env`".into()),
+    };
+    if secret.expose().len() < secrets::SHORTEST {
+        return Err(format!(
+            "a credential needs at least {} characters, so that it can be masked",
+            secrets::SHORTEST
+        ));
+    }
+    Ok(Some(secret))
+}
+
+/// Windows ignores the case of a variable's name.
+fn refuse_own_variable(name: &str) -> Result<(), String> {
+    if config::is_ours(&name.to_ascii_uppercase()) {
+        return Err(format!(
+            "{name} is Creel's own, and no component gets it. Use another variable"
+        ));
+    }
+    Ok(())
+}
+
+fn check_variable(config: &Config, name: &str) -> Result<(), String> {
+    if !text::is_name(name, 256, true) {
+        return Err("expected the exact names of variables".into());
+    }
+    refuse_own_variable(name)?;
+    let origins = config.components.values().flat_map(|entry| &entry.grant.http);
+    if origins.filter_map(|entry| entry.value_env.as_ref()).any(|it| it.eq_ignore_ascii_case(name))
+    {
+        return Err(format!(
+            "{name} holds a credential that Creel adds to requests, and no component sees it. Remove it here"
+        ));
+    }
+    Ok(())
+}
+
+fn places(
+    config: &Config,
+    key: &str,
+    entries: &BTreeMap<String, StoreEntry>,
+    check: impl Fn(&Place) -> Result<(), String>,
+) -> Result<Vec<Place>, ConfigError> {
+    let resolve = |name: &String, entry: &StoreEntry| {
+        if !text::is_name(name, 64, false) {
+            return Err("a name is up to 64 letters, digits, `_` and `-`".into());
+        }
+        let path = config.resolve(&entry.path);
+        // What is writable is created when it is first used.
+        let real = if entry.writable { own_files::real(&path) } else { path.canonicalize() };
+        let path = real.map_err(|error| {
+            format!(
+                "cannot use {}: {error}. Correct the path, which is relative to creel.toml",
+                path.display()
+            )
+        })?;
+        let place = Place { name: name.clone(), path, writable: entry.writable };
+        check(&place).map(|()| place)
+    };
+    entries
+        .iter()
+        .map(|(name, entry)| {
+            resolve(name, entry)
+                .map_err(|message| ConfigError { key: format!("{key}.{name}"), message })
+        })
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_origin_is_a_scheme_a_host_and_a_port() {
+        assert_eq!(parse_origin("HTTPS://Api.test:443/").unwrap(), "https://api.test");
+        for text in ["*", "https://*.test", "https://a.test/v1", "https://u:p@a.test", "ftp://a"] {
+            assert!(parse_origin(text).unwrap_err().contains("expected an origin"), "{text}");
+        }
+    }
+
+    #[test]
+    fn plain_http_stays_on_loopback() {
+        for text in ["http://localhost:1", "http://127.0.0.2", "http://[::1]:1"] {
+            assert_eq!(parse_origin(text).unwrap(), text);
+        }
+        for text in ["http://a.test", "http://localhost.test", "http://192.0.2.1"] {
+            assert!(parse_origin(text).unwrap_err().contains("loopback"), "{text}");
+        }
+    }
+}
