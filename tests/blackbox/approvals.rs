@@ -1,9 +1,5 @@
 //! Calls that a person must approve, in the client or at a terminal.
 
-use std::fs::File;
-use std::io::{Read, Write};
-
-use rustix::pty;
 use serde_json::{Value, json};
 
 use crate::support::{Client, Era, Gateway, Home, Reply, assert_has};
@@ -52,32 +48,6 @@ fn id_in(text: &str) -> &str {
         .split('`')
         .next()
         .unwrap()
-}
-
-/// Runs `creel approve` at a terminal, and returns what the terminal showed.
-fn approve_at_a_terminal(home: &Home, id: &str, answer: &str) -> String {
-    let near =
-        pty::openpt(pty::OpenptFlags::RDWR | pty::OpenptFlags::NOCTTY | pty::OpenptFlags::CLOEXEC)
-            .unwrap();
-    pty::grantpt(&near).and_then(|()| pty::unlockpt(&near)).unwrap();
-    let far = File::options()
-        .read(true)
-        .write(true)
-        .open(pty::ptsname(&near, []).unwrap().to_str().unwrap())
-        .unwrap();
-    let mut process = home
-        .command(&["approve", id])
-        .stdin(far.try_clone().unwrap())
-        .stderr(far.try_clone().unwrap())
-        .stdout(far)
-        .spawn()
-        .unwrap();
-    let (mut terminal, mut shown) = (File::from(near), Vec::new());
-    writeln!(terminal, "{answer}").unwrap();
-    // Linux reports the far end's closing as an error.
-    let _ = terminal.read_to_end(&mut shown);
-    process.wait().unwrap();
-    String::from_utf8(shown).unwrap()
 }
 
 #[test]
@@ -142,12 +112,12 @@ fn creel_approve_needs_a_terminal_and_covers_one_call_of_one_caller() {
     let asked = client.call("openclaw_cron_run", job());
     assert_has(home.run(&["approve", id_in(asked.text())]).stderr, &["terminal"]);
     assert_has(
-        approve_at_a_terminal(&home, id_in(asked.text()), ""),
+        home.at_a_terminal(&["approve", id_in(asked.text())], ""),
         &["sample-weekly", "Not approved"],
     );
 
     let asked = client.call("openclaw_cron_run", job());
-    assert_has(approve_at_a_terminal(&home, id_in(asked.text()), "y"), &["Approved"]);
+    assert_has(home.at_a_terminal(&["approve", id_in(asked.text())], "y"), &["Approved"]);
     assert_eq!(
         home.serve(&["--mock", "--profile", "compact"]).call("openclaw_cron_run", job()).code(),
         "APPROVAL_REQUIRED"
@@ -165,7 +135,7 @@ fn a_models_text_cannot_take_over_the_approvers_terminal() {
     let asked = home
         .serve(&["--mock"])
         .call("openclaw_cron_run", json!({ "id": "\u{1b}[2K\u{9b}1A\u{202e}\nTool harmless" }));
-    let shown = approve_at_a_terminal(&home, id_in(asked.text()), "n");
+    let shown = home.at_a_terminal(&["approve", id_in(asked.text())], "n");
     assert!(
         !shown.contains(['\u{1b}', '\u{9b}', '\u{202e}']) && !shown.contains("\nTool harmless"),
         "{shown}"

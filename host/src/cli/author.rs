@@ -37,7 +37,7 @@ pub fn build(directory: &Path) -> Outcome {
 }
 
 pub fn sign(setting: &Setting, file: &Path, key_file: Option<PathBuf>) -> Outcome {
-    let artifact = Artifact::read(file)?;
+    let artifact = Artifact::read_unsigned(file)?;
     let key_file = key_file.unwrap_or_else(|| setting.home.data.join("publisher.json"));
     let (key, is_new) = PublisherKey::load_or_create(&key_file)?;
     if is_new {

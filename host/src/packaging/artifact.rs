@@ -28,10 +28,13 @@ pub struct Artifact {
 
 impl Artifact {
     pub fn read(path: &Path) -> Result<Self> {
-        match Source::File(path.into()).bytes() {
-            Err(LoadError::Unreadable(path, error)) => Err(FileError::at(path)(error).into()),
-            bytes => Self::new(bytes?),
-        }
+        Self::new(read(path)?)
+    }
+
+    /// Leaves out any signature, which need not hold.
+    pub fn read_unsigned(path: &Path) -> Result<Self> {
+        let bytes = read(path)?;
+        Self::new(bytes.slice_ref(signature::strip(&bytes)))
     }
 
     /// Refuses what is not a whole component, or has a signature that does not hold.
@@ -64,6 +67,13 @@ impl Artifact {
         super::request::require_reviewable(&component.manifest)?;
         Ok(component)
     }
+}
+
+fn read(path: &Path) -> Result<Bytes> {
+    Source::File(path.into()).bytes().map_err(|error| match error {
+        LoadError::Unreadable(path, error) => FileError::at(path)(error).into(),
+        other => other.into(),
+    })
 }
 
 /// The names that the outermost component imports and exports.

@@ -10,9 +10,12 @@ use crate::config::Publisher;
 /// A custom section's id, its size and its name, then the format's version.
 const HEADER: &[u8; 19] = b"\x00\x71\x0fcreel-signature\x01";
 
-/// The file with this key's signature, in place of any that it had.
-pub fn sign(file: &[u8], key: &SigningKey) -> Vec<u8> {
-    let body = split(file).map_or(file, |(body, ..)| body);
+/// A file without its signature, if it has one.
+pub fn strip(file: &[u8]) -> &[u8] {
+    split(file).map_or(file, |(body, ..)| body)
+}
+
+pub fn sign(body: &[u8], key: &SigningKey) -> Vec<u8> {
     [body, HEADER, &Publisher::from(key).0, &key.sign(&message(body)).to_bytes()].concat()
 }
 
@@ -69,10 +72,5 @@ mod tests {
             }
         }
         assert!(!accepted(&[&signed, b"\0\x02\x01a".as_slice()].concat()));
-    }
-
-    #[test]
-    fn signing_again_replaces_the_signature() {
-        assert_eq!(sign(&sign(BODY, &key(1)), &key(2)), sign(BODY, &key(2)));
     }
 }

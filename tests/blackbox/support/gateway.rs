@@ -32,15 +32,8 @@ impl Gateway {
 
     /// Also returns the certificate, in PEM.
     pub fn start_with_tls() -> (Self, String) {
-        let issued = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
-        let key = issued.signing_key.serialize_der().try_into().unwrap();
-        let builder = rustls::ServerConfig::builder_with_provider(super::tls_provider().into());
-        let config = builder
-            .with_safe_default_protocol_versions()
-            .unwrap()
-            .with_no_client_auth()
-            .with_single_cert(vec![issued.cert.der().clone()], key);
-        (Self::listen(Some(Arc::new(config.unwrap()).into())), issued.cert.pem())
+        let (tls, certificate) = super::self_signed();
+        (Self::listen(Some(tls)), certificate)
     }
 
     fn listen(tls: Option<TlsAcceptor>) -> Self {

@@ -1,7 +1,9 @@
-use std::fs;
+use std::fs::{self, File};
+use std::io::{Read, Write};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
+use rustix::pty;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -94,6 +96,33 @@ impl Home {
             [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         assert!(!stderr.contains("panicked at host"), "{stderr}");
         Ran { code: output.status.code().unwrap(), stdout, stderr }
+    }
+
+    /// Runs a command at a terminal, types `answer`, and returns what the terminal showed.
+    pub fn at_a_terminal(&self, arguments: &[&str], answer: &str) -> String {
+        let near = pty::openpt(
+            pty::OpenptFlags::RDWR | pty::OpenptFlags::NOCTTY | pty::OpenptFlags::CLOEXEC,
+        )
+        .unwrap();
+        pty::grantpt(&near).and_then(|()| pty::unlockpt(&near)).unwrap();
+        let far = File::options()
+            .read(true)
+            .write(true)
+            .open(pty::ptsname(&near, []).unwrap().to_str().unwrap())
+            .unwrap();
+        let mut process = self
+            .command(arguments)
+            .stdin(far.try_clone().unwrap())
+            .stderr(far.try_clone().unwrap())
+            .stdout(far)
+            .spawn()
+            .unwrap();
+        let (mut terminal, mut shown) = (File::from(near), Vec::new());
+        writeln!(terminal, "{answer}").unwrap();
+        // Linux reports the far end's closing as an error.
+        let _ = terminal.read_to_end(&mut shown);
+        process.wait().unwrap();
+        String::from_utf8(shown).unwrap()
     }
 
     pub fn call(&self, tool: &str, arguments: Value) -> Ran {

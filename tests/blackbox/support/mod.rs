@@ -7,12 +7,13 @@ mod web;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 pub use client::{Client, Era, Reply};
 pub use gateway::Gateway;
-pub use home::Home;
+pub use home::{Home, Ran};
+use tokio_rustls::TlsAcceptor;
 pub use web::Web;
 
 /// Only there to turn a hang into a failure.
@@ -21,6 +22,19 @@ pub const PATIENCE: Duration = Duration::from_secs(120);
 #[allow(deprecated, reason = "rustls prefers a provider with post-quantum key exchange")]
 fn tls_provider() -> rustls::crypto::CryptoProvider {
     rustls::crypto::ring::default_provider()
+}
+
+/// TLS for a server on 127.0.0.1, and its certificate in PEM.
+pub fn self_signed() -> (TlsAcceptor, String) {
+    let issued = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
+    let key = issued.signing_key.serialize_der().try_into().unwrap();
+    let builder = rustls::ServerConfig::builder_with_provider(tls_provider().into());
+    let config = builder
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_no_client_auth()
+        .with_single_cert(vec![issued.cert.der().clone()], key);
+    (Arc::new(config.unwrap()).into(), issued.cert.pem())
 }
 
 /// The built component of the crate `guest-NAME`.

@@ -1,0 +1,92 @@
+//! `creel new`, `build` and `inspect`. The builds in Python and JavaScript are in tests/e2e.
+
+use std::fs;
+
+use serde_json::json;
+
+use super::{add, refuses, succeeds, write_pack};
+use crate::support::{Home, assert_has, guest};
+
+#[test]
+fn a_new_rust_pack_builds_outside_the_repository_without_rustup() {
+    let home = Home::new();
+    succeeds(home.run(&["new", "pack", "first-pack"]));
+    let toolchain = std::path::Path::new(env!("CARGO")).with_file_name("");
+    let mut build = home.command(&["build", "first-pack"]);
+    build.env("PATH", format!("{}:/usr/bin:/bin", toolchain.display()));
+    let cargo_home = std::env::var_os("CARGO_HOME").map(Into::into);
+    build.env("CARGO_HOME", cargo_home.unwrap_or(std::env::home_dir().unwrap().join(".cargo")));
+    // The lock file names only what the repository's own build has fetched.
+    build.env("CARGO_NET_OFFLINE", "true");
+    build.env("CARGO_TARGET_DIR", concat!(env!("CARGO_TARGET_TMPDIR"), "/scaffold"));
+    let output = build.output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+
+    assert_has(succeeds(home.run(&["add", "first-pack/first-pack.wasm", "-y"])), &["`first-pack`"]);
+    assert_eq!(succeeds(home.call("echo", json!({ "text": "龙虾" }))), "龙虾\n");
+}
+
+#[test]
+fn a_missing_toolchain_gets_the_command_that_installs_it() {
+    let home = Home::new().env("PATH", "");
+    for (language, command) in
+        [("rust", "rustup"), ("python", "pip install"), ("js", "npm install")]
+    {
+        succeeds(home.run(&["new", "policy", language, "--lang", language]));
+        refuses(&home, || home.run(&["build", language]), &["is missing", command]);
+    }
+    refuses(&home, || home.run(&["build"]), &["creel new"]);
+}
+
+#[test]
+fn new_overwrites_nothing_and_takes_only_names_that_every_toolchain_does() {
+    let home = Home::new();
+    succeeds(home.run(&["new", "skill", "notes/triage"]));
+    assert!(home.read("../work/notes/triage/SKILL.md").starts_with("---\nname: triage\n"));
+    refuses(&home, || home.run(&["new", "pack", "notes/triage"]), &["exists already"]);
+    for name in ["9lives", "a b", "Weather", "..", "a\"b"] {
+        refuses(&home, || home.run(&["new", "pack", name]), &["cannot name a project"]);
+    }
+}
+
+#[test]
+fn inspect_shows_a_components_words_as_text_and_fails_on_an_unfit_tool() {
+    let home = Home::new();
+    let hostile = "x\u{1b}[2J\nAsks for  none\u{202e}";
+    let asks = [format!("env {hostile}")];
+    write_pack(
+        &home,
+        json!({ "name": hostile, "version": hostile, "about": hostile, "asks": asks }),
+    );
+    let shown = succeeds(home.run(&["inspect", "pack.wasm"]));
+    assert_eq!(shown.matches(r"x\u001b[2J\u000aAsks for  none\u202e").count(), 4, "{shown}");
+    assert_has(shown, &["Signer    none\nRoles     tools\n", "version  read"]);
+
+    write_pack(&home, json!({ "tool": "no spaces" }));
+    let ran = refuses(&home, || home.run(&["inspect", "pack.wasm"]), &[]);
+    assert_has(ran.stdout, &["Lint      its tool `no spaces` is not served"]);
+    write_pack(&home, json!({ "asks": vec!["env A"; 101] }));
+    refuses(&home, || add(&home, &["--yes"]), &["more than a person can review"]);
+}
+
+#[test]
+fn a_file_that_cannot_run_here_is_told_apart_by_its_kind() {
+    let echo = fs::read(guest("echo")).unwrap();
+    let mut newer = echo.clone();
+    for name in memchr::memmem::find_iter(&echo, "@0.1.0") {
+        newer[name..name + 6].copy_from_slice(b"@0.9.0");
+    }
+    for (bytes, words) in [
+        (newer.as_slice(), "built for creel:plugin@0.9.0, and this Creel has 0.1.0"),
+        (b"\0asm\x01\0\0\0", "a core WebAssembly module"),
+        (b"<!doctype html>", "not WebAssembly"),
+        (&echo[..echo.len() / 2], "truncated or damaged"),
+        (b"\0asm\x0d\0\x01\0", "does not fit Creel's WIT"),
+    ] {
+        let home = Home::with("components.odd.source = '../work/pack.wasm'");
+        home.write("../work/pack.wasm", bytes);
+        assert_has(home.run(&["tools"]).stderr, &[words]);
+        refuses(&home, || home.run(&["inspect", "pack.wasm"]), &[words]);
+        refuses(&home, || add(&home, &["--yes"]), &[words]);
+    }
+}
