@@ -169,8 +169,9 @@ impl Project {
         if self.directory.join(".venv").is_dir() {
             command.env("VIRTUAL_ENV", self.directory.join(".venv"));
         }
-        command.args(["--quiet", "--wit-path", "wit", "--world", world, "componentize"]);
-        command.arg(format!("creel.exports.{role}")).arg("--output").arg(output);
+        command.args(["--quiet", "--wit-path", "wit", "--world", &format!("creel:plugin/{world}")]);
+        command.args(["--wit-path", "creel/wasi-http.wit", "--world", "wasi:http/client"]);
+        command.arg("componentize").arg(format!("creel.exports.{role}")).arg("--output").arg(output);
         self.run(&mut command, "componentize-py", &self.set_up()).map(drop)
     }
 

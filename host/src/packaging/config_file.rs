@@ -9,6 +9,8 @@ use super::{PackagingError, Result};
 use crate::config::{self, Config, Home};
 use crate::files::{self, PrivateDir};
 
+const ORIGIN: &str = "origin";
+
 /// `KEY=VALUE` on the command line.
 #[derive(Clone)]
 pub struct Assignment {
@@ -46,6 +48,12 @@ impl<'a> ConfigFile<'a> {
 
     pub fn get(&self, path: &[&str]) -> Option<&Item> {
         path.iter().try_fold(self.document.as_item(), |item, key| item.get(key))
+    }
+
+    /// The library's `get_mut` would make whatever is missing.
+    fn get_mut(&mut self, path: &[&str]) -> Option<&mut Item> {
+        self.get(path)?;
+        path.iter().try_fold(self.document.as_item_mut(), |item, key| item.get_mut(key))
     }
 
     /// Makes a table with a header of its own at the end of the file, unless it exists.
@@ -90,18 +98,26 @@ impl<'a> ConfigFile<'a> {
         }
     }
 
-    pub fn lists(&self, path: &[&str], item: &str) -> bool {
-        let items = self.get(path).and_then(Item::as_array);
-        items.is_some_and(|items| items.iter().any(|listed| listed.as_str() == Some(item)))
+    /// An origin that has a credential is listed as a table.
+    fn lists(&self, path: &[&str], item: &str) -> bool {
+        let list = self.get(path).cloned().and_then(|list| list.into_value().ok());
+        list.as_ref().and_then(Value::as_array).into_iter().flatten().any(|listed| {
+            let origin = listed.as_inline_table().and_then(|table| table.get(ORIGIN));
+            origin.unwrap_or(listed).as_str() == Some(item)
+        })
     }
 
     /// Adds an item to a list, unless it is there.
     pub fn push(&mut self, path: &[&str], item: &str) {
-        if !self.lists(path, item) {
-            let mut items = self.get(path).and_then(Item::as_array).cloned().unwrap_or_default();
-            items.push(item);
-            self.set(path, items);
+        if self.lists(path, item) {
+            return;
         }
+        if let Some(Item::ArrayOfTables(tables)) = self.get_mut(path) {
+            return tables.push(Table::from_iter([(ORIGIN, item)]));
+        }
+        let mut items = self.get(path).and_then(Item::as_array).cloned().unwrap_or_default();
+        items.push(item);
+        self.set(path, items);
     }
 
     pub fn pull(&mut self, path: &[&str], item: &str) {
@@ -114,12 +130,9 @@ impl<'a> ConfigFile<'a> {
 
     /// The comments above a table's header are kept, as they may be about more than that table.
     pub fn remove(&mut self, path: &[&str]) {
-        let Some((key, parents)) = path.split_last().filter(|_| self.get(path).is_some()) else {
-            return;
-        };
-        let parent =
-            parents.iter().try_fold(self.document.as_item_mut(), |item, key| item.get_mut(key));
-        let removed = parent.and_then(Item::as_table_like_mut).and_then(|table| table.remove(key));
+        let Some((key, parents)) = path.split_last() else { return };
+        let parent = self.get_mut(parents).and_then(Item::as_table_like_mut);
+        let removed = parent.and_then(|table| table.remove(key));
         let Some(Item::Table(table)) = removed else { return };
         let above = prefix(&table).trim_end();
         if above.is_empty() {
@@ -247,5 +260,23 @@ mod tests {
     fn a_changed_value_keeps_the_comments_around_it() {
         let changed = edit("[components.a]\n# Above.\nsource = 'old' # Beside.\n", add);
         assert!(changed.contains("# Above.\nsource = \"a.wasm\" # Beside.\n"), "{changed}");
+    }
+
+    #[test]
+    fn an_origin_with_a_credential_is_neither_repeated_nor_lost() {
+        for grant in [
+            "[components.a.grant]\nhttp = [{ origin = 'https://a.test', value-env = 'KEY' }]",
+            "[[components.a.grant.http]]\norigin = 'https://a.test'\nvalue-env = 'KEY'",
+        ] {
+            let added = edit(&format!("{grant}\n[components.b]"), |file| {
+                for origin in ["https://a.test", "https://b.test"] {
+                    file.push(&["components", "a", "grant", "http"], origin);
+                }
+            });
+            let config = Config::parse("c".as_ref(), added).unwrap();
+            let origins = config.components["a"].grant.http.iter();
+            let origins: Vec<_> = origins.map(|it| (&*it.origin, it.value_env.is_some())).collect();
+            assert_eq!(origins, [("https://a.test", true), ("https://b.test", false)]);
+        }
     }
 }

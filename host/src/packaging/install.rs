@@ -204,8 +204,12 @@ impl<'a> Installation<'a> {
                 .write(&copy_name(&self.name, &self.artifact.digest), &self.artifact.bytes)?;
         }
         let saved = try_out(loader, edited, &self.name).await.and_then(|()| self.file.save(home));
-        if old != new {
-            discard(if saved.is_ok() { old } else { new });
+        match saved {
+            // Whoever won the race may have installed this very file.
+            Err(PackagingError::Raced(_)) => {}
+            _ if old == new => {}
+            Ok(()) => discard(old),
+            Err(_) => discard(new),
         }
         saved
     }

@@ -7,10 +7,14 @@ from pathlib import Path
 
 from componentize_py_types import Err
 from wit_world.exports import component
-from wit_world.imports import types
+from wit_world.imports import creel_plugin_types as types
 
+from .. import http
 from ..contract import Capability, Json
 from ..typed import Mismatch
+from . import transport
+
+http.transport = transport.send
 
 # Imports run during the build, when the project's files are there to read.
 _PROJECT = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]

@@ -5,7 +5,7 @@ import json
 from componentize_py_types import Err
 from wit_world import exports
 from wit_world.exports import component, tools
-from wit_world.imports import types
+from wit_world.imports import creel_plugin_types as types
 
 from app import pack
 

@@ -6,7 +6,7 @@ from typing import cast
 from wit_world import exports
 from wit_world.exports import component
 from wit_world.exports import policy as wit
-from wit_world.imports import types
+from wit_world.imports import creel_plugin_types as types
 
 from app import policy
 

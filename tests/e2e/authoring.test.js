@@ -1,0 +1,97 @@
+// From `creel new` to a call, with each language's real toolchain, outside the checkout.
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { readFileSync, renameSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { join } from "node:path";
+import { after, describe, test } from "node:test";
+
+import { newUser } from "./author.js";
+import { ROOT } from "./gateway.js";
+
+const LANGUAGES = {
+  rust: { source: "src/lib.rs" },
+  python: { source: "app.py", installs: ".venv" },
+  js: { source: "app.js", installs: "node_modules" },
+};
+
+function example(page, language) {
+  const text = readFileSync(join(ROOT, "docs", page), "utf8");
+  return text.match(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\`$`, "ms"))[1];
+}
+
+const weather = createServer((request, response) => {
+  const { city, days } = Object.fromEntries(new URL(request.url, "http://localhost").searchParams);
+  response.statusCode = city === "Atlantis" ? 404 : 200;
+  response.end(JSON.stringify({ city, days }));
+}).listen(0, "127.0.0.1");
+await once(weather, "listening");
+after(() => weather.close());
+const origin = `http://127.0.0.1:${weather.address().port}`;
+
+for (const [language, { source, installs }] of Object.entries(LANGUAGES)) {
+  describe(language, () => {
+    const user = newUser();
+
+    test("the steps that `creel new` prints end in a call", async () => {
+      const printed = await user.creel("new", "pack", "weather", "--lang", language);
+      const steps = printed.match(/^ {2}.*/gm).join("\n");
+      const output = await user.shell(steps.replace("--dev", "--dev --yes"));
+      assert.match(output, /^Tools +echo +read .*\nLint +none\nAsks for +none\n/m);
+      assert.match(output, /\nhello\n$/);
+      assert.equal(await user.call("echo", { text: "龙虾\n\"🦞\"" }), "龙虾\n\"🦞\"\n");
+      assert.equal(user.config().includes("memory ="), language !== "rust");
+    });
+
+    test("the guide's pack reads its configuration and reaches only its origin", async () => {
+      writeFileSync(user.path("weather", source), example("writing-packs.md", language));
+      await user.creel("build", "weather");
+      const add = ["add", "weather/weather.wasm", "--dev", "--yes"];
+      await assert.rejects(user.creel(...add, "--config", "server=5"), /at `server`/);
+      await user.creel(...add, "--config", `server=${origin}`);
+      await assert.rejects(user.call("forecast", { city: "Oslo" }), /CAPABILITY_DENIED/);
+
+      await user.creel(...add, "--grant", `http=${origin}`);
+      const forecast = JSON.parse(await user.call("forecast", { city: "Å & Ø", days: 2 }));
+      assert.deepEqual(forecast, { city: "Å & Ø", days: "2" });
+      assert.equal(JSON.parse(await user.call("forecast", { city: "Oslo" })).days, "1");
+      await assert.rejects(user.call("forecast", { city: "Atlantis" }), /PARAM_INVALID: There is no/);
+      await assert.rejects(user.call("forecast", { days: 2 }), /PARAM_INVALID.*city/);
+    });
+
+    test("a new policy passes its test, and judges calls by its settings", async () => {
+      const printed = await user.creel("new", "policy", "careful", "--lang", language);
+      // The toolchain that the pack installed serves here too.
+      if (installs) renameSync(user.path("weather", installs), user.path("careful", installs));
+      const steps = printed.match(/^ {2}.*/gm).filter((step) => !step.includes("install"));
+      await user.shell(steps.join("\n").replace("--dev", "--dev --yes"));
+
+      const remove = () => user.call("openclaw_cron_remove", { id: "sample-weekly" });
+      await user.call("openclaw_health", {});
+      await assert.rejects(remove(), /POLICY_DENIED: `openclaw_cron_remove` is destructive/);
+      const set = (value) => user.creel("add", "careful/careful.wasm", "--dev", "-y", "--setting", value);
+      await assert.rejects(set("allow=[5]"), /careful\.allow\[0\]/);
+      await assert.rejects(set("alow=[]"), /careful\.alow/);
+      await set('allow=["openclaw_cron_remove"]');
+      await remove();
+    });
+  });
+}
+
+test("the guide's policy asks about an unknown recipient, whichever tool sends", async () => {
+  const user = newUser();
+  await user.creel("new", "policy", "recipients");
+  writeFileSync(user.path("recipients/src/lib.rs"), example("writing-policies.md", "rust"));
+  await user.creel("build", "recipients");
+  await user.creel("add", "recipients/recipients.wasm", "--yes");
+  const settings = example("writing-policies.md", "toml");
+  writeFileSync(user.path("creel/creel.toml"), `${user.config()}\n${settings}`);
+
+  for (const send of [
+    (params) => user.call("openclaw_send", params),
+    (params) => user.call("openclaw_call", { method: "send", params }),
+  ]) {
+    await send({ to: "+15550100", message: "Hello" });
+    await assert.rejects(send({ to: "+15550199", message: "Hello" }), /APPROVAL_REQUIRED.*not a known/);
+  }
+});
