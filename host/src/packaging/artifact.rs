@@ -15,8 +15,16 @@ use crate::text;
 /// Room for any interpreter to start, before it is known what this one needs.
 const MEMORY_TO_EXAMINE: ByteSize = ByteSize::mib(256);
 
-const ROLES: [&str; 8] =
-    ["tools", "policy", "prompts", "resources", "completion", "memory-hooks", "skills", "subscriber"];
+const ROLES: [&str; 8] = [
+    "tools",
+    "policy",
+    "prompts",
+    "resources",
+    "completion",
+    "memory-hooks",
+    "skills",
+    "subscriber",
+];
 
 pub struct Artifact {
     pub bytes: Bytes,

@@ -171,7 +171,11 @@ impl Project {
         }
         command.args(["--quiet", "--wit-path", "wit", "--world", &format!("creel:plugin/{world}")]);
         command.args(["--wit-path", "creel/wasi-http.wit", "--world", "wasi:http/client"]);
-        command.arg("componentize").arg(format!("creel.exports.{role}")).arg("--output").arg(output);
+        command
+            .arg("componentize")
+            .arg(format!("creel.exports.{role}"))
+            .arg("--output")
+            .arg(output);
         self.run(&mut command, "componentize-py", &self.set_up()).map(drop)
     }
 

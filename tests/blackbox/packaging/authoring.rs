@@ -90,3 +90,11 @@ fn a_file_that_cannot_run_here_is_told_apart_by_its_kind() {
         refuses(&home, || add(&home, &["--yes"]), &[words]);
     }
 }
+
+#[test]
+fn a_component_built_for_the_released_wit_still_runs() {
+    let home = Home::new();
+    succeeds(home.run(&["add", guest("frozen").to_str().unwrap(), "--yes"]));
+    assert_eq!(succeeds(home.call("whoami", json!({}))), "operator\n");
+    assert_has(home.call("whoami", json!({ "a": 1 })).stdout, &["POLICY_DENIED: It takes no"]);
+}

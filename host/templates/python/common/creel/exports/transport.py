@@ -60,7 +60,12 @@ def _exchange(outgoing: wasi.OutgoingRequest, content: bytes) -> Response:
 
 def _read(response: wasi.IncomingResponse) -> Response:
     content = bytearray()
-    with response, response.headers() as fields, response.consume() as body, body.stream() as source:
+    with (
+        response,
+        response.headers() as fields,
+        response.consume() as body,
+        body.stream() as source,
+    ):
         try:
             while True:
                 content += source.blocking_read(1 << 16)
