@@ -9,6 +9,7 @@ mod environment;
 mod fail_closed;
 mod gateway_link;
 mod http;
+mod memory;
 mod packaging;
 mod policy;
 mod policy_tools;

@@ -8,7 +8,7 @@ fn declaring(tools: &[(&str, Value)]) -> Home {
     let declared: Vec<_> =
         tools.iter().map(|(name, schema)| format!("[\"{name}\", '{schema}']")).collect();
     Home::with(&format!(
-        "components.openclaw.enabled = false\ncomponents.rogue = {{ source = \"rogue.wasm\", config.declare = [{}] }}",
+        "components.memory.enabled = false\ncomponents.openclaw.enabled = false\ncomponents.rogue = {{ source = \"rogue.wasm\", config.declare = [{}] }}",
         declared.join(",")
     ))
 }

@@ -62,9 +62,9 @@ impl Provisions {
 
         if !(grant.dirs.is_empty() && grant.sql.is_empty()) {
             let own = OwnFiles::locate(config, home, components());
-            provisions.dirs = places(config, "dirs", &grant.dirs, |dir| own.check_dir(dir))?;
+            provisions.dirs = places(config, home, "dirs", &grant.dirs, |dir| own.check_dir(dir))?;
             provisions.databases =
-                places(config, "sql", &grant.sql, |database| own.check_database(database))?;
+                places(config, home, "sql", &grant.sql, |database| own.check_database(database))?;
         }
         Ok(provisions)
     }
@@ -167,6 +167,7 @@ fn check_variable(config: &Config, name: &str) -> Result<(), String> {
 
 fn places(
     config: &Config,
+    home: &Home,
     key: &str,
     entries: &BTreeMap<String, StoreEntry>,
     check: impl Fn(&Place) -> Result<(), String>,
@@ -175,7 +176,8 @@ fn places(
         if !text::is_name(name, 64, false) {
             return Err("a name is up to 64 letters, digits, `_` and `-`".into());
         }
-        let path = config.resolve(&entry.path);
+        let in_data = entry.path.strip_prefix("data:").map(|name| home.data.join(name));
+        let path = in_data.unwrap_or_else(|| config.resolve(&entry.path));
         // What is writable is created when it is first used.
         let real = if entry.writable { own_files::real(&path) } else { path.canonicalize() };
         let path = real.map_err(|error| {

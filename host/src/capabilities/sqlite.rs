@@ -2,7 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rusqlite::config::DbConfig;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
@@ -135,7 +135,9 @@ impl Database {
         if std::mem::take(&mut self.is_between_calls) {
             let now = Fingerprint::of(&self.path);
             if now.is_none() || now != self.seen {
-                (self.connection, self.seen) = (None, now);
+                // Closing may itself change the file, by moving the log into it.
+                self.connection = None;
+                self.seen = Fingerprint::of(&self.path);
             }
         }
         match self.connection.take() {
@@ -158,6 +160,9 @@ fn open(path: &Path, writable: bool) -> Result<Connection, SqlError> {
     connection.busy_timeout(BUSY_TIMEOUT)?;
     connection.pragma_update(None, "hard_heap_limit", MOST_HEAP)?;
     connection.execute_batch("PRAGMA temp_store = MEMORY; PRAGMA secure_delete = ON")?;
+    if writable {
+        keep_a_log(&connection)?;
+    }
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
     connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
     connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, MOST_BYTES as i32)?;
@@ -166,12 +171,32 @@ fn open(path: &Path, writable: bool) -> Result<Connection, SqlError> {
     Ok(connection)
 }
 
+/// With a write-ahead log a commit is one sync, and readers do not wait for a writer.
+fn keep_a_log(connection: &Connection) -> rusqlite::Result<()> {
+    let began = Instant::now();
+    loop {
+        // When two processes make this change at once, SQLite fails one without waiting.
+        match connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL") {
+            Err(error)
+                if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
+                    && began.elapsed() < BUSY_TIMEOUT =>
+            {
+                std::thread::sleep(Duration::from_millis(5));
+            }
+            done => return done,
+        }
+    }
+}
+
 /// Makes an empty file for its owner alone, unless there is one. SQLite's side files follow it.
 fn create(path: &Path) -> io::Result<()> {
     if own_files::real(path)? != path {
         return Err(io::Error::other("its path has become a link since it was granted"));
     }
-    path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+    let mut folders = std::fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
+    path.parent().map_or(Ok(()), |parent| folders.recursive(true).create(parent))?;
     let mut options = std::fs::OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);

@@ -27,7 +27,7 @@ pub struct OriginEntry {
 #[derive(Clone, Debug, Deserialize, PartialEq)]
 #[serde(remote = "Self", deny_unknown_fields)]
 pub struct StoreEntry {
-    /// Relative to `creel.toml`.
+    /// Relative to `creel.toml`, or after `data:` to Creel's data directory.
     pub path: String,
     #[serde(default)]
     pub writable: bool,

@@ -6,7 +6,9 @@ mod page;
 mod size;
 
 use creel_sdk::policy::{Call, Outcome, Revision};
-use creel_sdk::{Body, Code, Content, Document, Effect, Failure, Output, Place, Result, Scoping};
+use creel_sdk::{
+    Audience, Body, Code, Content, Document, Effect, Failure, Output, Place, Result, Scoping,
+};
 
 use self::filter::Listing;
 pub use self::page::holds_cut_mark;
@@ -153,7 +155,10 @@ impl Guard<'_> {
     }
 
     fn fit(&self, call: &Call, outcome: &Outcome, revision: &mut Revision) -> Result<()> {
-        let limit = self.settings.max_result.0.map_or(usize::MAX, |size| size.0);
+        // No model reads what an operator's tool returns, and an export that is cut is data lost.
+        let limit =
+            self.settings.max_result.0.filter(|_| call.tool.conduct.audience != Audience::Operator);
+        let limit = limit.map_or(usize::MAX, |size| size.0);
         let view = outcome.view.as_deref().map_or_else(|| Ok(View::default()), View::parse);
         let is_held = view.as_ref().is_ok_and(|view| view.result.is_some());
         let excerpt = match view.and_then(|view| Excerpt::of(&revision.output, &view, limit)) {

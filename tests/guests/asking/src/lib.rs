@@ -37,7 +37,8 @@ struct Asking;
 impl component::Guest for Asking {
     fn describe() -> component::Description {
         let script = script();
-        let capabilities = script["asks"].as_array().into_iter().flatten().map(capability).collect();
+        let capabilities =
+            script["asks"].as_array().into_iter().flatten().map(capability).collect();
         component::Description {
             name: text(&script["name"]),
             version: text(&script["version"]),
