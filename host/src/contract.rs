@@ -11,6 +11,7 @@ mod generated {
             world roles {
                 include creel:plugin/tools-role@0.1.0;
                 include creel:plugin/policy-role@0.1.0;
+                include creel:plugin/memory-hooks-role@0.1.0;
             }
         ",
         imports: {
@@ -30,7 +31,7 @@ pub use generated::creel::plugin::types::*;
 pub use generated::creel::plugin::{
     context, counters, elicitation, gateway, gateway_admin, grants, sql, types,
 };
-pub use generated::exports::creel::plugin::{component, policy, tools};
+pub use generated::exports::creel::plugin::{component, memory_hooks, policy, tools};
 
 impl Failure {
     /// A failure that a retry will not mend.
@@ -136,6 +137,13 @@ impl fmt::Display for Effect {
 }
 
 impl Output {
+    pub fn into_texts(self) -> impl Iterator<Item = String> {
+        self.content.into_iter().filter_map(|block| match block {
+            Content::Text(text) => Some(text),
+            _ => None,
+        })
+    }
+
     /// The number of bytes that it carries.
     pub fn size(&self) -> usize {
         let optional = |text: &Option<String>| text.as_ref().map_or(0, String::len);

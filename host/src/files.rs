@@ -195,3 +195,49 @@ impl Fingerprint {
         })
     }
 }
+
+/// New text for a file, which need not exist.
+pub struct Replacement {
+    pub path: PathBuf,
+    pub text: String,
+    /// Whether a copy of the old file is left beside it.
+    pub back_up: bool,
+}
+
+/// Replaces all of the files, or puts back those that it had replaced. Returns the backups.
+pub fn replace_all(replacements: &[Replacement]) -> Result<Vec<PathBuf>, FileError> {
+    let (mut backups, mut undo) = (Vec::new(), Vec::new());
+    let stamp = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ");
+    let replaced = replacements.iter().try_for_each(|Replacement { path, text, back_up }| {
+        // A symbolic link stays one.
+        let path = path.canonicalize().unwrap_or_else(|_| path.clone());
+        let old = read_optional(&path)?;
+        if let Some(old) = old.as_ref().filter(|_| *back_up) {
+            let backup = path.with_added_extension(format!("{stamp}.bak"));
+            write_whole(&backup, old)?;
+            undo.push((backup.clone(), None));
+            backups.push(backup);
+        }
+        write_whole(&path, text.as_bytes())?;
+        undo.push((path, old));
+        Ok(())
+    });
+    replaced.map(|()| backups).inspect_err(|_| {
+        for (path, old) in undo.iter().rev() {
+            let undone = match old {
+                Some(old) => write_whole(path, old),
+                None => std::fs::remove_file(path).map_err(FileError::at(path)),
+            };
+            if let Err(error) = undone {
+                tracing::error!("A file was not put back. {error}");
+            }
+        }
+    })
+}
+
+fn write_whole(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
+    let name = path.file_name().and_then(|name| name.to_str());
+    let unnamed = || FileError::at(path)(io::ErrorKind::InvalidFilename.into());
+    let (directory, name) = path.parent().zip(name).ok_or_else(unnamed)?;
+    PrivateDir::create(directory)?.write(name, bytes)
+}

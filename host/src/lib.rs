@@ -5,8 +5,8 @@
 //! way, and the modules on the last line are read by all:
 //!
 //! ```text
-//! cli -> mcp -> pipeline -> runtime -> capabilities -> gateway, state
-//!                  \-> audit
+//! cli -> mcp, hooks -> pipeline -> runtime -> capabilities -> gateway, state
+//!                         \-> audit
 //! cli -> packaging -> runtime
 //! config, identity, contract, files, secrets, text
 //! ```
@@ -18,6 +18,7 @@ mod config;
 mod contract;
 mod files;
 mod gateway;
+mod hooks;
 mod identity;
 mod mcp;
 mod packaging;

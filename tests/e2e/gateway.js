@@ -106,7 +106,8 @@ function environment(state, outside) {
   };
 }
 
-export async function startGateway({ version = CURRENT, manualPairing = false } = {}) {
+/** `prepare` gets the path of the configuration, and may change it before the start. */
+export async function startGateway({ version = CURRENT, manualPairing = false, prepare } = {}) {
   const state = mkdtempSync(join(tmpdir(), "creel-gateway-"));
   const [port, outside] = [await freePort(), await startOutside()];
   const token = randomBytes(24).toString("hex");
@@ -115,6 +116,7 @@ export async function startGateway({ version = CURRENT, manualPairing = false } 
   for (const directory of [env.HOME, env.TMPDIR]) mkdirSync(directory);
   const writeConfig = (config) => writeFileSync(env.OPENCLAW_CONFIG_PATH, JSON.stringify(config));
   writeConfig(configuration({ version, manualPairing, state, port, token, outside }));
+  await prepare?.(env.OPENCLAW_CONFIG_PATH);
 
   let child;
   const running = () => child.exitCode === null && child.signalCode === null;

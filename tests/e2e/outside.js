@@ -5,11 +5,13 @@ import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 
-/** The model's reply, unless the last user message holds `Say: "..."`. */
+/** The model's reply, unless the last user message holds `Say: "..."` or a line `Call: TOOL {...}`. */
 const USUAL_REPLY = "Nothing to report.";
 
-async function complete(request, response) {
-  const { messages } = await json(request);
+async function complete(request, response, inputs) {
+  const input = await json(request);
+  inputs.push(input);
+  const { messages } = input;
   const said = messages.slice(messages.findLastIndex(({ role }) => role === "assistant") + 1);
   const prompt = said
     .flatMap(({ content }) => content)
@@ -22,6 +24,12 @@ async function complete(request, response) {
     response.write(`data: ${JSON.stringify({ object: "chat.completion.chunk", choices })}\n\n`);
   };
   response.writeHead(200, { "content-type": "text/event-stream" });
+  const [, name, params] = prompt.match(/Call: (\S+) (\{.*\})$/m) ?? [];
+  if (name) {
+    const call = { index: 0, id: `call_${inputs.length}`, type: "function" };
+    send({ tool_calls: [{ ...call, function: { name, arguments: params } }] }, "tool_calls");
+    return response.end("data: [DONE]\n\n");
+  }
   // Pieces that ignore the words' bounds, as a real model's do.
   for (const content of reply.match(/.{1,9}/g)) {
     if (response.destroyed) return;
@@ -33,10 +41,10 @@ async function complete(request, response) {
 }
 
 export async function startOutside() {
-  const requests = [];
+  const [requests, inputs] = [[], []];
   const server = createServer((request, response) => {
     requests.push(request.url);
-    if (request.url === "/v1/chat/completions") return complete(request, response);
+    if (request.url === "/v1/chat/completions") return complete(request, response, inputs);
     const found = request.url.startsWith("/api/v1/search");
     response.writeHead(found ? 200 : 404, { "content-type": "application/json" });
     response.end(JSON.stringify(found ? { results: [] } : { error: "not in the scripted hub" }));
@@ -48,6 +56,8 @@ export async function startOutside() {
   return {
     url: `http://127.0.0.1:${server.address().port}`,
     requests,
+    /** What the model was sent. */
+    inputs,
     stop: () => server.close().closeAllConnections(),
   };
 }

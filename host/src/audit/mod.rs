@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
-pub use reader::Reader;
+pub use reader::{Reader, series_being_written};
 pub use record::{Event, Record, Verdict};
 
 use crate::files::{FileError, PrivateDir};
@@ -96,6 +96,10 @@ impl Audit {
         let name = format!("{day}-{}-{:04}.jsonl", self.series, writer.files_begun);
         let file = PrivateDir::create(&self.directory)?.append(&name)?;
         file.set_len(0).map_err(FileError::at(self.directory.join(name)))?;
+        // Tells `creel doctor` that this process lives. Elsewhere, a lock would keep readers out.
+        if cfg!(unix) {
+            let _ = file.try_lock();
+        }
         (writer.written, writer.entry_synced) = (0, false);
         Ok(Arc::new(file))
     }

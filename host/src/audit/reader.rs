@@ -1,7 +1,7 @@
 //! Reads every process's audit files as one log, in order of time.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
@@ -12,6 +12,8 @@ use crate::files::FileError;
 
 pub struct Reader {
     directory: PathBuf,
+    /// Only the files with this in their names are read.
+    series: String,
     /// How far each file has been read.
     offsets: HashMap<PathBuf, u64>,
 }
@@ -27,7 +29,12 @@ struct Source {
 
 impl Reader {
     pub fn new(directory: PathBuf) -> Self {
-        Self { directory, offsets: HashMap::new() }
+        Self::of_series(directory, "")
+    }
+
+    /// Reads the files of one process.
+    pub fn of_series(directory: PathBuf, series: &str) -> Self {
+        Self { directory, series: series.into(), offsets: HashMap::new() }
     }
 
     /// Visits the records written since the last time, oldest first.
@@ -67,10 +74,24 @@ impl Reader {
         paths.retain(|path| {
             let read = self.offsets.get(path).copied().unwrap_or(0);
             path.extension().is_some_and(|extension| extension == "jsonl")
+                && path
+                    .file_name()
+                    .is_some_and(|name| name.to_string_lossy().contains(&self.series))
                 && path.metadata().is_ok_and(|file| file.len() > read)
         });
         Ok(paths)
     }
+}
+
+/// The series of the processes that are running, each of which locks the file that it writes.
+pub fn series_being_written(directory: &Path) -> Vec<String> {
+    let is_locked = |path: &PathBuf| {
+        let lock = File::open(path).map(|file| file.try_lock_shared());
+        matches!(lock, Ok(Err(TryLockError::WouldBlock)))
+    };
+    let series = |path: PathBuf| Some(path.file_stem()?.to_str()?.rsplit('-').nth(1)?.to_owned());
+    let paths = directory.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    paths.filter(is_locked).filter_map(series).collect()
 }
 
 type Next = Option<(Timestamp, (Value, u64))>;

@@ -15,6 +15,10 @@ pub enum Event {
     Intent,
     /// A call ended, whether or not it ran.
     Call,
+    /// The result of an agent's own tool was reviewed.
+    Result,
+    /// A memory's hook ended.
+    Memory,
     /// The shadow policy disagreed with the chain.
     Shadow,
     /// A set of components came into force at start-up.

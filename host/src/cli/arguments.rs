@@ -47,6 +47,12 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Try each part, and say what to do about each fault; exit 1 if there is one
+    Doctor,
+    /// Set up an agent's program to use Creel
+    Connect(super::connect::Options),
+    /// Answer one hook event on standard input
+    Hook(super::hook::Options),
     /// Try the policy without running anything
     #[command(subcommand)]
     Policy(Policy),

@@ -6,6 +6,8 @@ use serde_json::{Map, Value, json};
 
 use super::{CliError, Outcome, Setting};
 use crate::audit::{Event, Record};
+use crate::files::FileError;
+use crate::pipeline::Host;
 use crate::{secrets, text};
 
 pub async fn report(setting: Result<Setting, CliError>) -> Outcome {
@@ -49,13 +51,17 @@ async fn examine(
             .iter()
             .map(|name| format!("The component `{name}` failed to load; see `warnings`.")),
     );
-    errors.extend(
-        host.audit
-            .write(&Record::saying(Event::Load, "health check"))
-            .err()
-            .map(|error| error.to_string()),
-    );
+    errors.extend(check_audit(&host).err().map(|error| error.to_string()));
+    report["gateway"] = check_gateway(&host, errors).await?;
+    Ok(())
+}
 
+pub fn check_audit(host: &Host) -> Result<(), FileError> {
+    host.audit.write(&Record::saying(Event::Load, "health check"))
+}
+
+/// Connects, makes a request, and describes the gateway.
+pub async fn check_gateway(host: &Host, errors: &mut Vec<String>) -> Result<Value, CliError> {
     let gateways = &host.services.gateways;
     let mut status = gateways.status(None).await?;
     if status.hello.is_ok() {
@@ -71,7 +77,7 @@ async fn examine(
     errors.extend(status.hello.as_ref().err().map(|failure| failure.render()));
     let hello: Value =
         status.hello.ok().and_then(|hello| serde_json::from_str(&hello).ok()).unwrap_or_default();
-    report["gateway"] = json!({
+    Ok(json!({
         "instance": status.instance,
         "url": status.url,
         "mock": status.mock,
@@ -82,6 +88,5 @@ async fn examine(
         "serverVersion": hello["server"]["version"],
         "scopes": hello["auth"]["scopes"],
         "lastSuccessAgoMs": status.last_success_ms,
-    });
-    Ok(())
+    }))
 }

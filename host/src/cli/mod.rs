@@ -5,7 +5,10 @@ mod arguments;
 mod audit;
 mod author;
 mod call;
+mod connect;
+mod doctor;
 mod health;
+mod hook;
 mod install;
 mod log;
 mod policy;
@@ -25,6 +28,7 @@ use setting::Setting;
 use crate::config::ConfigError;
 use crate::files::FileError;
 use crate::gateway::GatewayError;
+use crate::hooks::openclaw::InstallError;
 use crate::mcp::ServeError;
 use crate::packaging::PackagingError;
 
@@ -45,6 +49,8 @@ enum CliError {
     #[error(transparent)]
     Serve(#[from] ServeError),
     #[error(transparent)]
+    Install(#[from] InstallError),
+    #[error(transparent)]
     Packaging(#[from] PackagingError),
     #[error("Input or output failed: {0}.")]
     Io(#[from] io::Error),
@@ -55,7 +61,14 @@ type Outcome = Result<bool, CliError>;
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
-    match run(Cli::parse()) {
+    let cli = match Cli::try_parse() {
+        Ok(Cli { command: Some(Command::Hook(options)), profile, .. }) => {
+            return hook::run(&options, profile);
+        }
+        Ok(cli) => cli,
+        Err(error) => return hook::misused(&error).unwrap_or_else(|| error.exit()),
+    };
+    match run(cli) {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::FAILURE,
         // The reader has had enough, as `head` does.
@@ -95,6 +108,11 @@ fn run(cli: Cli) -> Outcome {
             block_on(false, policy::explain(&setting, &call, json))
         }
         Command::Policy(Policy::Test { file }) => block_on(false, policy::test(&setting, &file)),
+        Command::Doctor => block_on(false, doctor::run(&setting)),
+        Command::Connect(options) => connect::run(&setting, &options),
+        Command::Hook(_) => {
+            unreachable!("a hook has exit statuses of its own, and is run by `main`")
+        }
         Command::Token(options) => token::run(&setting, options),
         Command::Approve { id } => approve::run(&setting, id.as_deref()),
         Command::Audit(options) => audit::run(&setting, &options),

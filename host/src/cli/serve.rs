@@ -8,11 +8,11 @@ use tokio_util::sync::CancellationToken;
 use super::arguments::Serve;
 use super::{CliError, Outcome, Setting, block_on};
 use crate::identity::Keys;
-use crate::mcp;
 use crate::mcp::http::Credentials;
+use crate::{hooks, mcp};
 
-const DEFAULT_HOST: &str = "127.0.0.1";
-const DEFAULT_PORT: u16 = 3333;
+pub const DEFAULT_HOST: &str = "127.0.0.1";
+pub const DEFAULT_PORT: u16 = 3333;
 
 /// How long cancelled calls get to write their audit records.
 const LAST_RECORDS: Duration = Duration::from_secs(1);
@@ -44,10 +44,12 @@ pub fn run(setting: &Setting, options: &Serve) -> Outcome {
                     keys.http_bearer.clone()
                 })
             });
+            let hooks = hooks::openclaw::router(Arc::clone(&host), keys.plugin_hooks());
             mcp::http::serve(
                 Arc::clone(&host),
                 (address, port),
                 Credentials { served: identity, bearer, keys },
+                hooks,
                 stop,
             )
             .await?;

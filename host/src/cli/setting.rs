@@ -65,6 +65,16 @@ impl Setting {
         self.start_as(Identity { door, ..identity }).await
     }
 
+    /// The same, for an event of one conversation.
+    pub async fn start_in(
+        &self,
+        conversation: Option<&str>,
+    ) -> Result<(Arc<Host>, Arc<Identity>), CliError> {
+        let Identity { mut principal, token, .. } = self.identity()?;
+        principal.conversation = conversation.map(|id| crate::text::shorten(id.into(), 128));
+        self.start_as(Identity::new(principal, token)).await
+    }
+
     async fn start_as(&self, identity: Identity) -> Result<(Arc<Host>, Arc<Identity>), CliError> {
         let host = Host::start(&self.home, self.config()?, self.gateways()?, &identity).await?;
         match host.admit(&host.set(), &identity) {

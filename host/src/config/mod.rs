@@ -75,6 +75,9 @@ impl Config {
                 return Err(self.mistake(&format!("{table}.{name}"), message));
             }
         }
+        for (agent, profile) in &self.agents {
+            self.profile(profile).map_err(|lack| self.mistake(&format!("agents.{agent}"), lack))?;
+        }
         let chain = self.policy.chain.iter().map(|name| ("policy.chain", name));
         let mut named = vec![BASE_POLICY];
         for (key, name) in
@@ -118,6 +121,15 @@ impl Config {
         self.profiles.get(name).ok_or_else(|| {
             let known = self.profiles.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
             format!("There is no profile `{name}`. Use one of [{known}], or add it to creel.toml.")
+        })
+    }
+
+    /// The name of an OpenClaw agent's profile. The error says how to give it one.
+    pub fn profile_of_agent(&self, agent: &str) -> Result<&String, String> {
+        let profile = self.agents.get(agent).or_else(|| self.agents.get("*"));
+        profile.filter(|_| !agent.is_empty()).ok_or_else(|| {
+            let agent = text::shorten(agent.into(), 128);
+            format!("The agent `{agent}` has no profile in Creel, so all its tool calls are blocked. To give it one, run `creel connect openclaw --agent {agent}`.")
         })
     }
 

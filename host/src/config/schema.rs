@@ -18,6 +18,9 @@ pub struct Settings {
     pub components: BTreeMap<String, ComponentEntry>,
     pub policy: PolicySection,
     pub profiles: BTreeMap<String, Profile>,
+    /// The profile of each OpenClaw agent, by its id, or `*` for the others.
+    pub agents: BTreeMap<String, String>,
+    pub hooks: HooksSection,
     pub gateway: GatewaySection,
     pub http: HttpSection,
     pub audit: AuditSection,
@@ -169,6 +172,14 @@ pub struct HttpSection {
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+pub struct HooksSection {
+    /// How long a memory gets to recall, capture or flush.
+    #[serde(deserialize_with = "hook_timeout")]
+    pub timeout: Duration,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct AuditSection {
     /// Record each call's whole arguments, redacted.
     pub arguments: bool,
@@ -181,6 +192,12 @@ fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duratio
     usable.map(Some).ok_or_else(|| {
         D::Error::custom("expected a duration such as \"250ms\" or \"10s\", at most \"24h\"")
     })
+}
+
+fn hook_timeout<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+    let usual = Duration::from_millis(250)..=Duration::from_secs(15);
+    let timeout = duration(deserializer).ok().flatten().filter(|timeout| usual.contains(timeout));
+    timeout.ok_or_else(|| D::Error::custom("expected a duration from \"250ms\" to \"15s\""))
 }
 
 fn effect<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Effect>, D::Error> {

@@ -37,14 +37,36 @@ impl Keys {
         if let Some(keys) = Self::load(data)? {
             return Ok(keys);
         }
-        let fresh = || Secret::from(BASE64_URL_SAFE_NO_PAD.encode(text::random::<32>()).as_str());
-        let keys = Self { token_key: fresh(), http_bearer: fresh() };
+        let keys = Self::fresh();
         dir.save(FILE, &keys)?;
-        keys.hold();
         Ok(keys)
     }
 
+    /// New keys, which are not saved.
+    pub fn fresh() -> Self {
+        let fresh = || Secret::from(BASE64_URL_SAFE_NO_PAD.encode(text::random::<32>()).as_str());
+        let keys = Self { token_key: fresh(), http_bearer: fresh() };
+        keys.hold();
+        keys
+    }
+
+    /// With this, OpenClaw's plugin posts events and gets tickets.
+    pub fn plugin_hooks(&self) -> Secret {
+        self.derive("hooks")
+    }
+
+    /// With this, OpenClaw lists tools and presents tickets.
+    pub fn plugin_connection(&self) -> Secret {
+        self.derive("connection")
+    }
+
+    fn derive(&self, purpose: &str) -> Secret {
+        text::digest(format!("openclaw {purpose} {}", self.token_key.expose())).as_str().into()
+    }
+
     fn hold(&self) {
-        secrets::hold(FILE, [self.token_key.expose(), self.http_bearer.expose()]);
+        let (hooks, connection) = (self.plugin_hooks(), self.plugin_connection());
+        let all = [&self.token_key, &self.http_bearer, &hooks, &connection];
+        secrets::hold(FILE, all.map(Secret::expose));
     }
 }

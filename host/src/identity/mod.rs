@@ -1,6 +1,7 @@
 //! Who is calling. Nothing that a client or a model merely claims gets in here.
 
 mod keys;
+mod tickets;
 mod token;
 
 use std::collections::BTreeMap;
@@ -8,6 +9,7 @@ use std::sync::Arc;
 
 pub use keys::Keys;
 use serde::{Deserialize, Serialize};
+pub use tickets::Tickets;
 pub use token::{Claims, TokenError};
 
 use crate::config::Profile;
@@ -50,11 +52,18 @@ pub enum Door {
     Client,
     /// A command that the operator ran without a token.
     CommandLine,
+    /// The connection that OpenClaw's agents share. It is nobody until a ticket says who calls.
+    Plugin,
 }
 
 impl Identity {
     pub fn of_profile(profile: &str) -> Self {
         Self::new(Principal { profile: profile.into(), ..Principal::default() }, None)
+    }
+
+    /// Its profile's name is one that no profile can have.
+    pub fn of_plugin() -> Self {
+        Self { door: Door::Plugin, ..Self::of_profile("(openclaw)") }
     }
 
     pub fn of_token(claims: Claims) -> Self {

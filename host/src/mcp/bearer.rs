@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Instant;
 
 use axum::extract::{Request, State};
 use axum::middleware::Next;
@@ -10,19 +9,14 @@ use axum::response::{IntoResponse, Response};
 use http::{StatusCode, header};
 use parking_lot::Mutex;
 
-use crate::audit::{Event, Record};
 use crate::contract::Code;
-use crate::contract::counters::Rate;
-use crate::identity::{Identity, Keys};
+use crate::identity::{Door, Identity, Keys};
 use crate::pipeline::Host;
 use crate::secrets::Secret;
 use crate::text;
 
 /// Checking a signature takes longer than a whole call, so checked tokens are remembered.
 const MOST_REMEMBERED: usize = 1024;
-
-/// Strangers must not be able to fill the disk.
-const FAILED_LOGINS_RECORDED_PER_MINUTE: u32 = 60;
 
 /// How callers prove who they are.
 pub struct Credentials {
@@ -62,8 +56,11 @@ impl Doorkeeper {
         if let Some(identity) = self.checked.lock().get(&digest) {
             return Ok(Arc::clone(identity));
         }
-        let identity =
-            Arc::new(Identity::of_token(keys.verify(token).map_err(|error| error.to_string())?));
+        let identity = Arc::new(if Secret::from(token) == keys.plugin_connection() {
+            Identity::of_plugin()
+        } else {
+            Identity::of_token(keys.verify(token).map_err(|error| error.to_string())?)
+        });
         let mut checked = self.checked.lock();
         if checked.len() >= MOST_REMEMBERED {
             checked.clear();
@@ -73,17 +70,7 @@ impl Doorkeeper {
     }
 
     fn turn_away(&self, identity: Option<&Identity>, message: String) -> Response {
-        let rate = Rate {
-            key: "failed logins".into(),
-            limit: FAILED_LOGINS_RECORDED_PER_MINUTE,
-            period_ms: 60_000,
-        };
-        if self.host.services.state.rates.throttle(rate, true, Instant::now()).is_ok() {
-            let record = identity.map_or(Record::new(Event::LoginFailed), |identity| {
-                Record::by(Event::LoginFailed, identity)
-            });
-            self.host.audit.note(&Record { message: Some(&message), ..record });
-        }
+        self.host.note_failed_login(identity, &message);
         (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, r#"Bearer realm="creel""#)], message)
             .into_response()
     }
@@ -100,6 +87,8 @@ pub async fn authenticate(
     };
     match door.host.admit(&door.host.set(), &identity) {
         Ok(_) => {}
+        // It is admitted call by call, by its tickets.
+        Err(_) if identity.door == Door::Plugin => {}
         Err(failure) if failure.code == Code::Unavailable => {
             return (StatusCode::SERVICE_UNAVAILABLE, failure.render()).into_response();
         }

@@ -31,6 +31,7 @@ pub async fn serve(
     host: Arc<Host>,
     address: (&str, u16),
     credentials: Credentials,
+    other_routes: Router,
     stop: CancellationToken,
 ) -> Result<(), ServeError> {
     let cannot_listen =
@@ -67,7 +68,8 @@ pub async fn serve(
     let router = Router::new()
         .route_service("/mcp", mcp)
         .route_layer(middleware::from_fn_with_state(door, bearer::authenticate))
-        .route("/health", get(async || Json(serde_json::json!({ "ok": true }))));
+        .route("/health", get(async || Json(serde_json::json!({ "ok": true }))))
+        .merge(other_routes);
 
     tracing::info!("Serving MCP at http://{local}/mcp");
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));

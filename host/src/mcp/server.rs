@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 use super::approval::{self, Asked, Reply};
 use super::convert;
 use crate::contract::{Code, Failure};
-use crate::identity::Identity;
+use crate::identity::{Door, Identity};
 use crate::pipeline::{Answer, Host, Progress, ToolCall};
 
 /// A tool that reports progress faster than the client reads it waits here.
@@ -56,8 +56,12 @@ impl Server {
         &self,
         context: &RequestContext<RoleServer>,
     ) -> Result<Option<String>, ErrorData> {
-        Ok(Some(self.host.boundary(self.identity(context)?).await)
-            .filter(|boundary| !boundary.is_empty()))
+        let identity = self.identity(context)?;
+        // The plugin puts each agent's own boundary into its prompt.
+        if identity.door == Door::Plugin {
+            return Ok(None);
+        }
+        Ok(Some(self.host.boundary(identity).await).filter(|boundary| !boundary.is_empty()))
     }
 
     /// Makes one call, and forwards its progress if the client asked for that.
@@ -134,12 +138,11 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let (set, identity) = (self.host.set(), self.identity(&context)?);
-        let profile = self
-            .host
-            .admit(&set, identity)
-            .map_err(|failure| ErrorData::invalid_request(failure.render(), None))?;
-        let tools = set.catalog().await.all().filter(|tool| tool.is_open_to(identity, profile));
+        let set = self.host.set();
+        let tools = self.host.listing(&set, self.identity(&context)?).await;
+        let tools = tools
+            .map_err(|failure| ErrorData::invalid_request(failure.render(), None))?
+            .into_iter();
         let mut list = ListToolsResult::with_all_items(tools.map(convert::tool).collect());
         // The list is this caller's, and an edit may change it at any moment.
         (list.ttl_ms, list.cache_scope) = (Some(0), Some(CacheScope::Private));
@@ -155,10 +158,17 @@ impl ServerHandler for Server {
 
     async fn call_tool(
         &self,
-        params: CallToolRequestParams,
+        mut params: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let identity = self.identity(&context)?;
+        let holder = match &mut params.arguments {
+            Some(arguments) if identity.door == Door::Plugin => {
+                self.host.redeem(&params.name, arguments)
+            }
+            _ => None,
+        };
+        let identity = holder.as_ref().unwrap_or(identity);
         let may_elicit = || {
             self.host
                 .set()

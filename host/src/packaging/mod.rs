@@ -15,7 +15,8 @@ mod scaffold;
 
 pub use artifact::Artifact;
 pub use build::{Language, build};
-pub use config_file::Assignment;
+pub use config_file::{Assignment, ConfigFile};
+pub use download::{client, is_loopback};
 pub use error::PackagingError;
 pub use install::{Installation, Wishes, remove};
 pub use key::PublisherKey;

@@ -1,17 +1,24 @@
 //! The host's own checks, which come before any policy's: the caller, the tool and its arguments.
 
+use std::time::Instant;
+
 use serde_json::Value;
 
 use super::chain::Denial;
-use super::{Host, arguments};
+use super::{Host, arguments, plugin};
+use crate::audit::{Event, Record};
 use crate::config::Profile;
+use crate::contract::counters::Rate;
 use crate::contract::{Code, Failure};
-use crate::identity::{Identity, TokenError};
+use crate::identity::{Door, Identity, TokenError};
 use crate::runtime::{Catalog, Set, Tool};
 use crate::text;
 
 /// What the audit log blames when the caller itself is refused.
 pub const CALLER_RULE: &str = "host: caller";
+
+/// Strangers must not be able to fill the disk.
+const FAILED_LOGINS_RECORDED_PER_MINUTE: u32 = 60;
 
 impl Host {
     /// Finds the tool for a call that the host itself has nothing against, and normalises its
@@ -34,6 +41,9 @@ impl Host {
 
     /// The caller's profile, if its token still holds and the profile still exists.
     pub fn admit<'a>(&self, set: &'a Set, identity: &Identity) -> Result<&'a Profile, Failure> {
+        if identity.door == Door::Plugin {
+            return Err(plugin::no_ticket());
+        }
         if let Some(token) = &identity.token {
             let deny = |error: TokenError| Failure::new(Code::PolicyDenied, error.to_string());
             token.check_expiry().map_err(deny)?;
@@ -47,6 +57,20 @@ impl Host {
         set.config
             .profile(&identity.principal.profile)
             .map_err(|message| Failure::new(Code::PolicyDenied, message))
+    }
+
+    pub fn note_failed_login(&self, identity: Option<&Identity>, message: &str) {
+        let rate = Rate {
+            key: "failed logins".into(),
+            limit: FAILED_LOGINS_RECORDED_PER_MINUTE,
+            period_ms: 60_000,
+        };
+        if self.services.state.rates.throttle(rate, true, Instant::now()).is_ok() {
+            let record = identity.map_or(Record::new(Event::LoginFailed), |identity| {
+                Record::by(Event::LoginFailed, identity)
+            });
+            self.audit.note(&Record { message: Some(message), ..record });
+        }
     }
 }
 

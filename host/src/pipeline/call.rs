@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
-use futures_util::future::OptionFuture;
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::approval::Waiting;
 use super::chain::{Chain, Question};
@@ -68,44 +68,47 @@ pub(super) struct Passage {
     pub identity: Arc<Identity>,
     pub trace: String,
     pub trail: Mutex<Trail>,
+    began: Instant,
+    _in_flight: TaskTrackerToken,
 }
 
 impl Host {
     pub async fn call(self: &Arc<Self>, identity: &Arc<Identity>, request: ToolCall) -> Answer {
-        let (began, _in_flight) = (Instant::now(), self.in_flight.token());
-        let trace = format!(
-            "{}-{}",
-            self.audit.series,
-            self.calls_begun.fetch_add(1, Ordering::Relaxed) + 1
-        );
-        let passage = Arc::new(Passage {
-            host: Arc::clone(self),
-            set: self.set(),
-            identity: Arc::clone(identity),
-            trace,
-            trail: Mutex::default(),
-        });
-
+        let passage = self.begin(identity);
         let mut ran = None;
         let (answer, code) = match passage.steps(request, &mut ran).await {
             Ok(output) => (Answer::Output(output), None),
             Err(halt) => Box::pin(passage.answer_halt(halt, ran)).await,
         };
-        // 8. No record, no answer.
-        let trail = passage.trail.lock();
         if ran.is_none() {
-            passage.refund(&trail.refundable);
+            passage.refund(&passage.trail.lock().refundable);
         }
-        let record =
-            trail.record(Event::Call, &passage.trace, identity, &passage.set.policy_digest);
-        match self.audit.write(&Record {
-            code,
-            micros: Some(began.elapsed().as_micros()),
-            ..record
-        }) {
+        // 8. No record, no answer.
+        match passage.record(Event::Call, code) {
             Ok(()) => answer,
-            Err(error) => Answer::Failure(release::say_if_ran(audit_unavailable(&error), ran)),
+            Err(failure) => Answer::Failure(release::say_if_ran(failure, ran)),
         }
+    }
+
+    pub(super) fn begin(self: &Arc<Self>, identity: &Arc<Identity>) -> Arc<Passage> {
+        self.begin_on(self.set(), identity)
+    }
+
+    pub(super) fn begin_on(
+        self: &Arc<Self>,
+        set: Arc<Set>,
+        identity: &Arc<Identity>,
+    ) -> Arc<Passage> {
+        let number = self.calls_begun.fetch_add(1, Ordering::Relaxed) + 1;
+        Arc::new(Passage {
+            host: Arc::clone(self),
+            set,
+            identity: Arc::clone(identity),
+            trace: format!("{}-{number}", self.audit.series),
+            trail: Mutex::default(),
+            began: Instant::now(),
+            _in_flight: self.in_flight.token(),
+        })
     }
 }
 
@@ -141,7 +144,7 @@ impl Passage {
         let approval = self.redeem_approval(tool, &arguments, consent.as_deref())?;
         let call =
             Call { id: self.trace.clone(), tool: tool.subject(), approved: approval.is_some() };
-        let question = Question { call: &call, tool, request: None };
+        let question = Question { call: &call, tool: Some(tool), request: None };
         let mut ruling = self.chain().decide(question, &text).await;
         self.shadow(question, &text, &ruling).await;
         if held.is_some() {
@@ -211,18 +214,31 @@ impl Passage {
     }
 
     async fn note_arguments(&self, tool: &Tool, arguments: &Value, text: &str) {
-        let chain = self.chain();
-        let for_audit =
-            |json: Option<String>| OptionFuture::from(json.map(|json| chain.json_for_audit(json)));
-        let scoped = for_audit(trail::scoped_values(tool, arguments)).await;
-        let whole = for_audit(self.set.config.audit.arguments.then(|| text.into())).await;
+        let scoped = self.json_for_audit(trail::scoped_values(tool, arguments)).await;
+        self.note_whole_arguments(text).await;
         let mut trail = self.trail.lock();
-        (trail.scoped, trail.arguments) = (scoped, whole);
-        trail.component_digest = Some(tool.component.digest().into());
-        trail.arguments_digest = Some(text::digest(text));
+        (trail.scoped, trail.component_digest) = (scoped, Some(tool.component.digest().into()));
     }
 
-    async fn record_intent(&self) -> Result<(), Failure> {
+    pub(super) async fn note_whole_arguments(&self, text: &str) {
+        let whole = self.json_for_audit(self.set.config.audit.arguments.then(|| text.into())).await;
+        let mut trail = self.trail.lock();
+        (trail.arguments, trail.arguments_digest) = (whole, Some(text::digest(text)));
+    }
+
+    async fn json_for_audit(&self, json: Option<String>) -> Option<Value> {
+        Some(self.chain().json_for_audit(json?).await)
+    }
+
+    pub(super) fn record(&self, event: Event, code: Option<&str>) -> Result<(), Failure> {
+        let trail = self.trail.lock();
+        let record = trail.record(event, &self.trace, &self.identity, &self.set.policy_digest);
+        let micros = Some(self.began.elapsed().as_micros());
+        let written = self.host.audit.write(&Record { code, micros, ..record });
+        written.map_err(|error| audit_unavailable(&error))
+    }
+
+    pub(super) async fn record_intent(&self) -> Result<(), Failure> {
         let synced = self.host.audit.write_synced(&self.trail.lock().record(
             Event::Intent,
             &self.trace,

@@ -26,7 +26,8 @@ pub struct Chain<'a> {
 #[derive(Clone, Copy)]
 pub struct Question<'a> {
     pub call: &'a Call,
-    pub tool: &'a Tool,
+    /// Its schema must accept a rewrite. An agent's own tool has none here.
+    pub tool: Option<&'a Tool>,
     /// The instance and the method.
     pub request: Option<(&'a str, &'a Method)>,
 }
@@ -270,11 +271,11 @@ fn read_rewrite(question: Question, text: &str) -> Result<(Value, String), Fault
     let object = serde_json::from_str(text).map(Value::Object);
     let rewritten =
         object.map_err(|_| Fault::Nonsense("its rewrite is not a JSON object".into()))?;
-    if question.request.is_none() {
+    if let (Some(tool), None) = (question.tool, question.request) {
         let misfit = |failure: Failure| {
             Fault::Nonsense(format!("its rewrite is not valid ({})", failure.message))
         };
-        arguments::validate(question.tool, &rewritten).map_err(misfit)?;
+        arguments::validate(tool, &rewritten).map_err(misfit)?;
     }
     let text = rewritten.to_string();
     Ok((rewritten, text))

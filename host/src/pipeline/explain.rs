@@ -69,7 +69,10 @@ impl Host {
         let chain = Chain::new(set, identity, Charging::Peek);
         let call = Call { id: "explain".into(), tool: tool.subject(), approved: false };
         let mut ruling = chain
-            .decide(Question { call: &call, tool, request: None }, &text::json(&arguments))
+            .decide(
+                Question { call: &call, tool: Some(tool), request: None },
+                &text::json(&arguments),
+            )
             .await;
 
         // A passthrough tool's arguments spell out the request that it would make.
@@ -86,7 +89,8 @@ impl Host {
             .map_err(|failure| (failure, "host: effect".into()))?;
         let request = Some((arguments["instance"].as_str().unwrap_or(DEFAULT_INSTANCE), &method));
         let params = arguments.get("params").map_or("{}".into(), text::json);
-        let mut second = chain.decide(Question { call: &call, tool, request }, &params).await;
+        let mut second =
+            chain.decide(Question { call: &call, tool: Some(tool), request }, &params).await;
         if second.verdict() > ruling.verdict() {
             (ruling.denial, ruling.ask, ruling.rule) = (second.denial, second.ask, second.rule);
         }

@@ -6,7 +6,10 @@ mod arguments;
 mod call;
 mod chain;
 mod explain;
+mod foreign;
 mod held;
+mod memory;
+mod plugin;
 mod release;
 mod shadow;
 mod supervisor;
@@ -21,6 +24,7 @@ pub use call::{Answer, Progress, ToolCall};
 use chain::Chain;
 pub use explain::Explanation;
 use held::HeldResults;
+pub use plugin::TICKET;
 use shadow::Shadow;
 use tokio::sync::watch;
 use tokio_util::task::TaskTracker;
@@ -29,7 +33,7 @@ use crate::audit::Audit;
 use crate::capabilities::{Charging, Services};
 use crate::config::{Config, ConfigError, Home};
 use crate::gateway::Gateways;
-use crate::identity::Identity;
+use crate::identity::{Identity, Tickets};
 use crate::runtime::{Loader, Set};
 
 /// The handshake waits no longer than this for packs that are compiling.
@@ -38,6 +42,7 @@ const HANDSHAKE_PATIENCE: Duration = Duration::from_millis(200);
 pub struct Host {
     pub services: Arc<Services>,
     pub audit: Audit,
+    pub tickets: Tickets,
     loader: Loader,
     /// The set in force.
     sets: watch::Sender<Arc<Set>>,
@@ -62,6 +67,7 @@ impl Host {
         Ok(Arc::new(Self {
             services,
             audit: Audit::new(home.audit()),
+            tickets: Tickets::default(),
             loader,
             sets: watch::Sender::new(Arc::new(set)),
             held: HeldResults::default(),

@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::call::{Answer, Halt, Passage};
 use super::held::Held;
 use super::trail::{MOST_ENTRIES, remember};
+use crate::audit::Event;
 use crate::contract::policy::{Call, Outcome};
 use crate::contract::{Code, Content, Effect, Failure, Output, Retry};
 use crate::runtime::Fault;
@@ -36,13 +37,27 @@ pub fn say_if_ran(failure: Failure, ran: Option<Effect>) -> Failure {
 }
 
 impl Passage {
-    /// Masks the host's credentials, has the policies review the rest, and adds their notes.
+    /// The revised output, with a last block that says what was changed.
     pub(super) async fn release(
         &self,
         call: &Call,
         view: Option<Value>,
-        mut output: Output,
+        output: Output,
     ) -> Result<Output, Failure> {
+        let (mut output, notes) = self.revise(call, view, output).await?;
+        if !notes.is_empty() {
+            output.content.push(Content::Text(notes));
+        }
+        Ok(output)
+    }
+
+    /// Masks the host's credentials and has the policies review the rest. Gives their notes too.
+    pub(super) async fn revise(
+        &self,
+        call: &Call,
+        view: Option<Value>,
+        mut output: Output,
+    ) -> Result<(Output, String), Failure> {
         if secrets::mask_output(&mut output) {
             let mut trail = self.trail.lock();
             trail.changed_by.push("credential".into());
@@ -60,6 +75,7 @@ impl Passage {
         if let Some(revision) = revision {
             let original = std::mem::replace(&mut output, revision.output);
             if revision.cut {
+                self.trail.lock().cut = true;
                 self.host.held.keep(Held::new(
                     &self.identity,
                     call.clone(),
@@ -78,10 +94,21 @@ impl Passage {
             // A policy that decodes text on its way may have laid a credential bare.
             secrets::mask_output(&mut output);
         }
-        if !notes.trim().is_empty() {
-            output.content.push(Content::Text(notes.trim().into()));
-        }
-        Ok(output)
+        Ok((output, notes.trim().into()))
+    }
+
+    /// Ends a passage that is not a call of Creel's own tools. No record, no answer.
+    pub(super) async fn conclude<T>(
+        &self,
+        event: Event,
+        result: Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let result = match result {
+            Ok(answer) => Ok(answer),
+            Err(failure) => Err(self.redact_failure(failure, None).await),
+        };
+        self.record(event, result.as_ref().err().map(|failure| failure.code.name()))?;
+        result
     }
 
     /// The answer to a call without output, and its code for the audit log.
@@ -90,7 +117,7 @@ impl Passage {
         halt: Halt,
         ran: Option<Effect>,
     ) -> (Answer, Option<&'static str>) {
-        let mut failure = match halt {
+        let failure = match halt {
             Halt::Failed(failure) => failure,
             Halt::Cancelled => {
                 let failure = Failure::new(Code::OutcomeUnknown, "The call was cancelled.")
@@ -101,11 +128,16 @@ impl Passage {
                 return (Answer::NeedsApproval(waiting), Some(Code::ApprovalRequired.name()));
             }
         };
+        let failure = self.redact_failure(failure, ran).await;
+        let code = failure.code.name();
+        (Answer::Failure(failure), Some(code))
+    }
+
+    async fn redact_failure(&self, mut failure: Failure, ran: Option<Effect>) -> Failure {
         match self.chain().redact(std::mem::take(&mut failure.message)).await {
             Ok(message) => failure.message = text::shorten(message, LONGEST_MESSAGE),
             Err(unavailable) => failure = say_if_ran(unavailable, ran),
         }
-        let code = failure.code.name();
-        (Answer::Failure(failure), Some(code))
+        failure
     }
 }

@@ -47,7 +47,8 @@ impl Passage {
             (live.verdict(), live.rewritten.as_ref().map(|(value, _)| value.clone()));
         tokio::spawn(async move {
             let _permit = permit;
-            let Some(tool) = passage.set.catalog().await.get(&call.tool.name) else { return };
+            let tool = passage.set.catalog().await.get(&call.tool.name);
+            let tool = tool.filter(|tool| tool.component.name == call.tool.component);
             let request = request.as_ref().map(|(instance, method)| (instance.as_str(), method));
             let ruling = passage
                 .chain()
@@ -68,7 +69,7 @@ impl Passage {
             };
             passage.host.audit.note(&Record {
                 trace: Some(&passage.trace),
-                tool: Some(tool.name()),
+                tool: Some(&call.tool.name),
                 verdict: Some(verdict),
                 live_verdict: Some(live_verdict),
                 rule: ruling.rule.as_deref(),

@@ -60,7 +60,7 @@ impl Supervisor for Supervision {
         let catalog = passage.set.catalog().await;
         let tool = catalog.get(&call.tool.name).expect("a set's catalog never changes");
         let method = describe_method(catalog, tool, name, traits);
-        let question = Question { call, tool, request: Some((instance, &method)) };
+        let question = Question { call, tool: Some(tool), request: Some((instance, &method)) };
         let text = text::json(&params);
         let mut ruling = passage.chain().decide(question, &text).await;
         passage.shadow(question, &text, &ruling).await;

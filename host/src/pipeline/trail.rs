@@ -36,6 +36,8 @@ pub struct Trail {
     pub changed_by: Vec<String>,
     pub removed: Vec<String>,
     pub notes: Vec<String>,
+    /// Part of the result was cut off.
+    pub cut: bool,
     pub refundable: Vec<Charge>,
     /// The tool has changed something other than by a gateway request.
     pub changed: bool,

@@ -32,6 +32,7 @@ const POLICY_CPU_PER_MEGABYTE: Duration = Duration::from_millis(250);
 pub struct Manifest {
     pub description: Description,
     pub is_policy: bool,
+    pub is_memory: bool,
     /// The bytes of memory that an instance holds before its first call.
     pub idle_memory: u64,
     /// The tools that can be served, under their served names.
@@ -118,6 +119,10 @@ impl Program {
         Budget { deadline: budget.deadline.max(asked.min(LONGEST_TOOL_DEADLINE)), ..budget }
     }
 
+    pub fn hook_budget(&self) -> Budget {
+        self.budget(TOOL_BUDGET)
+    }
+
     pub fn policy_budget(&self, bytes: usize) -> Budget {
         let Budget { cpu, deadline } = self.budget(POLICY_BUDGET);
         let allowance =
@@ -192,11 +197,12 @@ impl Program {
         let budget = self.budget(TOOL_BUDGET);
         let instance = self.instantiate(Arc::default(), nobody, Effect::Read, budget).await?;
         let idle_memory = instance.memory_used();
-        let Instance { mut store, component, tools, policy } = instance;
+        let Instance { mut store, component, tools, policy, memory_hooks } = instance;
         let description = self.run(budget, component.call_describe(&mut store)).await?;
         let mut manifest = Manifest {
             description,
             is_policy: policy.is_some(),
+            is_memory: memory_hooks.is_some(),
             idle_memory,
             tools: Vec::new(),
             complaints: Vec::new(),

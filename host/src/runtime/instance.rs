@@ -11,7 +11,7 @@ use wasmtime_wasi_http::{WasiHttpCtxView, WasiHttpView};
 use super::{LoadError, Runtime};
 use crate::capabilities::{Grant, Sandbox};
 use crate::config::Limits;
-use crate::contract::{Caller, Effect, component, policy, tools};
+use crate::contract::{Caller, Effect, component, memory_hooks, policy, tools};
 
 const CONTRACT_VERSION: &str = "0.1.0";
 
@@ -24,6 +24,7 @@ pub struct Code {
     component: component::GuestIndices,
     pub tools: Option<tools::GuestIndices>,
     pub policy: Option<policy::GuestIndices>,
+    pub memory_hooks: Option<memory_hooks::GuestIndices>,
 }
 
 impl Code {
@@ -52,6 +53,9 @@ impl Code {
                     .transpose()?,
                 policy: exports("creel:plugin/policy")
                     .then(|| policy::GuestIndices::new(&linked))
+                    .transpose()?,
+                memory_hooks: exports("creel:plugin/memory-hooks")
+                    .then(|| memory_hooks::GuestIndices::new(&linked))
                     .transpose()?,
                 linked,
             })
@@ -89,6 +93,7 @@ pub struct Instance {
     pub component: component::Guest,
     pub tools: Option<tools::Guest>,
     pub policy: Option<policy::Guest>,
+    pub memory_hooks: Option<memory_hooks::Guest>,
 }
 
 impl Instance {
@@ -125,6 +130,11 @@ impl Instance {
                 .policy
                 .as_ref()
                 .map(|policy| policy.load(&mut store, &instance))
+                .transpose()?,
+            memory_hooks: code
+                .memory_hooks
+                .as_ref()
+                .map(|hooks| hooks.load(&mut store, &instance))
                 .transpose()?,
             store,
         })

@@ -24,7 +24,7 @@ pub use component::{Component, Manifest};
 pub use fault::{Fault, LoadError};
 use instance::Guest;
 pub use loader::{Loader, locate};
-pub use roles::Judging;
+pub use roles::{Hook, Judging};
 pub use set::Set;
 pub use source::{LARGEST_FILE, Source, require_component, watched_files};
 use wasmtime::Engine;

@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 
 use super::Component;
 use super::instance::Instance;
+use crate::contract::Effect;
 
 /// Past either bound, the instance that has been idle longest goes.
 const MOST_INSTANCES: usize = 128;
@@ -21,6 +22,14 @@ pub enum Role {
     /// Tools that may write to a directory. An instance keeps those rights for life.
     WritingTools,
     Policy,
+}
+
+impl Role {
+    /// The role in which a component's tools and hooks run, when they have this effect.
+    pub fn of_tools(component: &Component, effect: Effect) -> Self {
+        let writes = effect != Effect::Read && component.grant.has_writable_dir();
+        if writes { Self::WritingTools } else { Self::Tools }
+    }
 }
 
 /// Whom an instance belongs to.

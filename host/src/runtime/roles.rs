@@ -10,7 +10,7 @@ use super::{Component, Fault, Set, Tool};
 use crate::capabilities::{Charging, Residue, Terms};
 use crate::config::{self, Profile};
 use crate::contract::policy::{Call, Decision, Outcome, Redaction, Request, Revision};
-use crate::contract::{Effect, Failure, Output};
+use crate::contract::{Code, Effect, Failure, Output};
 use crate::identity::Identity;
 
 /// Runs `$call` on a warm or a new instance. A macro, as `$call` borrows from the instance.
@@ -34,6 +34,34 @@ macro_rules! invoke {
     }};
 }
 
+/// An export of the `memory-hooks` role.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Hook {
+    Recall,
+    Capture,
+    Flush,
+    SelfTest,
+}
+
+impl Hook {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Recall => "recall",
+            Self::Capture => "capture",
+            Self::Flush => "flush",
+            Self::SelfTest => "self-test",
+        }
+    }
+
+    pub fn effect(self) -> Effect {
+        match self {
+            Self::Recall => Effect::Read,
+            Self::Capture | Self::Flush => Effect::Write,
+            Self::SelfTest => Effect::Destructive,
+        }
+    }
+}
+
 impl Set {
     pub async fn call_tool(
         &self,
@@ -52,8 +80,7 @@ impl Set {
                 component.name
             ))));
         };
-        let writes = tool.effect() != Effect::Read && component.grant.has_writable_dir();
-        let role = if writes { Role::WritingTools } else { Role::Tools };
+        let role = Role::of_tools(component, tool.effect());
         let owner = Owner { component, role, caller: &identity.key };
         invoke!(
             self,
@@ -64,6 +91,44 @@ impl Set {
             residue,
             tools.call_call_tool(&declared.name, arguments)
         )
+    }
+
+    /// A hook of a turn gets `hooks.timeout` in all, with the wait for its turn and its instance.
+    pub async fn call_hook(
+        &self,
+        component: &Arc<Component>,
+        identity: &Identity,
+        hook: Hook,
+        text: &str,
+        terms: Terms,
+        residue: &mut Residue,
+    ) -> Result<Result<Option<String>, Failure>, Fault> {
+        let owner = Owner {
+            component,
+            role: Role::of_tools(component, hook.effect()),
+            caller: &identity.key,
+        };
+        let budget = component.program.hook_budget();
+        macro_rules! run {
+            ($export:ident($($argument:expr),*)) => {
+                invoke!(self, owner, identity, budget, terms, residue, memory_hooks.$export($($argument),*))?
+            };
+        }
+        let running = async {
+            let _turn = component.turns.acquire().await;
+            Ok(match hook {
+                Hook::Recall => run!(call_recall(text)),
+                Hook::Capture => run!(call_capture(text)).map(|()| None),
+                Hook::Flush => run!(call_flush()).map(|()| None),
+                Hook::SelfTest => run!(call_self_test()).map(Some),
+            })
+        };
+        let timeout =
+            if hook == Hook::SelfTest { budget.deadline } else { self.config.hooks.timeout };
+        tokio::time::timeout(timeout, running).await.unwrap_or_else(|_| {
+            let message = format!("It did not answer within {timeout:?}.");
+            Ok(Err(Failure::new(Code::LimitExceeded, message)))
+        })
     }
 
     async fn instantiate(

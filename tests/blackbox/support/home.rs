@@ -23,6 +23,15 @@ pub struct Ran {
     pub stderr: String,
 }
 
+impl From<std::process::Output> for Ran {
+    fn from(output: std::process::Output) -> Self {
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert!(!stderr.contains("panicked at host"), "{stderr}");
+        Self { code: output.status.code().unwrap(), stdout, stderr }
+    }
+}
+
 impl Ran {
     #[track_caller]
     pub fn json(&self) -> Value {
@@ -91,11 +100,7 @@ impl Home {
     }
 
     pub fn run(&self, arguments: &[&str]) -> Ran {
-        let output = self.command(arguments).output().unwrap();
-        let [stdout, stderr] =
-            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        assert!(!stderr.contains("panicked at host"), "{stderr}");
-        Ran { code: output.status.code().unwrap(), stdout, stderr }
+        self.command(arguments).output().unwrap().into()
     }
 
     /// Runs a command at a terminal, types `answer`, and returns what the terminal showed.

@@ -74,6 +74,12 @@ impl Web {
         )
     }
 
+    /// An event from OpenClaw's plugin.
+    pub fn post_event(&self, credential: &str, event: &Value) -> Response {
+        let request = self.client.post(format!("{}/hooks/openclaw", self.url));
+        self.send(request.bearer_auth(credential).body(event.to_string()))
+    }
+
     /// One request of the stateless era.
     pub fn request(&self, headers: &[(&str, &str)], method: &str, params: Value) -> Response {
         let mut all = vec![("mcp-protocol-version", "2026-07-28"), ("mcp-method", method)];

@@ -1,0 +1,170 @@
+// Forwards OpenClaw's hooks to Creel, which decides everything. `creel connect openclaw` installs it.
+import { readFile } from "node:fs/promises";
+
+/**
+ * @typedef {{ type: string, text?: string }} Block
+ * @typedef {{ content?: Block[], details?: { status?: unknown, tool?: { name?: string } } }} Result
+ * @typedef {{ role: string, content: string | Block[] }} Message
+ * @typedef {object} Context
+ * @property {string} [agentId]
+ * @property {string} [sessionKey]
+ * @property {string} [trigger]
+ * @property {string[]} [activeProjectKeys]
+ * @property {{ kind: string }} [inputProvenance]
+ * @typedef {{ session?: { groupScope?: string } }} Routing
+ * @typedef {object} Api
+ * @property {{ url: string, credentialFile: string, hideTools?: boolean }} pluginConfig
+ * @property {(hook: string, handler: (event: any, context: Context) => unknown) => void} on
+ * @property {(handler: (event: { toolName: string, result: Result }, context: Context) => unknown,
+ *   options: { runtimes: string[] }) => void} registerAgentToolResultMiddleware
+ * @property {{ config: { current(): Routing & { bindings?: Routing[] } }, agent: { session: {
+ *   getSessionEntry(key: Context): { chatType?: string } | undefined } } }} runtime
+ */
+
+/** Begins the names of Creel's tools. */
+const PREFIX = "creel__";
+
+/** Tool search's stand-in. The tool that it calls gets a `before_tool_call` of its own. */
+const STAND_IN = "tool_call";
+
+/** OpenClaw gives up on a hook after 15 s, and says less about why. */
+const TIMEOUT_MS = 14_000;
+
+/** A hook can only allow tools, so "all that are not Creel's" is spelled out as patterns. */
+const OTHER_TOOLS = [...PREFIX].flatMap((expected, length) => {
+  const start = PREFIX.slice(0, length);
+  const others = [..."abcdefghijklmnopqrstuvwxyz0123456789_-."].filter((c) => c !== expected);
+  return [start, ...others.map((c) => `${start}${c}*`)].filter(Boolean);
+});
+
+/**
+ * By session, as only the hooks around a prompt are told of them.
+ * @type {Map<string | undefined, string[]>}
+ */
+const projects = new Map();
+
+/** @param {Block} block */
+const isText = (block) => block.type === "text";
+
+/** @param {string} text */
+const textBlock = (text) => ({ type: "text", text });
+
+/** @param {Message[]} messages */
+function lastUserText(messages) {
+  const content = messages.findLast(({ role }) => role === "user")?.content ?? "";
+  const blocks = typeof content === "string" ? [textBlock(content)] : content.filter(isText);
+  return blocks.map(({ text }) => text).join("\n");
+}
+
+/**
+ * Heartbeats, schedules and other agents also speak in the user's role.
+ * @param {Context} context
+ */
+const isFromPerson = ({ trigger = "user", inputProvenance }) =>
+  ["user", "manual"].includes(trigger) &&
+  (inputProvenance?.kind ?? "external_user") === "external_user";
+
+/**
+ * @param {Api} api
+ * @param {Context} context
+ */
+function who({ runtime }, { agentId, sessionKey }) {
+  const config = runtime.config.current();
+  let chatType;
+  try {
+    chatType = runtime.agent.session.getSessionEntry({ agentId, sessionKey })?.chatType;
+  } catch {
+    chatType = "unknown";
+  }
+  const routes = [config, ...(config.bindings ?? [])];
+  const groupsInMain = routes.some(({ session }) => session?.groupScope === "main");
+  return { agent: agentId, sessionKey, chatType, groupsInMain, projects: projects.get(sessionKey) };
+}
+
+/**
+ * Throws unless Creel agrees. The message is meant for the model.
+ * @param {Api} api
+ * @param {string} event
+ * @param {Context} context
+ * @param {object} [fields]
+ * @returns {Promise<any>}
+ */
+async function post(api, event, context, fields) {
+  const { url, credentialFile } = api.pluginConfig;
+  const send = async () =>
+    fetch(`${url}/hooks/openclaw`, {
+      method: "POST",
+      redirect: "error",
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+      headers: { authorization: `Bearer ${await readFile(credentialFile, "utf8")}` },
+      body: JSON.stringify({ event, who: who(api, context), ...fields }, (_, value) =>
+        typeof value === "string" ? value.toWellFormed() : value,
+      ),
+    });
+  const response = await send().catch((cause) => {
+    const advice = "The operator can run `creel doctor`.";
+    throw new Error(`POLICY_UNAVAILABLE: Creel does not answer. ${advice}`, { cause });
+  });
+  if (!response.ok) throw new Error(await response.text());
+  return response.json();
+}
+
+/** @param {Api} api */
+function register(api) {
+  api.on("before_prompt_build", async (event, context) => {
+    if (context.activeProjectKeys?.length) projects.set(context.sessionKey, context.activeProjectKeys);
+    else projects.delete(context.sessionKey);
+    const answer = await post(api, "prompt", context, {
+      prompt: event.currentUserMessage ?? event.prompt,
+    });
+    const narrows = answer.tools && api.pluginConfig.hideTools !== false;
+    return {
+      prependContext: answer.context || undefined,
+      appendSystemContext: answer.system || undefined,
+      toolsAllow: narrows ? [...OTHER_TOOLS, ...answer.tools] : undefined,
+    };
+  });
+
+  api.on("before_tool_call", async ({ toolName: tool, params }, context) => {
+    if (tool === STAND_IN) return undefined;
+    try {
+      const answer = await post(api, "call", context, { tool, arguments: params });
+      // OpenClaw lays these over the old ones, which a rewrite may have dropped.
+      const blanks = Object.fromEntries(Object.keys(params).map((name) => [name, undefined]));
+      const question = { title: tool, description: answer.ask, allowedDecisions: ["allow-once", "deny"] };
+      return {
+        params: answer.arguments ? { ...blanks, ...answer.arguments } : undefined,
+        requireApproval: answer.ask ? question : undefined,
+      };
+    } catch (error) {
+      return { block: true, blockReason: /** @type {Error} */ (error).message };
+    }
+  });
+
+  api.registerAgentToolResultMiddleware(
+    async ({ toolName, result }, context) => {
+      const tool = (toolName === STAND_IN && result.details?.tool?.name) || toolName;
+      const blocks = result.content ?? [];
+      const texts = blocks.filter(isText).map(({ text }) => text ?? "");
+      const content = await post(api, "result", context, { tool, texts }).then(
+        (answer) => answer.texts?.map(textBlock).concat(blocks.filter((block) => !isText(block))),
+        (error) => [textBlock(`${error.message} The tool's result is withheld.`)],
+      );
+      // The details repeat the text, and are stored with the conversation.
+      return content && { result: { ...result, content, details: { status: result.details?.status } } };
+    },
+    { runtimes: ["openclaw"] },
+  );
+
+  api.on("agent_end", async ({ success, messages }, context) => {
+    if (success && isFromPerson(context)) {
+      await post(api, "capture", context, { message: lastUserText(messages) });
+    }
+  });
+  api.on("before_compaction", (_, context) => post(api, "flush", context).then(() => {}));
+  api.on("session_end", async (_, context) => {
+    await post(api, "flush", context).finally(() => projects.delete(context.sessionKey));
+  });
+}
+
+export default { id: "creel", name: "Creel", register };

@@ -1,0 +1,139 @@
+//! `creel connect`.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use url::Url;
+
+use super::serve::{DEFAULT_HOST, DEFAULT_PORT};
+use super::{CliError, Outcome, Setting, log, terminal};
+use crate::config::Config;
+use crate::files::{self, Replacement};
+use crate::hooks::openclaw::{Link, OpenClawConfig};
+use crate::identity::Keys;
+use crate::packaging::{self, ConfigFile};
+use crate::secrets;
+
+/// What an agent gets unless `--profile` says otherwise: nothing that controls the gateway.
+const AGENT_PROFILE: &str = "agent";
+const AGENT_TOOLS: &str = "memory/*";
+
+#[derive(Args)]
+pub struct Options {
+    /// The program to connect
+    client: Client,
+    /// An agent to give the --profile [default: at first, all; they get memory alone]
+    #[arg(long, value_name = "ID")]
+    agent: Vec<String>,
+    /// Where the client reaches `creel --http` [default: as before, or http://127.0.0.1:3333]
+    #[arg(long)]
+    url: Option<Url>,
+    /// The client's configuration file [default: where the client looks]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Print what would change, and change nothing
+    #[arg(long)]
+    print: bool,
+}
+
+#[derive(Clone, ValueEnum)]
+enum Client {
+    Openclaw,
+}
+
+pub fn run(setting: &Setting, options: &Options) -> Outcome {
+    let path = options.config.clone().or_else(OpenClawConfig::usual_path);
+    let path = path.ok_or_else(|| CliError::Usage("Name the file with --config.".into()))?;
+    let (openclaw, config) = (OpenClawConfig::load(&path)?, setting.config()?);
+    let url = match (&options.url, openclaw.url()) {
+        (Some(url), _) => checked(url)?,
+        (None, Some(url)) => url.trim_end_matches('/').into(),
+        (None, None) => format!("http://{DEFAULT_HOST}:{DEFAULT_PORT}"),
+    };
+    let (mapped, edited) = map_agents(setting, options, &config, &openclaw)?;
+    let home = &setting.home;
+    let keys = match options.print {
+        true => Keys::load(&home.data)?.unwrap_or_else(Keys::fresh),
+        false => Keys::load_or_create(&home.data)?,
+    };
+    let link = Link { openclaw: &openclaw, home, keys: &keys, url: &url };
+
+    // OpenClaw reloads as soon as its file changes, so that comes last.
+    let mut replacements = link.stale_files();
+    replacements.extend(edited.into_iter().chain(link.edited_config()?));
+    let mut lines: Vec<_> = replacements.iter().map(|it| it.path.display().to_string()).collect();
+    lines.extend(link.changes()?.iter().map(|it| format!("  {} = {}", it.key, it.value)));
+    lines.extend(
+        mapped
+            .iter()
+            .map(|(agent, profile)| format!("The agent `{agent}` gets the profile `{profile}`.")),
+    );
+    if lines.is_empty() {
+        lines.push("OpenClaw is connected already. Nothing was changed.".into());
+    } else if options.print {
+        lines.insert(0, "Without --print, this would write:".into());
+    } else {
+        let backups = files::replace_all(&replacements)?;
+        lines.insert(0, "Wrote:".into());
+        lines.extend(backups.iter().map(|backup| format!("The old file is {}", backup.display())));
+        lines.push(format!(
+            "Next: serve {url} with `creel --http`, restart the gateway, and run `creel doctor`. While Creel is down, the agents' tool calls are blocked."
+        ));
+    }
+    lines.iter().try_for_each(|line| terminal::show(&secrets::mask(line)))?;
+    let is_new = |agent: &String| mapped.iter().any(|(name, _)| name == agent || name == "*");
+    for agent in openclaw.agents() {
+        if let (Err(message), false) = (config.profile_of_agent(&agent), is_new(&agent)) {
+            log::say(&message);
+        }
+    }
+    Ok(true)
+}
+
+fn checked(url: &Url) -> Result<String, CliError> {
+    let is_safe = url.scheme() == "https" || url.scheme() == "http" && packaging::is_loopback(url);
+    let is_bare = url.username().is_empty() && url.password().is_none();
+    if !is_safe || !is_bare || url.query().or(url.fragment()).is_some() {
+        let message = "--url is https://, or http:// on loopback, with no user, query or fragment.";
+        return Err(CliError::Usage(message.into()));
+    }
+    Ok(url.as_str().trim_end_matches('/').trim_end_matches("/mcp").into())
+}
+
+type Mapping = Vec<(String, String)>;
+
+/// The agents whose profile changes, and `creel.toml` with that change.
+fn map_agents(
+    setting: &Setting,
+    options: &Options,
+    config: &Config,
+    openclaw: &OpenClawConfig,
+) -> Result<(Mapping, Option<Replacement>), CliError> {
+    let chosen = setting.profile.as_deref();
+    chosen.map(|profile| config.profile(profile).map_err(CliError::Usage)).transpose()?;
+    let agents = match options.agent.as_slice() {
+        [] if config.agents.is_empty() => openclaw.agents(),
+        [] if chosen.is_some() && config.agents.values().any(|it| Some(it.as_str()) != chosen) => {
+            return Err(CliError::Usage("Say which agent gets the profile, with --agent.".into()));
+        }
+        named => named.iter().map(|agent| agent.to_lowercase()).collect(),
+    };
+    let profile = chosen.unwrap_or(AGENT_PROFILE);
+    let stays = |agent: &String| {
+        config.agents.get(agent).is_some_and(|own| chosen.is_none_or(|chosen| chosen == own))
+    };
+    let changed = agents.into_iter().filter(|agent| !stays(agent));
+    let mapped: Mapping = changed.map(|agent| (agent, profile.into())).collect();
+    if mapped.is_empty() {
+        return Ok((mapped, None));
+    }
+    let mut file = ConfigFile::open(config);
+    if config.profile(profile).is_err() {
+        file.section(&["profiles", profile]);
+        file.set(&["profiles", profile, "tools"], toml_edit::Array::from_iter([AGENT_TOOLS]));
+    }
+    file.section(&["agents"]);
+    mapped.iter().for_each(|(agent, profile)| file.set(&["agents", agent], profile));
+    let edited = file.edited()?;
+    Ok((mapped, Some(Replacement { path: edited.path, text: edited.text, back_up: true })))
+}

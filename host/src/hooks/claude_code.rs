@@ -1,0 +1,225 @@
+//! Claude Code's hook events. It takes a hook that fails for a hook that agrees, so a failure has
+//! to be spelled out as a block.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::contract::{Code, Effect, Failure};
+use crate::identity::Identity;
+use crate::pipeline::Host;
+use crate::runtime::Hook;
+
+/// Begins the names of Creel's own tools, which the server judges itself.
+const OWN_TOOLS: &str = "mcp__creel__";
+
+const WITHHELD: &str = "[withheld]";
+
+#[derive(Clone, Copy, Deserialize, PartialEq)]
+enum Kind {
+    SessionStart,
+    UserPromptSubmit,
+    PreToolUse,
+    PostToolUse,
+    PreCompact,
+    SessionEnd,
+    #[serde(other)]
+    Other,
+}
+
+pub struct Event {
+    kind: Kind,
+    fields: Value,
+}
+
+/// How the hook's process ends.
+pub enum Reply {
+    /// No objection. To say `allow` would skip the user's own permission prompt.
+    Silence,
+    Json(Value),
+    /// The reason, which the model reads.
+    Block(String),
+}
+
+impl Event {
+    /// Only the kind is required, so that a flaw elsewhere fails as that kind must.
+    pub fn parse(json: &str) -> Option<Self> {
+        #[derive(Deserialize)]
+        struct Named {
+            hook_event_name: Kind,
+        }
+        let kind = serde_json::from_str::<Named>(json).ok()?.hook_event_name;
+        let fields = serde_json::from_str(json).or_else(|_| serde_json::from_str(&mend(json)));
+        Some(Self { kind, fields: fields.unwrap_or_default() })
+    }
+
+    pub fn session(&self) -> Option<&str> {
+        self.fields["session_id"].as_str()
+    }
+
+    pub fn needs_host(&self) -> bool {
+        self.kind != Kind::Other && !self.tool().is_ok_and(|tool| tool.starts_with(OWN_TOOLS))
+    }
+
+    fn tool(&self) -> Result<&str, Failure> {
+        self.fields["tool_name"].as_str().ok_or_else(|| malformed("tool_name"))
+    }
+
+    pub async fn answer(&self, host: &Arc<Host>, caller: &Arc<Identity>) -> Result<Reply, Failure> {
+        let context = |event: &str, text: String| match text.as_str() {
+            "" => Reply::Silence,
+            _ => Reply::Json(specific(event, json!({ "additionalContext": text }))),
+        };
+        Ok(match self.kind {
+            Kind::SessionStart => {
+                host.set().catalog().await;
+                context("SessionStart", host.boundary(caller).await)
+            }
+            Kind::UserPromptSubmit => {
+                let prompt = self.fields["prompt"].as_str().ok_or_else(|| malformed("prompt"))?;
+                let recalled = host.recall(caller, prompt).await;
+                // The event at the end of the turn does not carry the prompt.
+                host.run_hook(caller, Hook::Capture, prompt).await;
+                context("UserPromptSubmit", recalled)
+            }
+            Kind::PreToolUse => self.before_call(host, caller).await?,
+            Kind::PostToolUse => self.after_call(host, caller).await?,
+            Kind::PreCompact | Kind::SessionEnd => {
+                host.run_hook(caller, Hook::Flush, "").await;
+                Reply::Silence
+            }
+            Kind::Other => Reply::Silence,
+        })
+    }
+
+    async fn before_call(
+        &self,
+        host: &Arc<Host>,
+        caller: &Arc<Identity>,
+    ) -> Result<Reply, Failure> {
+        let input = self.fields["tool_input"].as_object().ok_or_else(|| malformed("tool_input"))?;
+        let clearance = host.judge_foreign(caller, self.tool()?, input.clone()).await?;
+        if clearance.ask.is_none() && clearance.arguments.is_none() {
+            return Ok(Reply::Silence);
+        }
+        // A changed input goes with a decision, and `allow` is not Creel's to give.
+        let reason = format!("{} {}", clearance.ask.unwrap_or_default(), clearance.note);
+        let mut output =
+            json!({ "permissionDecision": "ask", "permissionDecisionReason": reason.trim() });
+        if let Some(arguments) = clearance.arguments {
+            output["updatedInput"] = arguments;
+        }
+        Ok(Reply::Json(specific("PreToolUse", output)))
+    }
+
+    async fn after_call(&self, host: &Arc<Host>, caller: &Arc<Identity>) -> Result<Reply, Failure> {
+        let response =
+            self.fields.get("tool_response").ok_or_else(|| malformed("tool_response"))?;
+        let text = match response {
+            Value::String(text) => text.clone(),
+            Value::Array(blocks) => blocks.iter().map(without_image).collect::<Value>().to_string(),
+            other => without_image(other).to_string(),
+        };
+        let Some(review) = host.review_foreign(caller, self.tool()?, vec![text]).await? else {
+            return Ok(Reply::Silence);
+        };
+        let text = review.texts.into_iter().next().unwrap_or_default();
+        let revised = match response {
+            Value::String(_) => text.into(),
+            _ => serde_json::from_str(&text).unwrap_or_default(),
+        };
+        Ok(Reply::Json(self.replacing(&revised, &review.note)))
+    }
+
+    fn replacing(&self, revised: &Value, note: &str) -> Value {
+        let output = in_shape_of(&self.fields["tool_response"], revised);
+        let is_mcp = self.tool().is_ok_and(|tool| tool.starts_with("mcp__"));
+        let mut fields = json!({ "updatedToolOutput": output, "additionalContext": note });
+        if is_mcp {
+            fields["updatedMCPToolOutput"] = output;
+        }
+        specific("PostToolUse", fields)
+    }
+
+    /// What a failure comes to: a block for a policy's event, and nothing for a memory's.
+    pub fn failed(&self, failure: Failure) -> Reply {
+        match self.kind {
+            Kind::PreToolUse => Reply::Block(failure.render()),
+            // An exit status cannot take back a result; only a replacement can.
+            Kind::PostToolUse => {
+                let reason = failure.after_running(Effect::Destructive).render();
+                let mut output = self.replacing(&Value::Null, "The result was withheld.");
+                (output["decision"], output["reason"]) = ("block".into(), reason.into());
+                Reply::Json(output)
+            }
+            _ => Reply::Silence,
+        }
+    }
+}
+
+/// JavaScript cuts strings in the middle of a character, and spells the half that is left as an
+/// escape, while it writes whole characters as they are.
+fn mend(json: &str) -> String {
+    let is_half = |code: &str| u16::from_str_radix(code, 16).is_ok_and(|it| it & 0xf800 == 0xd800);
+    let mend_escape = |escape: &str| match (escape.get(..1), escape.get(1..5)) {
+        (Some("u"), Some(code)) if is_half(code) => format!("ufffd{}", &escape[5..]),
+        _ => escape.into(),
+    };
+    let mend_run = |run: &str| {
+        let mut parts = run.split('\\');
+        let plain = parts.next().map(String::from);
+        plain.into_iter().chain(parts.map(mend_escape)).collect::<Vec<_>>().join("\\")
+    };
+    json.split(r"\\").map(mend_run).collect::<Vec<_>>().join(r"\\")
+}
+
+fn malformed(field: &str) -> Failure {
+    let message = format!("The hook's input has no usable `{field}`. Upgrade Creel.");
+    Failure::new(Code::ParamInvalid, message)
+}
+
+fn specific(event: &str, mut fields: Value) -> Value {
+    fields["hookEventName"] = event.into();
+    json!({ "hookSpecificOutput": fields })
+}
+
+/// A policy cannot read a picture, and a cut would ruin it. Only its type is left.
+fn without_image(block: &Value) -> Value {
+    if block["type"] == "image" { json!({ "type": "image" }) } else { block.clone() }
+}
+
+/// Claude Code ignores a replacement that lacks the tool's shape, and shows the original. So what
+/// the policy left is laid into that shape, and what it took out is blanked.
+fn in_shape_of(original: &Value, revised: &Value) -> Value {
+    match (original, revised) {
+        (Value::Object(members), _) => {
+            if *revised == without_image(original) {
+                return original.clone();
+            }
+            let member = |(name, value): (&String, &Value)| {
+                let is_tag = name == "type" && revised[name].is_null() && is_word(value);
+                let value = if is_tag { value.clone() } else { in_shape_of(value, &revised[name]) };
+                (name.clone(), value)
+            };
+            Value::Object(members.iter().map(member).collect())
+        }
+        (Value::Array(items), Value::Array(kept)) => {
+            items.iter().zip(kept).map(|(item, kept)| in_shape_of(item, kept)).collect()
+        }
+        (Value::Array(_), _) => json!([]),
+        (Value::String(_), Value::String(_))
+        | (Value::Number(_), Value::Number(_))
+        | (Value::Bool(_), Value::Bool(_)) => revised.clone(),
+        (Value::String(_), _) => WITHHELD.into(),
+        (Value::Number(_), _) => 0.into(),
+        (Value::Bool(_), _) => false.into(),
+        (Value::Null, _) => Value::Null,
+    }
+}
+
+/// Such as `text` or `create`, which selects among a tool's shapes.
+fn is_word(value: &Value) -> bool {
+    let letters = |text: &str| text.bytes().all(|c| c.is_ascii_lowercase() || c == b'_');
+    value.as_str().is_some_and(|text| text.len() <= 16 && letters(text))
+}

@@ -1,0 +1,188 @@
+//! Answers the plugin. It takes any status but 200 for a failure.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use axum::extract::{Request, State};
+use axum::response::{IntoResponse, Response};
+use axum::routing::post;
+use axum::{Json, Router, body};
+use http::{StatusCode, header};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::conversation::Who;
+use super::{ENDPOINT, NAME};
+use crate::audit::{Event as Kind, Record, Verdict};
+use crate::contract::{Code, Effect, Failure};
+use crate::identity::Identity;
+use crate::pipeline::{Host, TICKET};
+use crate::runtime::{Hook, Tool};
+use crate::secrets::{self, Secret};
+
+/// Room for the largest result that a gateway handles.
+const LARGEST_BODY: usize = 32 << 20;
+
+/// OpenClaw cuts the name of an MCP tool here.
+const LONGEST_NAME: usize = 64;
+
+#[derive(Deserialize)]
+struct Post {
+    #[serde(default)]
+    who: Who,
+    #[serde(flatten)]
+    event: Event,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "event", rename_all = "kebab-case")]
+enum Event {
+    /// From `creel doctor`.
+    Ping,
+    Prompt {
+        prompt: String,
+    },
+    Call {
+        tool: String,
+        arguments: Map<String, Value>,
+    },
+    Result {
+        tool: String,
+        texts: Vec<String>,
+    },
+    Capture {
+        message: String,
+    },
+    Flush,
+}
+
+pub fn router(host: Arc<Host>, credential: Secret) -> Router {
+    let authorization = Secret::from(format!("Bearer {}", credential.expose()).as_str());
+    Router::new().route(ENDPOINT, post(receive)).with_state((host, authorization))
+}
+
+async fn receive(
+    State((host, authorization)): State<(Arc<Host>, Secret)>,
+    request: Request,
+) -> Response {
+    let presented = request.headers().get(header::AUTHORIZATION).and_then(|it| it.to_str().ok());
+    if presented.map(Secret::from) != Some(authorization) {
+        let message = "Only Creel's OpenClaw plugin may post here. Run `creel connect openclaw`.";
+        host.note_failed_login(None, message);
+        return (StatusCode::UNAUTHORIZED, message).into_response();
+    }
+    let Ok(body) = body::to_bytes(request.into_body(), LARGEST_BODY).await else {
+        return (StatusCode::PAYLOAD_TOO_LARGE, "The event is too large to judge.").into_response();
+    };
+    let Ok(post) = serde_json::from_slice(&body) else {
+        let message = "The event is not one that this Creel knows. Run `creel connect openclaw`.";
+        return (StatusCode::BAD_REQUEST, message).into_response();
+    };
+    // On a task of its own, so that a plugin that hangs up leaves no write without its record.
+    match tokio::spawn(answer(host, post)).await {
+        Ok(Ok(answer)) => Json(answer).into_response(),
+        Ok(Err(failure)) => (StatusCode::FORBIDDEN, failure.render()).into_response(),
+        Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
+    }
+}
+
+async fn answer(host: Arc<Host>, Post { who, event }: Post) -> Result<Value, Failure> {
+    let identity = who.identify(&host.set().config).map(Arc::new);
+    let required = || identity.as_ref().map_err(|failure| turn_away(&host, failure));
+    match event {
+        Event::Ping => Ok(json!({})),
+        Event::Prompt { prompt } => match &identity {
+            Ok(identity) => before_prompt(&host, identity, &prompt).await,
+            Err(_) => Ok(json!({ "tools": [] })),
+        },
+        Event::Call { tool, arguments } => before_call(&host, required()?, &tool, arguments).await,
+        Event::Result { tool, texts } => {
+            let reviewed = async { after_call(&host, required()?, &tool, texts).await }.await;
+            reviewed.map_err(|failure| failure.after_running(Effect::Destructive))
+        }
+        Event::Capture { message } => Ok(tell(&host, identity, Hook::Capture, &message).await),
+        Event::Flush => Ok(tell(&host, identity, Hook::Flush, "").await),
+    }
+}
+
+fn turn_away(host: &Host, failure: &Failure) -> Failure {
+    let message = secrets::mask(&failure.message);
+    host.audit.note(&Record {
+        verdict: Some(Verdict::Deny),
+        rule: Some("host: agents"),
+        code: Some(Code::PolicyDenied.name()),
+        ..Record::saying(Kind::Call, &message)
+    });
+    failure.clone()
+}
+
+/// `tools` is there only if the connection lists some that this turn must not be offered.
+async fn before_prompt(
+    host: &Arc<Host>,
+    identity: &Arc<Identity>,
+    prompt: &str,
+) -> Result<Value, Failure> {
+    let set = host.set();
+    let own = host.listing(&set, identity).await?;
+    let mut answer = json!({
+        "system": host.boundary(identity).await,
+        "context": host.recall(identity, prompt).await,
+    });
+    if own.len() < host.listing(&set, &Identity::of_plugin()).await?.len() {
+        answer["tools"] = own.into_iter().map(name_in_openclaw).collect();
+    }
+    Ok(answer)
+}
+
+async fn before_call(
+    host: &Arc<Host>,
+    identity: &Arc<Identity>,
+    name: &str,
+    mut arguments: Map<String, Value>,
+) -> Result<Value, Failure> {
+    if let Some(tool) = own_tool(host, name).await {
+        let ticket = host.tickets.issue(Arc::clone(identity), &tool, Instant::now());
+        arguments.insert(TICKET.into(), ticket.into());
+        return Ok(json!({ "arguments": arguments }));
+    }
+    let clearance = host.judge_foreign(identity, name, arguments).await?;
+    Ok(json!({ "arguments": clearance.arguments, "ask": clearance.ask }))
+}
+
+async fn after_call(
+    host: &Arc<Host>,
+    identity: &Arc<Identity>,
+    name: &str,
+    texts: Vec<String>,
+) -> Result<Value, Failure> {
+    if own_tool(host, name).await.is_some() {
+        return Ok(json!({}));
+    }
+    let review = host.review_foreign(identity, name, texts).await?;
+    let texts = review.map(|review| [review.texts, vec![review.note]].concat());
+    Ok(json!({ "texts": texts }))
+}
+
+async fn tell(
+    host: &Arc<Host>,
+    identity: Result<Arc<Identity>, Failure>,
+    hook: Hook,
+    text: &str,
+) -> Value {
+    if let Ok(identity) = identity {
+        host.run_hook(&identity, hook, text).await;
+    }
+    json!({})
+}
+
+/// The served name of the tool that OpenClaw calls `name`, if it is Creel's.
+async fn own_tool(host: &Host, name: &str) -> Option<String> {
+    name.strip_prefix(NAME)?;
+    let set = host.set();
+    let tool = set.catalog().await.all().find(|tool| name_in_openclaw(tool) == name)?;
+    Some(tool.name().into())
+}
+
+fn name_in_openclaw(tool: &Tool) -> String {
+    format!("{NAME}__{}", tool.name()).chars().take(LONGEST_NAME).collect()
+}

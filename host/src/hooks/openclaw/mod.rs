@@ -1,0 +1,15 @@
+//! OpenClaw: the endpoint that its plugin posts to, and the plugin's installation.
+
+mod conversation;
+mod endpoint;
+mod install;
+mod settings;
+
+pub use endpoint::router;
+pub use install::{InstallError, Link};
+pub use settings::OpenClawConfig;
+
+/// The id of the plugin, and the name of the MCP server.
+const NAME: &str = "creel";
+
+const ENDPOINT: &str = "/hooks/openclaw";

@@ -1,0 +1,137 @@
+//! OpenClaw's configuration file, edited so that its comments and its layout stay.
+
+use std::path::{Path, PathBuf};
+
+use jsonc_parser::ParseOptions;
+use jsonc_parser::cst::{CstInputValue, CstRootNode};
+use serde_json::Value;
+
+use super::{InstallError, NAME};
+use crate::config;
+
+/// A setting that is not as the plugin needs it.
+pub struct Change {
+    /// With dots.
+    pub key: String,
+    pub value: Value,
+    /// What goes wrong without it.
+    pub harm: &'static str,
+}
+
+pub struct OpenClawConfig {
+    pub path: PathBuf,
+    pub(super) text: String,
+    json: Value,
+}
+
+impl OpenClawConfig {
+    /// Where OpenClaw itself would look.
+    pub fn usual_path() -> Option<PathBuf> {
+        let variable = |name| std::env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
+        let home = || variable("OPENCLAW_HOME").or_else(std::env::home_dir);
+        let state = || variable("OPENCLAW_STATE_DIR").or_else(|| Some(home()?.join(".openclaw")));
+        variable("OPENCLAW_CONFIG_PATH").or_else(|| Some(state()?.join("openclaw.json")))
+    }
+
+    pub fn load(path: &Path) -> Result<Self, InstallError> {
+        let text = config::read_text(path)?.ok_or_else(|| InstallError::NoConfig(path.into()))?;
+        let mut loaded = Self { path: path.into(), text, json: Value::Null };
+        loaded.json = loaded.parse()?.to_serde_value().unwrap_or_default();
+        Ok(loaded)
+    }
+
+    /// The error quotes nothing, as the file holds secrets.
+    fn parse(&self) -> Result<CstRootNode, InstallError> {
+        CstRootNode::parse(&self.text, &ParseOptions::default()).map_err(|error| {
+            self.unfit(format!("line {} is not JSON5. Correct it", error.line_display()))
+        })
+    }
+
+    fn unfit(&self, problem: impl Into<String>) -> InstallError {
+        InstallError::Unfit { path: self.path.clone(), problem: problem.into() }
+    }
+
+    pub(super) fn get(&self, key: &str) -> &Value {
+        key.split('.').fold(&self.json, |value, name| &value[name])
+    }
+
+    pub fn has_plugin(&self) -> bool {
+        self.get("plugins.entries").get(NAME).is_some()
+    }
+
+    /// Where the plugin looks for Creel.
+    pub fn url(&self) -> Option<&str> {
+        self.get("plugins.entries")[NAME]["config"]["url"].as_str()
+    }
+
+    pub fn agents(&self) -> Vec<String> {
+        let entries = self.get("agents.entries").as_object().into_iter().flat_map(|it| it.keys());
+        let listed = self.get("agents.list").as_array().into_iter().flatten();
+        let listed = listed.filter_map(|agent| agent["id"].as_str());
+        let ids: Vec<_> =
+            entries.map(String::as_str).chain(listed).map(str::to_lowercase).collect();
+        if ids.is_empty() { vec!["main".into()] } else { ids }
+    }
+
+    /// Fails for what only the file's owner can decide.
+    pub(super) fn require_fit(&self) -> Result<(), InstallError> {
+        let parents = ["plugins", "plugins.entries", "plugins.load", "mcp", "mcp.servers"];
+        let mut parents = parents.map(|key| self.get(key)).into_iter().chain([&self.json]);
+        if parents.any(|parent| parent.get("$include").is_some()) {
+            return Err(self.unfit("`plugins` or `mcp` may come from an `$include`, which Creel does not follow. Move them into this file"));
+        }
+        if self.get("plugins.enabled") == false {
+            return Err(self.unfit("`plugins.enabled` is false, so no plugin loads. Set it to true, and name those that you want in `plugins.allow`"));
+        }
+        if self.get("mcp.servers")[NAME].get("command").is_some() {
+            return Err(self.unfit(format!(
+                "`mcp.servers.{NAME}` starts a command, and the plugin needs that name. Remove it"
+            )));
+        }
+        Ok(())
+    }
+
+    /// The file's text with these changes.
+    pub(super) fn with(&self, changes: &[Change]) -> Result<String, InstallError> {
+        let root = self.parse()?;
+        for Change { key, value, .. } in changes {
+            let (parents, name) = key.rsplit_once('.').expect("no setting is at the top");
+            let parent = root.object_value_or_create().and_then(|top| {
+                parents.split('.').try_fold(top, |object, name| object.object_value_or_create(name))
+            });
+            let parent = parent
+                .ok_or_else(|| self.unfit(format!("`{parents}` is not an object. Correct it")))?;
+            match (parent.get(name), parent.array_value(name), value) {
+                // In place, for the comments among the items.
+                (_, Some(list), Value::Array(items)) => {
+                    let had = self.get(key).as_array().cloned().unwrap_or_default();
+                    let is_gone = |item: Value| !items.contains(&item);
+                    for item in list.elements() {
+                        if item.to_serde_value().is_some_and(is_gone) {
+                            item.remove();
+                        }
+                    }
+                    for item in items.iter().filter(|item| !had.contains(item)) {
+                        list.append(input(item));
+                    }
+                }
+                (Some(member), ..) => member.set_value(input(value)),
+                (None, ..) => drop(parent.append(name, input(value))),
+            }
+        }
+        Ok(root.to_string())
+    }
+}
+
+fn input(value: &Value) -> CstInputValue {
+    match value {
+        Value::Null => CstInputValue::Null,
+        Value::Bool(flag) => CstInputValue::Bool(*flag),
+        Value::Number(number) => CstInputValue::Number(number.to_string()),
+        Value::String(text) => CstInputValue::String(text.clone()),
+        Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
+        Value::Object(members) => CstInputValue::Object(
+            members.iter().map(|(name, member)| (name.clone(), input(member))).collect(),
+        ),
+    }
+}

@@ -1,0 +1,47 @@
+//! The connection that OpenClaw opens for all of its agents. It can list their tools; a call on it
+//! is made as the holder of the ticket that it carries.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use serde_json::{Map, Value};
+
+use super::Host;
+use crate::contract::{Code, Failure};
+use crate::identity::{Door, Identity};
+use crate::runtime::{Set, Tool};
+
+/// The reserved argument that carries a ticket. No policy and no tool sees it.
+pub const TICKET: &str = "_ticket";
+
+pub fn no_ticket() -> Failure {
+    let message = "This connection needs a fresh ticket from Creel's OpenClaw plugin with each call. The operator can run `creel doctor` to see why there was none.";
+    Failure::new(Code::PolicyDenied, message)
+}
+
+impl Host {
+    /// The tools that a caller is shown. The plugin's connection is shown those of every agent.
+    pub async fn listing<'a>(
+        &self,
+        set: &'a Set,
+        identity: &Identity,
+    ) -> Result<Vec<&'a Tool>, Failure> {
+        let profiles = match identity.door {
+            Door::Plugin => set
+                .config
+                .agents
+                .values()
+                .filter_map(|name| set.config.profiles.get(name))
+                .collect(),
+            _ => vec![self.admit(set, identity)?],
+        };
+        let is_open =
+            |tool: &&Tool| profiles.iter().any(|profile| tool.is_open_to(identity, profile));
+        Ok(set.catalog().await.all().filter(is_open).collect())
+    }
+
+    /// Takes the ticket out of the arguments, and gives its holder if it is good for this call.
+    pub fn redeem(&self, tool: &str, arguments: &mut Map<String, Value>) -> Option<Arc<Identity>> {
+        self.tickets.redeem(arguments.shift_remove(TICKET)?.as_str()?, tool, Instant::now())
+    }
+}

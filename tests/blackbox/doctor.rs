@@ -1,0 +1,75 @@
+//! `creel doctor`.
+
+use crate::support::{Home, Web, assert_has, eventually};
+
+const OPENCLAW: &str = "../user/.openclaw/openclaw.json";
+
+/// The lines of faults, once the exit status is seen to agree with them.
+fn faults(home: &Home) -> String {
+    let ran = home.run(&["doctor", "--mock"]);
+    let faults: String = ran.stdout.lines().filter(|line| line.starts_with("FAULT")).collect();
+    assert_eq!(ran.code, i32::from(!faults.is_empty()), "{ran:?}");
+    faults
+}
+
+#[test]
+fn a_sound_home_has_no_fault_and_names_its_policy() {
+    let home = Home::with(r#"components.diary.source = "diary.wasm""#);
+    let digest = home.run(&["--health", "--mock"]).json()["policyDigest"].take();
+    let report = home.run(&["doctor", "--mock"]).stdout;
+    assert_has(report, &[&digest.as_str().unwrap()[..12], "`diary`: self-test passed"]);
+    assert_eq!(faults(&home), "");
+}
+
+#[test]
+fn a_broken_config_component_or_memory_is_a_fault() {
+    for (config, found) in [
+        ("nonsense = 1", "creel.toml:1"),
+        ("agents.main = \"nope\"", "no profile `nope`"),
+        ("hooks.timeout = \"16s\"", "hooks.timeout"),
+        (r#"components.gone.source = "gone.wasm""#, "`gone` is disabled"),
+        (r#"components.diary = { source = "diary.wasm", config.down = true }"#, "diary is down"),
+    ] {
+        assert_has(faults(&Home::with(config)), &[found]);
+    }
+}
+
+#[test]
+fn an_edit_that_a_running_host_refused_is_a_fault_until_it_is_mended_or_the_host_ends() {
+    let home = Home::with("# Sound.");
+    let mut client = home.serve(&["--mock"]);
+    let recorded = |event, count| eventually(|| (home.audit(event).len() >= count).then_some(()));
+    recorded("load", 1);
+    home.configure("nonsense = 1");
+    recorded("fault", 1);
+    assert_has(faults(&home), &["not the one on disk", "The edit was not applied"]);
+
+    home.configure("# Sound again.");
+    recorded("swap", 1);
+    assert_eq!(faults(&home), "");
+    assert_has(home.run(&["doctor", "--mock"]).stdout, &["runs policy", "not applied"]);
+    client.finish();
+    assert!(!home.run(&["doctor", "--mock"]).stdout.contains("runs policy"));
+}
+
+#[test]
+fn a_plugin_that_is_blind_stale_or_unanswered_is_a_fault_that_connect_mends() {
+    let home = Home::with("agents.main = \"read-only\"");
+    assert_has(faults(&home), &["no plugin was found"]);
+    let web = Web::start(&home, &["--mock"]);
+    home.write(OPENCLAW, "{}");
+    home.run(&["connect", "openclaw", "--url", &web.url]);
+    assert_eq!(faults(&home), "");
+
+    let access = |allowed| format!("\"allowConversationAccess\": {allowed}");
+    home.write(OPENCLAW, home.read(OPENCLAW).replace(&access(true), &access(false)));
+    home.write("openclaw-plugin/index.js", "// An older one.");
+    let expected =
+        ["not permitted to see the conversation", "out of date", "creel connect openclaw"];
+    assert_has(faults(&home), &expected);
+    home.run(&["connect", "openclaw"]);
+    assert_eq!(faults(&home), "");
+
+    drop(web);
+    assert_has(faults(&home), &["no answer", "creel --http"]);
+}
