@@ -11,6 +11,7 @@
 //! config, identity, contract, files, secrets, text
 //! ```
 
+mod allocator;
 mod audit;
 mod capabilities;
 pub mod cli;

@@ -20,6 +20,7 @@ fn a_mistake_names_its_file_line_and_key() {
             "[profiles.a]\ntools = [\"openclaw_*\"]",
             ["creel.toml:2", "profiles.a.tools", "must name its component"],
         ),
+        ("[components.quota]", ["creel.toml:1", "components.quota", "policy setting"]),
         ("[policy]\nchain = [\"nobody\"]", ["creel.toml:2", "policy.chain", "components.nobody"]),
         (
             "[profiles.a.policy]\n\nrat = \"1/s\"",

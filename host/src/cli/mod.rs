@@ -61,6 +61,7 @@ type Outcome = Result<bool, CliError>;
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
+    crate::allocator::keep_freed_memory();
     let cli = match Cli::try_parse() {
         Ok(Cli { command: Some(Command::Hook(options)), profile, .. }) => {
             return hook::run(&options, profile);

@@ -29,6 +29,9 @@ const DEFAULTS: &str = include_str!("defaults.toml");
 /// Leads the chain unless it is disabled, and reads the settings that name no other policy.
 const BASE_POLICY: &str = "security-policy";
 
+/// The base policy's own tables, which a component of the same name would take from it.
+const BASE_POLICY_TABLES: [&str; 2] = ["quota", "redaction"];
+
 /// The configuration in force, with the text that it came from.
 #[derive(Debug)]
 pub struct Config {
@@ -77,6 +80,14 @@ impl Config {
         }
         for (agent, profile) in &self.agents {
             self.profile(profile).map_err(|lack| self.mistake(&format!("agents.{agent}"), lack))?;
+        }
+        if let Some(name) =
+            BASE_POLICY_TABLES.iter().find(|name| self.components.contains_key(**name))
+        {
+            return Err(self.mistake(
+                &format!("components.{name}"),
+                "that is the name of a policy setting; choose another",
+            ));
         }
         let chain = self.policy.chain.iter().map(|name| ("policy.chain", name));
         let mut named = vec![BASE_POLICY];

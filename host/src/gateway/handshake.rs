@@ -82,7 +82,12 @@ pub async fn connect(
     let is_challenge = |frame: &Frame| frame.event.as_deref() == Some("connect.challenge");
     let challenge = next_frame(&mut socket, is_challenge).await.map_err(unreachable)?;
     let params = connect_params(proof, &challenge["payload"]);
-    tracing::debug!("gateway <- connect {params}");
+    tracing::debug!(
+        "gateway <- connect {} {} as device {}",
+        params["client"],
+        params["scopes"],
+        proof.device.id
+    );
     let sent = socket.send(Message::text(frame::request("connect", "connect", &params))).await;
     sent.map_err(|error| unreachable(error.to_string()))?;
 

@@ -11,8 +11,11 @@ use crate::contract::policy::{self, Call, Decision, Method, Outcome, Request, Re
 use crate::contract::{Code, Failure, Output, Retry};
 use crate::identity::Identity;
 use crate::runtime::{Component, Fault, Judging, Set, Tool};
-use crate::secrets;
 use crate::state::Charge;
+use crate::{secrets, text};
+
+/// A rule's name is cut to this in the audit log.
+const LONGEST_RULE: usize = 256;
 
 #[derive(Clone, Copy)]
 pub struct Chain<'a> {
@@ -66,7 +69,12 @@ fn unavailable(policy: &Component, fault: &Fault) -> Denial {
 }
 
 fn blame(policy: &Component, rule: Option<String>) -> String {
-    rule.map_or_else(|| policy.name.clone(), |rule| format!("{}: {rule}", policy.name))
+    rule.map_or_else(
+        || policy.name.clone(),
+        |rule| {
+            format!("{}: {}", policy.name, text::shorten(secrets::mask(&rule).into(), LONGEST_RULE))
+        },
+    )
 }
 
 impl<'a> Chain<'a> {

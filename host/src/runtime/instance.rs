@@ -60,8 +60,12 @@ impl Code {
                 linked,
             })
         };
-        link().map_err(|error: wasmtime::Error| LoadError::Mismatch(format!("{error:#}")))
+        link().map_err(|error| mismatch(&error))
     }
+}
+
+fn mismatch(error: &wasmtime::Error) -> LoadError {
+    LoadError::Mismatch(format!("{error:#}"))
 }
 
 /// The data of an instance's store.
@@ -119,17 +123,23 @@ impl Instance {
         });
 
         let instance = code.linked.instantiate_async(&mut store).await?;
+        // The exports' types are first checked here.
+        Self::with_exports(code, store, &instance)
+            .map_err(|error| super::Fault::Load(Box::new(mismatch(&error))).into())
+    }
+
+    fn with_exports(
+        code: &Code,
+        mut store: Store<Guest>,
+        instance: &wasmtime::component::Instance,
+    ) -> wasmtime::Result<Self> {
         Ok(Self {
-            component: code.component.load(&mut store, &instance)?,
-            tools: code
-                .tools
-                .as_ref()
-                .map(|tools| tools.load(&mut store, &instance))
-                .transpose()?,
+            component: code.component.load(&mut store, instance)?,
+            tools: code.tools.as_ref().map(|tools| tools.load(&mut store, instance)).transpose()?,
             policy: code
                 .policy
                 .as_ref()
-                .map(|policy| policy.load(&mut store, &instance))
+                .map(|policy| policy.load(&mut store, instance))
                 .transpose()?,
             memory_hooks: code
                 .memory_hooks

@@ -84,7 +84,8 @@ impl Pool {
         }
     }
 
-    pub fn drop_long_idle(&self) {
-        self.0.lock().retain(|idle| idle.since.elapsed() < LONGEST_IDLE);
+    /// Says whether there were any.
+    pub fn drop_long_idle(&self) -> bool {
+        self.0.lock().extract_if(.., |idle| idle.since.elapsed() > LONGEST_IDLE).count() > 0
     }
 }

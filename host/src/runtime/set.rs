@@ -120,6 +120,8 @@ impl Set {
     }
 
     pub fn drop_long_idle_instances(&self) {
-        self.pool.drop_long_idle();
+        if self.pool.drop_long_idle() {
+            crate::allocator::release_freed_memory();
+        }
     }
 }
