@@ -22,6 +22,7 @@ function example(page, language) {
 
 const weather = createServer((request, response) => {
   const { city, days } = Object.fromEntries(new URL(request.url, "http://localhost").searchParams);
+  if (city === "Babel") return request.socket.destroy();
   response.statusCode = city === "Atlantis" ? 404 : 200;
   response.end(JSON.stringify({ city, days }));
 }).listen(0, "127.0.0.1");
@@ -56,6 +57,7 @@ for (const [language, { source, installs }] of Object.entries(LANGUAGES)) {
       assert.deepEqual(forecast, { city: "Å & Ø", days: "2" });
       assert.equal(JSON.parse(await user.call("forecast", { city: "Oslo" })).days, "1");
       await assert.rejects(user.call("forecast", { city: "Atlantis" }), /PARAM_INVALID: There is no/);
+      await assert.rejects(user.call("forecast", { city: "Babel" }), /UNAVAILABLE: No whole/);
       await assert.rejects(user.call("forecast", { days: 2 }), /PARAM_INVALID.*city/);
     });
 

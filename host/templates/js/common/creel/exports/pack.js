@@ -1,7 +1,9 @@
 // The exports of the world `tools-role`.
 import { pack } from "../../app.js";
+import { Failure } from "../pack.js";
 import { object } from "../schema.js";
 import { describe, readTable } from "./component.js";
+import "./fetch.js";
 
 /** @import { Tool } from "creel:plugin/tools@0.1.0" */
 /** @import { Output, Scoping } from "creel:plugin/types@0.1.0" */
@@ -34,9 +36,18 @@ export const tools = {
     })),
 
   /** @type {(name: string, args: string) => Promise<Output>} */
-  callTool: async (name, args) => ({
-    content: [{ tag: "text", val: await pack.call(name, JSON.parse(args)) }],
-  }),
+  async callTool(name, args) {
+    try {
+      return { content: [{ tag: "text", val: await pack.call(name, JSON.parse(args)) }] };
+    } catch (error) {
+      // A `Failure` has a payload, and so has a refusal by one of the host's interfaces.
+      if ("payload" in Object(error)) throw error;
+      console.error(String(error), error instanceof Error ? error.stack : "");
+      const message = "The tool threw an exception. Creel's log has it; report this to its author.";
+      const isRead = pack.tools.get(name)?.effect === "read";
+      throw new Failure(message, "component-failed", isRead ? "never" : "check-first");
+    }
+  },
 };
 
 /**

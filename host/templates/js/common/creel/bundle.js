@@ -1,0 +1,2 @@
+// Tells the bundler that the host provides these modules.
+export default { external: [/^creel:/] };
