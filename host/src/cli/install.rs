@@ -15,6 +15,7 @@ pub async fn add(setting: &Setting, options: Add) -> Outcome {
     let (config, loader) = (setting.config()?, setting.loader()?);
     let artifact = with_bar("Fetching", origin.fetch(&setting.environment)).await?;
     review::show_file(&artifact)?;
+    let roles = artifact.roles.clone();
     let wishes = Wishes {
         name: options.name,
         publisher: options.publisher,
@@ -26,7 +27,7 @@ pub async fn add(setting: &Setting, options: Add) -> Outcome {
         with_bar("Compiling", Installation::plan(&loader, &config, artifact, wishes)).await?;
     let name = installation.name.clone();
     let fresh = if installation.is_upgrade { installation.fresh.as_slice() } else { &[] };
-    review::show_manifest(installation.manifest(), fresh)?;
+    review::show_manifest(installation.manifest(), &roles, fresh)?;
 
     for Assignment { key, value } in &options.grant {
         installation.fill_in(key, value)?;

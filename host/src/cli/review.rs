@@ -18,7 +18,7 @@ pub async fn inspect(setting: &Setting, options: Inspect) -> Outcome {
     show_file(&artifact)?;
     let (loader, config) = (setting.loader()?, Assignment::table(&options.config));
     let component = with_bar("Compiling", artifact.examine(&loader, config)).await?;
-    show_manifest(&component.manifest, &[])?;
+    show_manifest(&component.manifest, &artifact.roles, &[])?;
     Ok(!component.manifest.complaints.iter().any(|complaint| complaint.contains("is not served")))
 }
 
@@ -26,11 +26,11 @@ pub async fn inspect(setting: &Setting, options: Inspect) -> Outcome {
 pub fn show_file(artifact: &Artifact) -> io::Result<()> {
     section("SHA-256", [artifact.digest.clone()])?;
     section("Signer", artifact.signer.map(|signer| signer.to_string()))?;
-    section("Roles", [artifact.roles().collect::<Vec<_>>().join(", ")])
+    section("Roles", [artifact.roles.join(", ")])
 }
 
 /// `fresh` are the requests to mark as new in an upgrade.
-pub fn show_manifest(manifest: &Manifest, fresh: &[Request]) -> io::Result<()> {
+pub fn show_manifest(manifest: &Manifest, roles: &[&str], fresh: &[Request]) -> io::Result<()> {
     let brief = |text: &str| shorten(text.into(), LONGEST_TEXT);
     section("Name", [brief(&manifest.description.name)])?;
     section("Version", [brief(&manifest.description.version)])?;
@@ -46,7 +46,7 @@ pub fn show_manifest(manifest: &Manifest, fresh: &[Request]) -> io::Result<()> {
     let requests = Request::all(manifest);
     let mark = |request| if fresh.contains(request) { "(new) " } else { "" };
     section("Asks for", requests.iter().map(|request| format!("{}{request}", mark(request))))?;
-    let warnings = packaging::warnings(&requests, manifest.is_policy);
+    let warnings = packaging::warnings(&requests, roles);
     warnings.iter().try_for_each(|warning| section("Warning", [warning.clone()]))
 }
 

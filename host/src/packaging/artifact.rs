@@ -30,6 +30,7 @@ pub struct Artifact {
     pub bytes: Bytes,
     pub digest: String,
     pub signer: Option<Publisher>,
+    pub roles: Vec<&'static str>,
     pub(super) imports: Vec<String>,
     pub(super) exports: Vec<String>,
 }
@@ -51,13 +52,9 @@ impl Artifact {
         runtime::require_component(&bytes)?;
         let (imports, exports) =
             interfaces(&bytes).map_err(|error| LoadError::Malformed(error.message().into()))?;
-        Ok(Self { digest: text::digest(&bytes), bytes, signer, imports, exports })
-    }
-
-    pub fn roles(&self) -> impl Iterator<Item = &'static str> {
-        ROLES.into_iter().filter(|role| {
-            self.exports.iter().any(|name| name.starts_with(&format!("creel:plugin/{role}@")))
-        })
+        let mut roles = ROLES.to_vec();
+        roles.retain(|role| exports.iter().any(|it| it.starts_with(&format!("creel:plugin/{role}@"))));
+        Ok(Self { digest: text::digest(&bytes), bytes, signer, roles, imports, exports })
     }
 
     /// Compiles it into the cache, and has it describe itself with nothing granted.

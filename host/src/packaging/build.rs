@@ -162,20 +162,15 @@ impl Project {
     }
 
     fn componentize_py(&self, output: &Path) -> Result<()> {
-        let (role, world) = self.role()?;
+        let (role, _) = self.role()?;
         let own = if cfg!(windows) { "Scripts/componentize-py.exe" } else { "bin/componentize-py" };
         let mut command = self.own_or_on_path(&format!(".venv/{own}"), "componentize-py");
         // This is how it finds the packages that the author installed.
         if self.directory.join(".venv").is_dir() {
             command.env("VIRTUAL_ENV", self.directory.join(".venv"));
         }
-        command.args(["--quiet", "--wit-path", "wit", "--world", &format!("creel:plugin/{world}")]);
-        command.args(["--wit-path", "creel/wasi-http.wit", "--world", "wasi:http/client"]);
-        command
-            .arg("componentize")
-            .arg(format!("creel.exports.{role}"))
-            .arg("--output")
-            .arg(output);
+        command.args(["--quiet", "--wit-path", "wit", "--world", &format!("python-{role}")]);
+        command.args(["componentize", &format!("creel.exports.{role}"), "--output"]).arg(output);
         self.run(&mut command, "componentize-py", &self.set_up()).map(drop)
     }
 
@@ -184,6 +179,7 @@ impl Project {
         let own = if cfg!(windows) { "jco.cmd" } else { "jco" };
         let mut command = self.own_or_on_path(&format!("node_modules/.bin/{own}"), own);
         command.args(["componentize", &format!("creel/exports/{role}.js"), "--bundle"]);
+        command.args(["--bundle-config", "creel/bundle.js"]);
         command.args(["--wit", "wit", "--world-name", world, "--disable", "fetch-event"]);
         self.run(command.arg("--out").arg(output), "jco", &self.set_up()).map(drop)
     }

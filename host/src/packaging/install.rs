@@ -2,7 +2,6 @@
 //! takes effect, so a failure before it changes nothing.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use bytesize::MIB;
 use toml_edit::{InlineTable, Item};
@@ -76,15 +75,13 @@ impl<'a> Installation<'a> {
             return Err(PackagingError::NotAPolicy);
         }
 
-        let previous = reviewed(loader, config, &name).await;
-        let previous = previous.as_ref().map(|component| &component.manifest);
-        let (mut fresh, known) = (Request::all(manifest), previous.map(Request::all));
-        fresh.retain(|request| !known.as_ref().is_some_and(|known| known.contains(request)));
-        let same_powers =
-            previous.is_some_and(|old| old.is_policy == manifest.is_policy) && fresh.is_empty();
+        let (old_requests, old_roles) = reviewed(loader, config, &name).await.unwrap_or_default();
+        let mut fresh = Request::all(manifest);
+        fresh.retain(|request| !old_requests.contains(request));
+        let has_new_role = artifact.roles.iter().any(|role| !old_roles.contains(role));
         let mut installation = Self {
             is_upgrade: entry.is_some(),
-            needs_consent: !(same_powers && pinned.is_some()),
+            needs_consent: pinned.is_none() || has_new_role || !fresh.is_empty(),
             is_followed: wishes.follow.is_some(),
             file: ConfigFile::open(config),
             name,
@@ -303,11 +300,13 @@ async fn require_no_clash(
     Ok(())
 }
 
-/// The version whose requests the operator has answered. Without a `sha256` pin, the file in place
+/// The requests and the roles that the operator has seen. Without a `sha256` pin, the file in place
 /// may be one that nobody has looked at.
-async fn reviewed(loader: &Loader, config: &Config, name: &str) -> Option<Arc<Component>> {
-    config.components.get(name)?.sha256.as_ref()?;
-    loader.begin(config, name).await.ok()
+async fn reviewed(loader: &Loader, config: &Config, name: &str) -> Option<(Vec<Request>, Vec<&'static str>)> {
+    let entry = config.components.get(name).filter(|entry| entry.sha256.is_some())?;
+    let component = loader.begin(config, name).await.ok()?;
+    let artifact = Artifact::read(&config.resolve(entry.source.as_ref()?)).ok()?;
+    Some((Request::all(&component.manifest), artifact.roles))
 }
 
 /// Loads a configuration as a host would, which also fills the cache.

@@ -12,6 +12,12 @@ use crate::runtime::Manifest;
 const MOST_REQUESTS: usize = 100;
 const LONGEST_REQUEST: usize = 400;
 
+/// Roles that are handed private data without asking for it.
+const PRIVILEGED_ROLES: [(&str, &str); 2] = [
+    ("policy", "As a policy it sees every call and result, and can change them."),
+    ("memory-hooks", "As a memory it sees what users say to agents, and adds to their prompts."),
+];
+
 #[derive(Clone, PartialEq)]
 pub struct Request(Capability);
 
@@ -104,7 +110,7 @@ pub fn require_reviewable(manifest: &Manifest) -> Result<()> {
 }
 
 /// What the requests allow together, which none of them shows alone.
-pub fn warnings(requests: &[Request], is_policy: bool) -> Vec<String> {
+pub fn warnings(requests: &[Request], roles: &[&str]) -> Vec<String> {
     let keys = |test: fn(&Request) -> bool| {
         let mut keys: Vec<_> =
             requests.iter().filter(|request| test(request)).map(|r| r.grant().0).collect();
@@ -114,9 +120,9 @@ pub fn warnings(requests: &[Request], is_policy: bool) -> Vec<String> {
     };
     let (mut reads, sends) = (keys(Request::reads_private_data), keys(Request::sends_out));
     let mut warnings = Vec::new();
-    if is_policy {
-        warnings.push("As a policy it sees every call and result, and can change them.".into());
-        reads.push("policy");
+    for (role, warning) in PRIVILEGED_ROLES.into_iter().filter(|(role, _)| roles.contains(role)) {
+        warnings.push(warning.into());
+        reads.push(role);
     }
     if !reads.is_empty() && !sends.is_empty() {
         let (reads, sends) = (reads.join(", "), sends.join(", "));
@@ -129,9 +135,9 @@ pub fn warnings(requests: &[Request], is_policy: bool) -> Vec<String> {
 mod tests {
     use super::*;
 
-    fn could_leak(capabilities: &[Capability], is_policy: bool) -> bool {
+    fn could_leak(capabilities: &[Capability], role: &str) -> bool {
         let requests: Vec<_> = capabilities.iter().cloned().map(Request).collect();
-        warnings(&requests, is_policy).iter().any(|warning| warning.contains("send it out"))
+        warnings(&requests, &[role]).iter().any(|warning| warning.contains("send it out"))
     }
 
     #[test]
@@ -139,12 +145,13 @@ mod tests {
         let http = || Capability::Http("https://a.test".into());
         let env = || Capability::Env("KEY".into());
         let gateway = |pattern: &str| Capability::Gateway(pattern.into());
-        assert!(!could_leak(&[http()], false));
-        assert!(!could_leak(&[env(), gateway("cron.list")], false));
-        assert!(!could_leak(&[Capability::Counters], true));
-        assert!(could_leak(&[env(), http()], false));
-        assert!(could_leak(&[gateway("cron.list"), http()], false));
-        assert!(could_leak(&[gateway("cron.*")], false));
-        assert!(could_leak(&[http()], true));
+        assert!(!could_leak(&[http()], "tools"));
+        assert!(!could_leak(&[env(), gateway("cron.list")], "tools"));
+        assert!(!could_leak(&[Capability::Counters], "policy"));
+        assert!(could_leak(&[env(), http()], "tools"));
+        assert!(could_leak(&[gateway("cron.list"), http()], "tools"));
+        assert!(could_leak(&[gateway("cron.*")], "tools"));
+        assert!(could_leak(&[http()], "policy"));
+        assert!(could_leak(&[http()], "memory-hooks"));
     }
 }

@@ -128,6 +128,17 @@ fn an_upgrade_from_the_same_publisher_asks_only_if_it_wants_more() {
 }
 
 #[test]
+fn an_upgrade_that_turns_a_pack_into_a_policy_asks() {
+    let home = Home::new();
+    write_pack(&home, json!({}));
+    sign(&home, "key");
+    succeeds(add(&home, &["--yes"]));
+    write_policy(&home);
+    sign(&home, "key");
+    refuses(&home, || add(&home, &["--name", "weather"]), &["--yes"]);
+}
+
+#[test]
 fn an_unsigned_file_takes_over_an_entry_only_with_a_yes() {
     let home = Home::new();
     write_pack(&home, json!({}));
