@@ -53,7 +53,9 @@ impl Artifact {
         let (imports, exports) =
             interfaces(&bytes).map_err(|error| LoadError::Malformed(error.message().into()))?;
         let mut roles = ROLES.to_vec();
-        roles.retain(|role| exports.iter().any(|it| it.starts_with(&format!("creel:plugin/{role}@"))));
+        roles.retain(|role| {
+            exports.iter().any(|it| it.starts_with(&format!("creel:plugin/{role}@")))
+        });
         Ok(Self { digest: text::digest(&bytes), bytes, signer, roles, imports, exports })
     }
 

@@ -302,7 +302,11 @@ async fn require_no_clash(
 
 /// The requests and the roles that the operator has seen. Without a `sha256` pin, the file in place
 /// may be one that nobody has looked at.
-async fn reviewed(loader: &Loader, config: &Config, name: &str) -> Option<(Vec<Request>, Vec<&'static str>)> {
+async fn reviewed(
+    loader: &Loader,
+    config: &Config,
+    name: &str,
+) -> Option<(Vec<Request>, Vec<&'static str>)> {
     let entry = config.components.get(name).filter(|entry| entry.sha256.is_some())?;
     let component = loader.begin(config, name).await.ok()?;
     let artifact = Artifact::read(&config.resolve(entry.source.as_ref()?)).ok()?;
