@@ -1,0 +1,102 @@
+// OpenClaw's agents, connected to a Creel that serves HTTP, as `creel connect openclaw` leaves them.
+import assert from "node:assert/strict";
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+
+import { BINARY, newHome } from "./creel.js";
+import { freePort, startGateway, until } from "./gateway.js";
+import { connectPeer } from "./peer.js";
+
+const textOf = ({ content }) =>
+  [content ?? []]
+    .flat()
+    .map((part) => part.text ?? part)
+    .join("\n");
+
+/** `agents` holds each agent's entry in OpenClaw's configuration. */
+export async function startAgents({ toml, agents }) {
+  const env = { ...newHome(toml), OPENCLAW_MOCK: "1" };
+  const port = await freePort();
+  const url = `http://127.0.0.1:${port}`;
+  const creel = (...words) => spawnSync(BINARY, words, { env, cwd: env.HOME, encoding: "utf8" });
+  let host, workspace;
+
+  async function startHost() {
+    const options = { env, cwd: env.HOME, stdio: ["ignore", "ignore", "inherit"] };
+    host = spawn(BINARY, ["--http", `--http-port=${port}`], options);
+    await until("Creel to serve", () => fetch(`${url}/health`).catch(() => false));
+  }
+  const stopHost = async () => host.kill("SIGKILL") && (await once(host, "exit"));
+
+  function prepare(path) {
+    const config = JSON.parse(readFileSync(path, "utf8"));
+    workspace = join(dirname(path), "workspace");
+    mkdirSync(workspace);
+    config.gateway.http = { endpoints: { chatCompletions: { enabled: true } } };
+    config.plugins = { allow: ["creel"], slots: { memory: "none" } };
+    config.tools = { toolSearch: false };
+    config.agents.ownership = "explicit";
+    config.agents.defaults.skipBootstrap = true;
+    config.agents.entries = Object.fromEntries(
+      Object.entries(agents).map(([id, entry]) => [id, { workspace, ...entry }]),
+    );
+    writeFileSync(path, `// The operator's own file.\n${JSON.stringify(config, null, 2)}`);
+    env.OPENCLAW_CONFIG_PATH = path;
+    const connected = creel("connect", "openclaw", "--url", url);
+    assert.equal(connected.status, 0, connected.stderr);
+    return startHost();
+  }
+
+  process.once("exit", () => host?.kill("SIGKILL"));
+  const gateway = await startGateway({ prepare });
+
+  /** One turn, and what the model was shown in it. */
+  async function turn(session, content) {
+    const { inputs } = gateway.outside;
+    const before = inputs.length;
+    const response = await fetch(`${gateway.url.replace("ws", "http")}/v1/chat/completions`, {
+      method: "POST",
+      headers: {
+        authorization: `Bearer ${gateway.token}`,
+        "content-type": "application/json",
+        "x-openclaw-session-key": session,
+      },
+      body: JSON.stringify({
+        model: `openclaw/${session.split(":")[1]}`,
+        messages: [{ role: "user", content }],
+      }),
+    });
+    const log = () => readFileSync(join(gateway.state, "gateway.log"), "utf8").slice(-3000);
+    assert.ok(response.ok, response.ok || `${await response.text()}\n${log()}`);
+    const { messages, tools = [] } = inputs.slice(before).at(-1);
+    const result = messages.findLast(({ role }) => role === "tool");
+    return {
+      reply: (await response.json()).choices[0].message.content,
+      seen: messages.map(textOf).join("\n"),
+      offered: tools.map((tool) => tool.function.name),
+      result: result && textOf(result),
+    };
+  }
+
+  return {
+    gateway,
+    workspace,
+    creel,
+    turn,
+    startHost,
+    stopHost,
+    configPath: env.OPENCLAW_CONFIG_PATH,
+    tomlPath: join(env.CREEL_HOME, "creel.toml"),
+    /** A turn in which the model calls one tool. */
+    call: (session, tool, args) => turn(session, `Call: ${tool} ${JSON.stringify(args)}`),
+    async rpc(method, params) {
+      const peer = await connectPeer(gateway);
+      return peer.request(method, params).finally(peer.close);
+    },
+    audit: (event) =>
+      creel("audit", "--json", "--event", event).stdout.split("\n").filter(Boolean).map(JSON.parse),
+    stop: () => Promise.all([gateway.stop(), stopHost()]),
+  };
+}
