@@ -144,7 +144,7 @@ impl Instance {
             memory_hooks: code
                 .memory_hooks
                 .as_ref()
-                .map(|hooks| hooks.load(&mut store, &instance))
+                .map(|hooks| hooks.load(&mut store, instance))
                 .transpose()?,
             store,
         })
