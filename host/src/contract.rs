@@ -12,6 +12,9 @@ mod generated {
                 include creel:plugin/tools-role@0.1.0;
                 include creel:plugin/policy-role@0.1.0;
                 include creel:plugin/memory-hooks-role@0.1.0;
+                include creel:plugin/prompts-role@0.1.0;
+                include creel:plugin/resources-role@0.1.0;
+                include creel:plugin/completion-role@0.1.0;
             }
         ",
         imports: {
@@ -31,7 +34,9 @@ pub use generated::creel::plugin::types::*;
 pub use generated::creel::plugin::{
     context, counters, elicitation, gateway, gateway_admin, grants, sql, types,
 };
-pub use generated::exports::creel::plugin::{component, memory_hooks, policy, tools};
+pub use generated::exports::creel::plugin::{
+    completion, component, memory_hooks, policy, prompts, resources, tools,
+};
 
 impl Failure {
     /// A failure that a retry will not mend.

@@ -44,3 +44,18 @@ role!(
     "export_memory_hooks",
     "package creel:sdk; world with-memory-hooks { export creel:plugin/memory-hooks@0.1.0; }"
 );
+role!(
+    prompts,
+    "export_prompts",
+    "package creel:sdk; world with-prompts { export creel:plugin/prompts@0.1.0; }"
+);
+role!(
+    resources,
+    "export_resources",
+    "package creel:sdk; world with-resources { export creel:plugin/resources@0.1.0; }"
+);
+role!(
+    completion,
+    "export_completion",
+    "package creel:sdk; world with-completion { export creel:plugin/completion@0.1.0; }"
+);

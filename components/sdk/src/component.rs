@@ -60,6 +60,9 @@ macro_rules! export {
     (@tools) => { $crate::export!(@role tools, export_tools); };
     (@policy) => { $crate::export!(@role policy, export_policy); };
     (@memory_hooks) => { $crate::export!(@role memory_hooks, export_memory_hooks); };
+    (@prompts) => { $crate::export!(@role prompts, export_prompts); };
+    (@resources) => { $crate::export!(@role resources, export_resources); };
+    (@completion) => { $crate::export!(@role completion, export_completion); };
     (@role $role:ident, $export:ident) => {
         #[cfg(target_family = "wasm")]
         $crate::bindings::$role::$export!(Exported with_types_in $crate::bindings::$role);

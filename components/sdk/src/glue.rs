@@ -6,13 +6,17 @@ use std::marker::PhantomData;
 
 use serde::de::DeserializeOwned;
 
+use crate::bindings::completion::exports::creel::plugin::completion;
 use crate::bindings::component::exports::creel::plugin::component;
 use crate::bindings::memory_hooks::exports::creel::plugin::memory_hooks;
 use crate::bindings::policy::exports::creel::plugin::policy;
+use crate::bindings::prompts::exports::creel::plugin::prompts;
+use crate::bindings::resources::exports::creel::plugin::resources;
 use crate::bindings::tools::exports::creel::plugin::tools;
 use crate::policy::{Call, Decision, Outcome, Policy, Redaction, Request, Revision};
 use crate::{
-    Code, Component, ConfigError, Failure, MemoryHooks, Output, Pack, Result, Tool, context,
+    Body, Code, Completion, Component, ConfigError, Failure, MemoryHooks, Output, Pack, Prompt,
+    Prompts, Resources, Result, Tool, Typing, context, parse_arguments,
 };
 
 /// What only the author's crate knows.
@@ -87,7 +91,7 @@ impl<M: Manifest<Component: Pack>> tools::Guest for Exported<M> {
     fn call_tool(name: String, arguments: String) -> Result<Output> {
         Self::with_tools(|tools| match tools.iter().find(|tool| tool.name() == name) {
             Some(tool) => tool.call(&arguments),
-            None => Err(Failure::new(Code::ToolNotAllowed, format!("This pack has no `{name}`."))),
+            None => Err(unknown(&name)),
         })
     }
 }
@@ -138,4 +142,43 @@ impl<M: Manifest<Component: MemoryHooks>> memory_hooks::Guest for Exported<M> {
     fn self_test() -> Result<String> {
         Self::with(MemoryHooks::self_test)
     }
+}
+
+impl<M: Manifest<Component: Prompts>> prompts::Guest for Exported<M> {
+    fn list_prompts() -> Vec<prompts::Prompt> {
+        Self::with(|source| source.prompts()).into_iter().map(Prompt::into_declaration).collect()
+    }
+
+    fn get_prompt(name: String, arguments: String) -> Result<Vec<prompts::Message>> {
+        let found = Self::with(|source| source.prompts()).into_iter().find(|it| it.name == name);
+        (found.ok_or_else(|| unknown(&name))?.fill)(&arguments)
+    }
+}
+
+impl<M: Manifest<Component: Resources>> resources::Guest for Exported<M> {
+    fn list_resources() -> Vec<resources::ResourceInfo> {
+        Self::with(|source| source.resources()).into_iter().map(|it| it.info).collect()
+    }
+
+    fn read_resource(name: String, variables: String) -> Result<Body> {
+        let found =
+            Self::with(|source| source.resources()).into_iter().find(|it| it.info.name == name);
+        (found.ok_or_else(|| unknown(&name))?.read)(&variables)
+    }
+}
+
+impl<M: Manifest<Component: Completion>> completion::Guest for Exported<M> {
+    fn complete(
+        target: completion::Target,
+        argument: String,
+        typed: String,
+        others: String,
+    ) -> Result<Vec<String>> {
+        let typing = Typing { target, argument, typed, others: parse_arguments(&others)? };
+        Self::with(|source| source.complete(&typing))
+    }
+}
+
+fn unknown(name: &str) -> Failure {
+    Failure::new(Code::ToolNotAllowed, format!("This pack has no `{name}`."))
 }

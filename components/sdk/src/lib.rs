@@ -19,12 +19,14 @@
 //! ```
 //!
 //! A component with a configuration or with other roles implements [`Component`] and a trait for
-//! each role ([`Pack`], [`policy::Policy`], [`MemoryHooks`]), and names them in [`export!`].
+//! each role ([`Pack`], [`Prompts`], [`Resources`], [`policy::Policy`], [`MemoryHooks`]), and names them in [`export!`].
 
 #[doc(hidden)]
 pub mod bindings;
+mod completion;
 mod component;
 pub mod dirs;
+pub mod elicitation;
 pub mod env;
 mod failure;
 #[doc(hidden)]
@@ -33,7 +35,9 @@ pub mod http;
 mod memory;
 mod output;
 pub mod policy;
+mod prompt;
 pub mod random;
+mod resource;
 mod schema;
 pub mod sql;
 mod streams;
@@ -46,9 +50,12 @@ pub use bindings::creel::plugin::types::{
     Media, Output, Place, Retry, Scope, Scoped, Scoping,
 };
 pub use bindings::creel::plugin::{context, counters, gateway, gateway_admin};
+pub use completion::{Completion, Target, Typing};
 pub use component::{Component, NoConfig};
 pub use failure::Result;
 pub use memory::MemoryHooks;
 pub use output::{IntoOutput, Json, Structured, progress};
+pub use prompt::{Message, Prompt, Prompts, Speaker};
+pub use resource::{Resource, Resources};
 pub use schema::schema_of;
-pub use tool::{Pack, Tool, parse_arguments};
+pub use tool::{NoArguments, Pack, Tool, parse_arguments};

@@ -26,11 +26,6 @@ pub struct Json<T>(pub T);
 pub struct Structured<T>(pub T);
 
 impl Content {
-    /// Prose.
-    pub fn text(text: impl Into<String>) -> Self {
-        Self::Text(text.into())
-    }
-
     /// A picture, from its bytes.
     pub fn image(mime_type: &str, data: impl Into<Vec<u8>>) -> Self {
         Self::Image(Media { mime_type: mime_type.into(), data: data.into() })
@@ -45,6 +40,18 @@ impl Content {
     pub fn document(uri: impl Into<String>, mime_type: &str, body: impl Into<Body>) -> Self {
         let mime_type = Some(mime_type.into());
         Self::Document(Document { uri: uri.into(), mime_type, body: body.into() })
+    }
+}
+
+impl From<String> for Content {
+    fn from(text: String) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl From<&str> for Content {
+    fn from(text: &str) -> Self {
+        Self::Text(text.into())
     }
 }
 

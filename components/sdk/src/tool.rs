@@ -85,11 +85,7 @@ impl Tool {
     /// Declares that the argument or result field `name` names a thing in `scope`.
     #[must_use]
     pub fn scoped(mut self, place: Place, name: &str, scope: &str) -> Self {
-        let scoped = Scoped { name: name.into(), scope: scope.into(), place };
-        match &mut self.conduct.scoping {
-            Scoping::By(all) => all.push(scoped),
-            other => *other = Scoping::By(vec![scoped]),
-        }
+        self.conduct.scoping.add(place, name, scope);
         self
     }
 
@@ -164,6 +160,20 @@ impl Tool {
         }
     }
 }
+
+impl Scoping {
+    pub(crate) fn add(&mut self, place: Place, name: &str, scope: &str) {
+        let scoped = Scoped { name: name.into(), scope: scope.into(), place };
+        match self {
+            Self::By(all) => all.push(scoped),
+            other => *other = Self::By(vec![scoped]),
+        }
+    }
+}
+
+/// The arguments of a tool, a prompt or a resource that takes none.
+#[derive(Debug, serde::Deserialize, JsonSchema)]
+pub struct NoArguments {}
 
 /// Reads a tool's arguments into their type. A mistake is `PARAM_INVALID` and names the field.
 pub fn parse_arguments<A: DeserializeOwned>(arguments: &str) -> Result<A> {

@@ -28,6 +28,7 @@ use serde_json::Value;
 use wasmtime::component::{HasSelf, Linker};
 
 use crate::config::Home;
+use crate::contract::elicitation::{Answer, Question};
 use crate::contract::{self, Caller, Code, ConfigError, Effect, Failure};
 use crate::gateway::{Gateways, MethodTraits};
 use crate::state::{Charge, State};
@@ -67,6 +68,9 @@ pub trait Supervisor: Send + Sync {
     async fn redact(&self, text: String) -> Result<String, Failure>;
 
     async fn progress(&self, done: f64, total: Option<f64>, message: Option<String>);
+
+    /// The user's answers, or `None` if the call must stop and wait for them.
+    async fn ask(&self, questions: Vec<Question>) -> Result<Option<Vec<Answer>>, Failure>;
 
     /// Hears that the component reached for a capability that it may not have.
     fn refused(&self, capability: &str);

@@ -6,7 +6,7 @@ use super::arguments::Call;
 use super::{CliError, Outcome, Setting, log, serve};
 use crate::audit::Event;
 use crate::contract::{Audience, Body, Content, Document, Output};
-use crate::pipeline::{Answer, ToolCall};
+use crate::pipeline::{Dialogue, ToolCall};
 use crate::{mcp, text};
 
 /// The payload goes to standard output. Any further blocks, such as the policy's note, go to
@@ -19,15 +19,15 @@ pub async fn call(setting: &Setting, call: &Call) -> Outcome {
         tool: call.tool.clone(),
         arguments,
         consent: None,
+        dialogue: Dialogue::default(),
         progress: None,
         cancelled: serve::stop_signal()?,
     };
     let answer = host.call(&identity, call).await;
     host.finish().await;
-    let failure = match answer {
-        Answer::Output(output) => return Ok(print_output(output).map(|()| true)?),
-        Answer::Failure(failure) => failure,
-        Answer::NeedsApproval(waiting) => waiting.failure,
+    let failure = match answer.without_user() {
+        Ok(output) => return Ok(print_output(output).map(|()| true)?),
+        Err(failure) => failure,
     };
     print_text(&failure.render())?;
     Ok(false)

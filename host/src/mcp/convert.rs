@@ -41,7 +41,7 @@ pub fn failure(failure: &Failure) -> CallToolResult {
     CallToolResult::error(vec![ContentBlock::text(failure.render())])
 }
 
-fn content(content: Content) -> ContentBlock {
+pub fn content(content: Content) -> ContentBlock {
     match content {
         Content::Text(text) => ContentBlock::text(text),
         Content::Image(media) => ContentBlock::image(BASE64.encode(media.data), media.mime_type),
@@ -55,7 +55,7 @@ fn content(content: Content) -> ContentBlock {
     }
 }
 
-fn document(Document { uri, mime_type, body }: Document) -> ResourceContents {
+pub fn document(Document { uri, mime_type, body }: Document) -> ResourceContents {
     match body {
         Body::Text(text) => {
             ResourceContents::TextResourceContents { uri, mime_type, text, meta: None }

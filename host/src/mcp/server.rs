@@ -3,18 +3,23 @@
 use std::sync::Arc;
 
 use rmcp::model::{
-    CacheScope, CallToolRequestParams, CallToolResponse, CustomRequest, CustomResult,
-    DiscoverResult, ErrorCode, Implementation, InitializeRequestParams, InitializeResult,
-    JsonObject, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam,
-    ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
+    CacheScope, CallToolRequestParams, CallToolResponse, CompleteRequestParams, CompleteResult,
+    CustomRequest, CustomResult, DiscoverResult, ErrorCode, GetPromptRequestParams,
+    GetPromptResponse, Implementation, InitializeRequestParams, InitializeResult,
+    ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult,
+    PaginatedRequestParams, ProgressNotificationParam, ReadResourceRequestParams,
+    ReadResourceResponse, ServerCapabilities, ServerConfig, SubscribeRequestParams,
+    SubscriptionFilter, Tool, UnsubscribeRequestParams,
 };
 use rmcp::service::{NotificationContext, RequestContext, RoleServer, SubscriptionContext};
 use rmcp::{ErrorData, ServerHandler};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::approval::{self, Asked, Reply};
-use super::convert;
+use super::approval::Reply;
+use super::notices::{Subscribed, Swaps};
+use super::rounds::{Attempt, Ending, Round};
+use super::{convert, offers};
 use crate::contract::{Code, Failure};
 use crate::identity::{Door, Identity};
 use crate::pipeline::{Answer, Host, Progress, ToolCall};
@@ -22,11 +27,24 @@ use crate::pipeline::{Answer, Host, Progress, ToolCall};
 /// A tool that reports progress faster than the client reads it waits here.
 const PROGRESS_QUEUE: usize = 16;
 
+/// The addresses that one session subscribes to, together.
+const MOST_SUBSCRIBED_BYTES: usize = 64 << 10;
+
+/// A list is this caller's, and an edit may change it at any moment.
+macro_rules! private_list {
+    ($result:ty, $items:expr) => {{
+        let mut list = <$result>::with_all_items($items);
+        (list.ttl_ms, list.cache_scope) = (Some(0), Some(CacheScope::Private));
+        list
+    }};
+}
+
 /// Lives as long as a session, or as one stateless request. All state is the host's.
 pub struct Server {
-    host: Arc<Host>,
+    pub(super) host: Arc<Host>,
     /// The caller on stdio. Over HTTP, each request carries its own.
     identity: Option<Arc<Identity>>,
+    subscribed: Subscribed,
     ended: CancellationToken,
 }
 
@@ -38,10 +56,10 @@ impl Drop for Server {
 
 impl Server {
     pub fn new(host: Arc<Host>, identity: Option<Arc<Identity>>) -> Self {
-        Self { host, identity, ended: CancellationToken::new() }
+        Self { host, identity, subscribed: Subscribed::default(), ended: CancellationToken::new() }
     }
 
-    fn identity<'a>(
+    pub(super) fn identity<'a>(
         &'a self,
         context: &'a RequestContext<RoleServer>,
     ) -> Result<&'a Arc<Identity>, ErrorData> {
@@ -50,6 +68,14 @@ impl Server {
             .as_ref()
             .or_else(from_request)
             .ok_or_else(|| ErrorData::invalid_request("The caller is not known.", None))
+    }
+
+    /// The plugin's connection speaks for many agents, and only a call to a tool names one.
+    fn narrow(&self, capabilities: &mut ServerCapabilities, context: &RequestContext<RoleServer>) {
+        if self.identity(context).is_ok_and(|identity| identity.door == Door::Plugin) {
+            (capabilities.prompts, capabilities.resources, capabilities.completions) =
+                (None, None, None);
+        }
     }
 
     async fn instructions(
@@ -65,12 +91,11 @@ impl Server {
     }
 
     /// Makes one call, and forwards its progress if the client asked for that.
-    async fn call(
+    pub(super) async fn call(
         &self,
         identity: &Arc<Identity>,
         tool: &str,
-        arguments: JsonObject,
-        reply: Option<Reply>,
+        Attempt { arguments, approval: reply, dialogue }: Attempt,
         context: &RequestContext<RoleServer>,
     ) -> Answer {
         if let Some(Reply { id, accepted: false }) = &reply {
@@ -85,6 +110,7 @@ impl Server {
             tool: tool.into(),
             arguments,
             consent,
+            dialogue,
             progress: None,
             cancelled: context.ct.clone(),
         };
@@ -107,8 +133,16 @@ impl Server {
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        let capabilities =
-            ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build();
+        let capabilities = ServerCapabilities::builder()
+            .enable_tools()
+            .enable_tool_list_changed()
+            .enable_prompts()
+            .enable_prompts_list_changed()
+            .enable_resources()
+            .enable_resources_list_changed()
+            .enable_resources_subscribe()
+            .enable_completions()
+            .build();
         ServerConfig::new(capabilities)
             .with_server_info(Implementation::new("creel", crate::VERSION))
     }
@@ -119,6 +153,7 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<InitializeResult, ErrorData> {
         let mut result = self.negotiate_initialize(&request)?;
+        self.narrow(&mut result.capabilities, &context);
         result.instructions = Box::pin(self.instructions(&context)).await?;
         context.peer.set_peer_info(request);
         Ok(result)
@@ -129,6 +164,7 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<DiscoverResult, ErrorData> {
         let mut info = self.get_info();
+        self.narrow(&mut info.capabilities, &context);
         info.instructions = Box::pin(self.instructions(&context)).await?;
         Ok(DiscoverResult::from_server_info(self.supported_protocol_versions().into_owned(), info))
     }
@@ -143,10 +179,7 @@ impl ServerHandler for Server {
         let tools = tools
             .map_err(|failure| ErrorData::invalid_request(failure.render(), None))?
             .into_iter();
-        let mut list = ListToolsResult::with_all_items(tools.map(convert::tool).collect());
-        // The list is this caller's, and an edit may change it at any moment.
-        (list.ttl_ms, list.cache_scope) = (Some(0), Some(CacheScope::Private));
-        Ok(list)
+        Ok(private_list!(ListToolsResult, tools.map(convert::tool).collect()))
     }
 
     /// Only the HTTP header checks read this, and only for a schema that asks for them.
@@ -169,37 +202,98 @@ impl ServerHandler for Server {
             _ => None,
         };
         let identity = holder.as_ref().unwrap_or(identity);
-        let may_elicit = || {
-            self.host
-                .set()
-                .config
-                .profiles
-                .get(&identity.principal.profile)
-                .is_some_and(|profile| profile.elicitation != Some(false))
+        let round = Round {
+            identity,
+            tool: &params.name,
+            arguments: params.arguments.unwrap_or_default(),
+            responses: params.input_responses,
+            state: params.request_state,
         };
-        let mut reply = approval::reply_in(&params).filter(|_| may_elicit());
-        let mut arguments = params.arguments.unwrap_or_default();
-        loop {
-            let is_repeat = reply.is_some();
-            let result = match self.call(identity, &params.name, arguments, reply, &context).await {
-                Answer::Output(output) => convert::output(output),
-                Answer::Failure(failure) => convert::failure(&failure),
-                Answer::NeedsApproval(waiting) if is_repeat || !may_elicit() => {
-                    convert::failure(&waiting.failure)
-                }
-                Answer::NeedsApproval(waiting) => {
-                    match Box::pin(approval::ask(&waiting.approval, &context)).await {
-                        Asked::Later(question) => return Ok(question.into()),
-                        Asked::Unable => convert::failure(&waiting.failure),
-                        Asked::Replied(given) => {
-                            (reply, arguments) = (Some(given), waiting.arguments);
-                            continue;
-                        }
-                    }
-                }
-            };
-            return Ok(result.into());
+        Ok(match self.converse(round, &context).await? {
+            Ending::Output(output) => convert::output(output).into(),
+            Ending::Failure(failure) => convert::failure(&failure).into(),
+            Ending::Later(questions) => (*questions).into(),
+        })
+    }
+
+    async fn list_prompts(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ListPromptsResult, ErrorData> {
+        Ok(private_list!(ListPromptsResult, self.offers(&context, offers::prompt).await?))
+    }
+
+    async fn get_prompt(
+        &self,
+        params: GetPromptRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        Box::pin(self.fill_prompt(params, &context)).await
+    }
+
+    async fn list_resources(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        Ok(private_list!(ListResourcesResult, self.offers(&context, offers::resource).await?))
+    }
+
+    async fn list_resource_templates(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ListResourceTemplatesResult, ErrorData> {
+        Ok(private_list!(
+            ListResourceTemplatesResult,
+            self.offers(&context, offers::resource_template).await?
+        ))
+    }
+
+    async fn read_resource(
+        &self,
+        params: ReadResourceRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        Box::pin(self.fetch_resource(params, &context)).await
+    }
+
+    async fn subscribe(
+        &self,
+        params: SubscribeRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<(), ErrorData> {
+        let found = Box::pin(self.locate(&params.uri, &context)).await?;
+        found.ok_or_else(|| offers::not_found(&params.uri))?;
+        let mut subscribed = self.subscribed.lock();
+        if subscribed.iter().chain([&params.uri]).map(String::len).sum::<usize>()
+            > MOST_SUBSCRIBED_BYTES
+        {
+            return Err(ErrorData::invalid_params(
+                "There are too many subscriptions. End some first.",
+                None,
+            ));
         }
+        subscribed.insert(params.uri);
+        Ok(())
+    }
+
+    async fn unsubscribe(
+        &self,
+        params: UnsubscribeRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<(), ErrorData> {
+        self.subscribed.lock().remove(&params.uri);
+        Ok(())
+    }
+
+    async fn complete(
+        &self,
+        params: CompleteRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CompleteResult, ErrorData> {
+        Box::pin(self.suggest(params, &context)).await
     }
 
     /// A request whose parameters do not fit its method arrives here too.
@@ -223,12 +317,9 @@ impl ServerHandler for Server {
 
     /// Clients with a session hear of swaps for as long as it lasts.
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        let mut swaps = self.host.swaps();
-        tokio::spawn(self.ended.clone().run_until_cancelled_owned(async move {
-            while swaps.changed().await.is_ok()
-                && context.peer.notify_tool_list_changed().await.is_ok()
-            {}
-        }));
+        let telling =
+            Swaps::new(self.host.swaps()).tell_session(context.peer, Arc::clone(&self.subscribed));
+        tokio::spawn(self.ended.clone().run_until_cancelled_owned(telling));
     }
 
     fn accepted_subscription_filter(
@@ -240,12 +331,9 @@ impl ServerHandler for Server {
 
     /// Clients without a session hear of swaps while they listen.
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
-        let mut swaps = self.host.swaps();
-        loop {
-            tokio::select! {
-                () = context.cancelled() => return Ok(()),
-                Ok(()) = swaps.changed() => drop(context.sink().notify_tool_list_changed().await),
-            }
+        tokio::select! {
+            () = context.cancelled() => Ok(()),
+            () = Swaps::new(self.host.swaps()).tell_listener(&context) => Ok(()),
         }
     }
 }

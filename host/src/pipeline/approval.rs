@@ -47,7 +47,7 @@ impl Host {
 
 impl Passage {
     /// The order of the arguments does not matter.
-    fn digest_of_call(&self, tool: &Tool, arguments: &Value) -> String {
+    pub(super) fn digest_of_call(&self, tool: &Tool, arguments: &Value) -> String {
         let mut call =
             json!([self.identity.principal, tool.name(), tool.component.digest(), arguments]);
         call.sort_all_objects();

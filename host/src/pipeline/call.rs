@@ -12,6 +12,7 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::approval::Waiting;
 use super::chain::{Chain, Question};
+use super::dialogue::{Asking, Dialogue};
 use super::held::Held;
 use super::supervisor::Supervision;
 use super::trail::{self, Trail};
@@ -31,6 +32,8 @@ pub struct ToolCall {
     pub arguments: Map<String, Value>,
     /// The id of a request for approval that the client's user has just accepted.
     pub consent: Option<String>,
+    /// What the user has answered so far. The default is for a caller without a user.
+    pub dialogue: Dialogue,
     pub progress: Option<mpsc::Sender<Progress>>,
     pub cancelled: CancellationToken,
 }
@@ -46,12 +49,28 @@ pub enum Answer {
     Output(Output),
     Failure(Failure),
     NeedsApproval(Box<Waiting>),
+    NeedsInput(Box<Asking>),
+}
+
+impl Answer {
+    /// For a caller that has no user to ask.
+    pub fn without_user(self) -> Result<Output, Failure> {
+        match self {
+            Self::Output(output) => Ok(output),
+            Self::Failure(failure) => Err(failure),
+            Self::NeedsApproval(waiting) => Err(waiting.failure),
+            Self::NeedsInput(_) => {
+                Err(Failure::new(Code::Unavailable, "The user cannot be asked."))
+            }
+        }
+    }
 }
 
 /// Why a call gives no output.
 pub(super) enum Halt {
     Failed(Failure),
     Ask(Box<Waiting>),
+    Input(Box<Asking>),
     Cancelled,
 }
 
@@ -131,7 +150,8 @@ impl Passage {
         request: ToolCall,
         ran: &mut Option<Effect>,
     ) -> Result<Output, Halt> {
-        let ToolCall { tool: name, mut arguments, consent, progress, cancelled } = request;
+        let ToolCall { tool: name, mut arguments, consent, dialogue, progress, cancelled } =
+            request;
         let view = arguments::take_view(&mut arguments);
         let mut arguments = Value::Object(arguments);
 
@@ -141,7 +161,10 @@ impl Passage {
         let held = self.host.held.find(view.as_ref(), &self.identity, tool)?;
 
         // 4. The policy, before.
-        let approval = self.redeem_approval(tool, &arguments, consent.as_deref())?;
+        let approval = match self.resume(&dialogue, tool, &arguments)? {
+            None => self.redeem_approval(tool, &arguments, consent.as_deref())?,
+            carried => carried,
+        };
         let call =
             Call { id: self.trace.clone(), tool: tool.subject(), approved: approval.is_some() };
         let question = Question { call: &call, tool: Some(tool), request: None };
@@ -176,12 +199,21 @@ impl Passage {
 
         // 6. The tool.
         *ran = Some(tool.effect());
-        let supervision = Arc::new(Supervision { passage: Arc::clone(self), call, progress });
+        let supervision =
+            Arc::new(Supervision { passage: Arc::clone(self), call, dialogue, progress });
         let result = cancelled
             .run_until_cancelled(self.run(tool, &text, &supervision))
             .await
             .ok_or(Halt::Cancelled)?;
-        let asked = self.trail.lock().ask.take();
+        let (asked, forms) = {
+            let mut trail = self.trail.lock();
+            (trail.ask.take(), std::mem::take(&mut trail.forms))
+        };
+        if !forms.is_empty() {
+            *ran = None;
+            let dialogue = supervision.dialogue.clone();
+            return Err(Halt::Input(self.suspend(dialogue, forms, tool, arguments, view)));
+        }
         if let Some(reason) = asked {
             *ran = None;
             return Err(Halt::Ask(Box::pin(self.ask(tool, arguments, view, text, reason)).await?));
@@ -189,7 +221,10 @@ impl Passage {
         let output = result?;
 
         // 7. The policy, after.
-        let released = self.release(&supervision.call, view, output).await;
+        let released = match tool.offer() {
+            None => self.release(&supervision.call, view, output).await,
+            Some(_) => Box::pin(self.release_whole(&supervision.call, output)).await,
+        };
         Ok(released.map_err(|failure| failure.after_running(tool.effect()))?)
     }
 

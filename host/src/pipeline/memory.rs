@@ -99,8 +99,12 @@ impl Passage {
             self.record_intent().await?;
         }
         let mut call = Call { id: self.trace.clone(), tool: warrant.subject(), approved: false };
-        let supervision =
-            Supervision { passage: Arc::clone(self), call: call.clone(), progress: None };
+        let supervision = Supervision {
+            passage: Arc::clone(self),
+            call: call.clone(),
+            dialogue: Default::default(),
+            progress: None,
+        };
         let terms = Terms {
             effect: hook.effect(),
             supervisor: Some(Arc::new(supervision)),

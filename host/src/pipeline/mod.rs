@@ -5,6 +5,7 @@ mod approval;
 mod arguments;
 mod call;
 mod chain;
+mod dialogue;
 mod explain;
 mod foreign;
 mod held;
@@ -20,8 +21,10 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
+pub use approval::Waiting;
 pub use call::{Answer, Progress, ToolCall};
 use chain::Chain;
+pub use dialogue::{APPROVAL_KEY, Asking, Dialogue, Form, misasked};
 pub use explain::Explanation;
 use held::HeldResults;
 pub use plugin::TICKET;

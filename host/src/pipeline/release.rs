@@ -51,6 +51,24 @@ impl Passage {
         Ok(output)
     }
 
+    /// The same for a prompt, a resource or a completion, which have no place for a note, and no
+    /// way to ask for the rest after a cut.
+    pub(super) async fn release_whole(
+        &self,
+        call: &Call,
+        mut output: Output,
+    ) -> Result<Output, Failure> {
+        // The host's own record of who speaks each block, which holds while the blocks are the same.
+        let (speakers, blocks) = (output.structured.take(), output.content.len());
+        let (mut output, _) = self.revise(call, None, output).await?;
+        if self.trail.lock().cut {
+            let message = "It is larger than the policy lets out at once. The operator can raise `max-result` in the profile's policy.";
+            return Err(Failure::new(Code::LimitExceeded, message));
+        }
+        output.structured = speakers.filter(|_| output.content.len() == blocks);
+        Ok(output)
+    }
+
     /// Masks the host's credentials and has the policies review the rest. Gives their notes too.
     pub(super) async fn revise(
         &self,
@@ -124,6 +142,7 @@ impl Passage {
                     .retry(Retry::CheckFirst);
                 return (Answer::Failure(failure), Some("CANCELLED"));
             }
+            Halt::Input(asking) => return (Answer::NeedsInput(asking), Some("INPUT_REQUIRED")),
             Halt::Ask(waiting) => {
                 return (Answer::NeedsApproval(waiting), Some(Code::ApprovalRequired.name()));
             }

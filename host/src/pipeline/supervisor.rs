@@ -8,8 +8,10 @@ use tokio::sync::mpsc;
 
 use super::call::{Passage, Progress};
 use super::chain::Question;
+use super::dialogue::Dialogue;
 use super::trail::{MOST_ENTRIES, remember};
 use crate::capabilities::Supervisor;
+use crate::contract::elicitation::{self, Answer};
 use crate::contract::policy::{Call, Method};
 use crate::contract::{Code, Failure};
 use crate::gateway::MethodTraits;
@@ -21,6 +23,7 @@ const LONGEST_PROGRESS_MESSAGE: usize = 8 << 10;
 pub(super) struct Supervision {
     pub passage: Arc<Passage>,
     pub call: Call,
+    pub dialogue: Dialogue,
     pub progress: Option<mpsc::Sender<Progress>>,
 }
 
@@ -131,6 +134,13 @@ impl Supervisor for Supervision {
             None => None,
         };
         let _ = client.send(Progress { done, total, message }).await;
+    }
+
+    async fn ask(
+        &self,
+        questions: Vec<elicitation::Question>,
+    ) -> Result<Option<Vec<Answer>>, Failure> {
+        self.passage.consult(&self.dialogue, questions).await
     }
 
     fn refused(&self, capability: &str) {

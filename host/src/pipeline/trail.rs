@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::chain::{Chain, Denial, Ruling};
+use super::dialogue::Form;
 use crate::audit::{Event, Record, Verdict};
 use crate::contract::policy::Method;
 use crate::contract::{Effect, Failure, Place, Scoping};
@@ -41,6 +42,8 @@ pub struct Trail {
     pub refundable: Vec<Charge>,
     /// The tool has changed something other than by a gateway request.
     pub changed: bool,
+    /// The questions that the tool has stopped at.
+    pub forms: Vec<Form>,
     /// A gateway request needs approval, for this reason.
     pub ask: Option<String>,
 }

@@ -8,7 +8,8 @@ use jsonschema::Validator;
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
-use super::{Component, Set, loader, schema};
+use super::component::{Declared, Manifest};
+use super::{Component, Offer, Set, loader, schema};
 use crate::config::Profile;
 use crate::contract::policy::Subject;
 use crate::contract::{Effect, tools};
@@ -34,12 +35,30 @@ pub struct Tool {
 }
 
 impl Tool {
+    fn entry(&self) -> &Declared {
+        let Manifest { tools, offers, .. } = &self.component.manifest;
+        tools.get(self.index).unwrap_or_else(|| &offers[self.index - tools.len()])
+    }
+
     pub fn name(&self) -> &str {
-        &self.component.manifest.tools[self.index].served_name
+        &self.entry().served_name
+    }
+
+    /// The prompt, the resource or the completion that it stands for, unless it is a real tool.
+    pub fn offer(&self) -> Option<&Offer> {
+        self.entry().offer.as_ref()
+    }
+
+    /// What profiles and policies know it as. A completion goes by its prompt or resource.
+    fn judged_name(&self) -> &str {
+        match self.offer() {
+            Some(Offer::Completion { owner, .. }) => owner,
+            _ => self.name(),
+        }
     }
 
     pub fn declared(&self) -> &tools::Tool {
-        &self.component.manifest.tools[self.index].tool
+        &self.entry().tool
     }
 
     pub fn effect(&self) -> Effect {
@@ -53,7 +72,7 @@ impl Tool {
 
     pub fn subject(&self) -> Subject {
         Subject {
-            name: self.name().into(),
+            name: self.judged_name().into(),
             component: self.component.name.clone(),
             conduct: self.declared().conduct.clone(),
         }
@@ -71,7 +90,7 @@ impl Tool {
 
     pub fn is_open_to(&self, identity: &Identity, profile: &Profile) -> bool {
         identity.is_in(self.declared().conduct.audience)
-            && profile.lists(&self.component.name, self.name(), self.effect())
+            && profile.lists(&self.component.name, self.judged_name(), self.effect())
     }
 }
 
@@ -81,14 +100,19 @@ impl Catalog {
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Tool> {
-        self.tools.values()
+        self.tools.values().filter(|tool| tool.offer().is_none())
+    }
+
+    pub fn offers(&self) -> impl Iterator<Item = &Tool> {
+        self.tools.values().filter(|tool| tool.offer().is_some())
     }
 
     /// Serves neither of two tools with one name, so that load order never decides which runs.
     fn index_tools(&mut self) {
         let mut claims: BTreeMap<&str, Vec<Tool>> = BTreeMap::new();
         for component in &self.components {
-            for (index, declared) in component.manifest.tools.iter().enumerate() {
+            let Manifest { tools, offers, .. } = &component.manifest;
+            for (index, declared) in tools.iter().chain(offers).enumerate() {
                 let tool = Tool {
                     component: Arc::clone(component),
                     index,

@@ -9,7 +9,7 @@ use tokio::sync::{OnceCell, Semaphore};
 use super::clock::Budget;
 use super::instance::{Code, Instance};
 use super::source::Source;
-use super::{Fault, LoadError, Runtime, require_component, schema, signature};
+use super::{Fault, LoadError, Offer, Runtime, require_component, schema, signature};
 use crate::capabilities::{Grant, Provisions};
 use crate::config::{self, ComponentEntry};
 use crate::contract::component::Description;
@@ -37,6 +37,8 @@ pub struct Manifest {
     pub idle_memory: u64,
     /// The tools that can be served, under their served names.
     pub tools: Vec<Declared>,
+    /// Its prompts, resources and completions, as the tools that stand for them.
+    pub offers: Vec<Declared>,
     /// What is wrong with the others, and what some clients may dislike.
     pub complaints: Vec<String>,
 }
@@ -45,6 +47,8 @@ pub struct Manifest {
 pub struct Declared {
     pub served_name: String,
     pub tool: tools::Tool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub offer: Option<Offer>,
 }
 
 pub struct Component {
@@ -197,7 +201,16 @@ impl Program {
         let budget = self.budget(TOOL_BUDGET);
         let instance = self.instantiate(Arc::default(), nobody, Effect::Read, budget).await?;
         let idle_memory = instance.memory_used();
-        let Instance { mut store, component, tools, policy, memory_hooks } = instance;
+        let Instance {
+            mut store,
+            component,
+            tools,
+            policy,
+            memory_hooks,
+            prompts,
+            resources,
+            completion,
+        } = instance;
         let description = self.run(budget, component.call_describe(&mut store)).await?;
         let mut manifest = Manifest {
             description,
@@ -205,8 +218,19 @@ impl Program {
             is_memory: memory_hooks.is_some(),
             idle_memory,
             tools: Vec::new(),
+            offers: Vec::new(),
             complaints: Vec::new(),
         };
+        if let Some(prompts) = prompts {
+            for prompt in self.run(budget, prompts.call_list_prompts(&mut store)).await? {
+                manifest.offer_prompt(prompt, completion.is_some());
+            }
+        }
+        if let Some(resources) = resources {
+            for resource in self.run(budget, resources.call_list_resources(&mut store)).await? {
+                manifest.offer_resource(resource, completion.is_some());
+            }
+        }
         let Some(tools) = tools else { return Ok(manifest) };
         for tool in self.run(budget, tools.call_list_tools(&mut store)).await? {
             let name = text::shorten(tool.name.clone(), 80);
@@ -215,9 +239,11 @@ impl Program {
                     manifest.complaints.extend(
                         warnings.iter().map(|warning| format!("its tool `{name}` {warning}")),
                     );
-                    manifest
-                        .tools
-                        .push(Declared { served_name: text::served_name(&tool.name).into(), tool });
+                    manifest.tools.push(Declared {
+                        served_name: text::served_name(&tool.name).into(),
+                        tool,
+                        offer: None,
+                    });
                 }
                 Err(flaw) => {
                     manifest.complaints.push(format!("its tool `{name}` is not served: {flaw}"))

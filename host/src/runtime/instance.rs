@@ -11,7 +11,9 @@ use wasmtime_wasi_http::{WasiHttpCtxView, WasiHttpView};
 use super::{LoadError, Runtime};
 use crate::capabilities::{Grant, Sandbox};
 use crate::config::Limits;
-use crate::contract::{Caller, Effect, component, memory_hooks, policy, tools};
+use crate::contract::{
+    Caller, Effect, completion, component, memory_hooks, policy, prompts, resources, tools,
+};
 
 const CONTRACT_VERSION: &str = "0.1.0";
 
@@ -25,6 +27,9 @@ pub struct Code {
     pub tools: Option<tools::GuestIndices>,
     pub policy: Option<policy::GuestIndices>,
     pub memory_hooks: Option<memory_hooks::GuestIndices>,
+    prompts: Option<prompts::GuestIndices>,
+    resources: Option<resources::GuestIndices>,
+    completion: Option<completion::GuestIndices>,
 }
 
 impl Code {
@@ -56,6 +61,15 @@ impl Code {
                     .transpose()?,
                 memory_hooks: exports("creel:plugin/memory-hooks")
                     .then(|| memory_hooks::GuestIndices::new(&linked))
+                    .transpose()?,
+                prompts: exports("creel:plugin/prompts")
+                    .then(|| prompts::GuestIndices::new(&linked))
+                    .transpose()?,
+                resources: exports("creel:plugin/resources")
+                    .then(|| resources::GuestIndices::new(&linked))
+                    .transpose()?,
+                completion: exports("creel:plugin/completion")
+                    .then(|| completion::GuestIndices::new(&linked))
                     .transpose()?,
                 linked,
             })
@@ -98,6 +112,9 @@ pub struct Instance {
     pub tools: Option<tools::Guest>,
     pub policy: Option<policy::Guest>,
     pub memory_hooks: Option<memory_hooks::Guest>,
+    pub prompts: Option<prompts::Guest>,
+    pub resources: Option<resources::Guest>,
+    pub completion: Option<completion::Guest>,
 }
 
 impl Instance {
@@ -145,6 +162,21 @@ impl Instance {
                 .memory_hooks
                 .as_ref()
                 .map(|hooks| hooks.load(&mut store, instance))
+                .transpose()?,
+            prompts: code
+                .prompts
+                .as_ref()
+                .map(|role| role.load(&mut store, instance))
+                .transpose()?,
+            resources: code
+                .resources
+                .as_ref()
+                .map(|role| role.load(&mut store, instance))
+                .transpose()?,
+            completion: code
+                .completion
+                .as_ref()
+                .map(|role| role.load(&mut store, instance))
                 .transpose()?,
             store,
         })

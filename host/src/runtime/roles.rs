@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use super::clock::Budget;
 use super::instance::Instance;
+use super::offers::{self, MOST_SUGGESTIONS, Offer, Typing};
 use super::pool::{Owner, Role};
 use super::{Component, Fault, Set, Tool};
 use crate::capabilities::{Charging, Residue, Terms};
 use crate::config::{self, Profile};
 use crate::contract::policy::{Call, Decision, Outcome, Redaction, Request, Revision};
-use crate::contract::{Code, Effect, Failure, Output};
+use crate::contract::{Code, Content, Document, Effect, Failure, Output};
 use crate::identity::Identity;
 
 /// Runs `$call` on a warm or a new instance. A macro, as `$call` borrows from the instance.
@@ -62,6 +63,14 @@ impl Hook {
     }
 }
 
+/// Whose instance a call runs on, and under what limits.
+struct Lease<'a> {
+    owner: Owner<'a>,
+    identity: &'a Identity,
+    budget: Budget,
+    terms: Terms,
+}
+
 impl Set {
     pub async fn call_tool(
         &self,
@@ -82,6 +91,10 @@ impl Set {
         };
         let role = Role::of_tools(component, tool.effect());
         let owner = Owner { component, role, caller: &identity.key };
+        if let Some(offer) = tool.offer() {
+            let lease = Lease { owner, identity, budget, terms };
+            return Box::pin(self.call_offer(offer, lease, arguments, residue)).await;
+        }
         invoke!(
             self,
             owner,
@@ -128,6 +141,40 @@ impl Set {
         tokio::time::timeout(timeout, running).await.unwrap_or_else(|_| {
             let message = format!("It did not answer within {timeout:?}.");
             Ok(Err(Failure::new(Code::LimitExceeded, message)))
+        })
+    }
+
+    /// Gives the answer of a prompt, a resource or a completion the shape of a tool's.
+    async fn call_offer(
+        &self,
+        offer: &Offer,
+        lease: Lease<'_>,
+        arguments: &String,
+        residue: &mut Residue,
+    ) -> Result<Result<Output, Failure>, Fault> {
+        let Lease { owner, identity, budget, terms } = lease;
+        macro_rules! call {
+            ($($export:tt)*) => { invoke!(self, owner, identity, budget, terms, residue, $($export)*)? };
+        }
+        let blocks = |content| Output { content, structured: None };
+        Ok(match offer {
+            Offer::Prompt(prompt) => {
+                call!(prompts.call_get_prompt(&prompt.name, arguments)).map(offers::prompt_output)
+            }
+            Offer::Resource { info, .. } => {
+                call!(resources.call_read_resource(&info.name, arguments)).map(|body| {
+                    let (uri, mime_type) = (info.uri.clone(), info.mime_type.clone());
+                    blocks(vec![Content::Document(Document { uri, mime_type, body })])
+                })
+            }
+            Offer::Completion { target, .. } => {
+                let Typing { argument, typed, others } =
+                    serde_json::from_str(arguments).unwrap_or_default();
+                let others = serde_json::Value::Object(others).to_string();
+                call!(completion.call_complete(target, &argument, &typed, &others)).map(|values| {
+                    blocks(values.into_iter().take(MOST_SUGGESTIONS).map(Content::Text).collect())
+                })
+            }
         })
     }
 

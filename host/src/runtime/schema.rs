@@ -39,7 +39,12 @@ pub fn check(tool: &Tool) -> Result<Vec<&'static str>, String> {
     Ok(warnings)
 }
 
-fn check_schema(text: &str, warnings: &mut Vec<&'static str>) -> Result<(), String> {
+/// For the answer to a component's question.
+pub fn form_validator(schema: &str) -> Result<Validator, String> {
+    check_schema(schema, &mut Vec::new())
+}
+
+fn check_schema(text: &str, warnings: &mut Vec<&'static str>) -> Result<Validator, String> {
     let schema: Value =
         serde_json::from_str(text).map_err(|error| format!("is not JSON ({error})"))?;
     if schema["type"] != "object" {
@@ -53,7 +58,7 @@ fn check_schema(text: &str, warnings: &mut Vec<&'static str>) -> Result<(), Stri
         ));
     }
     Walk { root: &schema, nodes: 0, warnings }.visit(&schema, 0)?;
-    validator(&schema).map(drop)
+    validator(&schema)
 }
 
 struct Walk<'a> {

@@ -3,6 +3,7 @@
 mod client;
 mod gateway;
 mod home;
+mod site;
 mod web;
 
 use std::path::{Path, PathBuf};
@@ -13,6 +14,7 @@ use std::time::{Duration, Instant};
 pub use client::{Client, Era, Reply};
 pub use gateway::Gateway;
 pub use home::{Home, Ran};
+pub use site::Site;
 use tokio_rustls::TlsAcceptor;
 pub use web::Web;
 

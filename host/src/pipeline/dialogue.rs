@@ -1,0 +1,204 @@
+//! A component's questions for the user. A call that lacks an answer is stopped, and made again
+//! with it; so only a call that has changed nothing may ask.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::arguments;
+use super::call::Passage;
+use crate::contract::elicitation::{Answer, Question};
+use crate::contract::{Code, Failure};
+use crate::runtime::{Tool, form_validator};
+use crate::text;
+
+/// The key under which the host itself asks.
+pub const APPROVAL_KEY: &str = "approval";
+
+const MOST_QUESTIONS: usize = 16;
+const LONGEST_QUESTION: usize = 16 << 10;
+
+/// Ends a dialogue whose questions keep changing, or whose answers never fit.
+const MOST_ROUNDS: u32 = 16;
+
+/// What the earlier rounds of a call have settled.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Dialogue {
+    /// Whether there may be a user to ask.
+    pub can_ask: bool,
+    /// The digest of the call that it belongs to, once there has been a round.
+    call: Option<String>,
+    rounds: u32,
+    /// The approval that an earlier round used up.
+    approval: Option<String>,
+    exchanges: BTreeMap<String, Exchange>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Exchange {
+    /// The digest of what was asked. An answer does not carry over to other words.
+    question: Option<String>,
+    /// In MCP's form, or `null`.
+    reply: Value,
+}
+
+/// A question, redacted.
+pub struct Form {
+    pub question: Question,
+    digest: String,
+}
+
+/// A call that waits for answers.
+pub struct Asking {
+    pub forms: Vec<Form>,
+    pub dialogue: Dialogue,
+    /// To repeat the call with.
+    pub arguments: Map<String, Value>,
+}
+
+impl Dialogue {
+    pub fn with_user() -> Self {
+        Self { can_ask: true, ..Self::default() }
+    }
+
+    pub fn has_begun(&self) -> bool {
+        self.call.is_some()
+    }
+
+    /// Takes the reply to an open question. A first call may bring its answers with it.
+    pub fn hear(&mut self, key: String, reply: Value) {
+        if !self.has_begun() && self.exchanges.len() < MOST_QUESTIONS {
+            self.exchanges.entry(key.clone()).or_default();
+        }
+        if let Some(open) = self.exchanges.get_mut(&key).filter(|it| it.reply.is_null()) {
+            open.reply = reply;
+        }
+    }
+
+    fn answer(&self, key: &str, digest: &str, fits: impl Fn(&Value) -> bool) -> Option<Answer> {
+        let Exchange { question, reply } = self.exchanges.get(key)?;
+        if question.as_ref().is_some_and(|asked| asked != digest) {
+            return None;
+        }
+        match reply["action"].as_str()? {
+            "accept" => {
+                let nothing = Value::Object(Map::new());
+                let content = reply.get("content").filter(|it| !it.is_null()).unwrap_or(&nothing);
+                fits(content).then(|| Answer::Accepted(text::json(content)))
+            }
+            "decline" => Some(Answer::Declined),
+            "cancel" => Some(Answer::Cancelled),
+            _ => None,
+        }
+    }
+}
+
+impl Passage {
+    /// Checks that a dialogue is this call's, and returns the approval that it carries.
+    pub(super) fn resume(
+        &self,
+        dialogue: &Dialogue,
+        tool: &Tool,
+        arguments: &Value,
+    ) -> Result<Option<String>, Failure> {
+        if dialogue.call.as_ref().is_some_and(|call| *call != self.digest_of_call(tool, arguments))
+        {
+            let message = "The answers were given for another call, or the tool has changed since. Make the call afresh, without `requestState`.";
+            return Err(Failure::new(Code::ParamInvalid, message));
+        }
+        Ok(dialogue.approval.clone())
+    }
+
+    /// The answers, or `None` once the questions that lack one have been noted.
+    pub(super) async fn consult(
+        &self,
+        dialogue: &Dialogue,
+        questions: Vec<Question>,
+    ) -> Result<Option<Vec<Answer>>, Failure> {
+        self.check_may_ask(dialogue)?;
+        check_questions(&questions).map_err(|flaw| misasked(&flaw))?;
+        let (mut answers, mut forms) = (Vec::new(), Vec::new());
+        for Question { key, message, schema } in questions {
+            let validator = form_validator(&schema)
+                .map_err(|flaw| misasked(&format!("the schema of `{key}` {flaw}")))?;
+            let digest = text::digest([&message, "\0", &schema].concat());
+            if let Some(answer) = dialogue.answer(&key, &digest, |it| validator.is_valid(it)) {
+                answers.push(answer);
+                continue;
+            }
+            let chain = self.chain();
+            let (message, schema) = (chain.redact(message).await?, chain.redact(schema).await?);
+            if chain.redact(key.clone()).await? != key {
+                return Err(misasked("a key looks like a secret"));
+            }
+            forms.push(Form { question: Question { key, message, schema }, digest });
+        }
+        if forms.is_empty() {
+            return Ok(Some(answers));
+        }
+        if dialogue.rounds >= MOST_ROUNDS {
+            let message = format!(
+                "The user was asked {MOST_ROUNDS} times, and the tool still lacks an answer that fits."
+            );
+            return Err(Failure::new(Code::LimitExceeded, message));
+        }
+        self.trail.lock().forms = forms;
+        Ok(None)
+    }
+
+    fn check_may_ask(&self, dialogue: &Dialogue) -> Result<(), Failure> {
+        let trail = self.trail.lock();
+        if let Some(reason) = &trail.ask {
+            return Err(Failure::new(Code::ApprovalRequired, reason));
+        }
+        if trail.has_changed_anything() {
+            return Err(misasked("it has already changed something, which asking would repeat"));
+        }
+        if !dialogue.can_ask {
+            let message = "The tool has a question for the user, and this client cannot ask it. Use a client that supports elicitation.";
+            return Err(Failure::new(Code::Unavailable, message));
+        }
+        Ok(())
+    }
+
+    /// What the next round needs.
+    pub(super) fn suspend(
+        &self,
+        mut dialogue: Dialogue,
+        forms: Vec<Form>,
+        tool: &Tool,
+        arguments: Value,
+        view: Option<Value>,
+    ) -> Box<Asking> {
+        dialogue.call = Some(self.digest_of_call(tool, &arguments));
+        dialogue.approval.clone_from(&self.trail.lock().approval);
+        dialogue.rounds += 1;
+        for Form { question, digest } in &forms {
+            let open = Exchange { question: Some(digest.clone()), reply: Value::Null };
+            dialogue.exchanges.insert(question.key.clone(), open);
+        }
+        Box::new(Asking { forms, dialogue, arguments: arguments::with_view(arguments, view) })
+    }
+}
+
+fn check_questions(questions: &[Question]) -> Result<(), String> {
+    if questions.len() > MOST_QUESTIONS {
+        return Err(format!("it has over {MOST_QUESTIONS} questions at once"));
+    }
+    for (index, Question { key, message, schema }) in questions.iter().enumerate() {
+        let is_taken = key == APPROVAL_KEY || questions[..index].iter().any(|it| it.key == *key);
+        if is_taken || !text::is_name(key, 64, false) {
+            return Err("a key is taken, or is not 1 to 64 letters, digits, `_` and `-`".into());
+        }
+        if message.len() + schema.len() > LONGEST_QUESTION {
+            return Err(format!("`{key}` is over {LONGEST_QUESTION} bytes"));
+        }
+    }
+    Ok(())
+}
+
+pub fn misasked(flaw: &str) -> Failure {
+    let message = format!("The tool cannot ask the user: {flaw}. Report this to its author.");
+    Failure::new(Code::ComponentFailed, message)
+}
