@@ -126,7 +126,7 @@ impl Database {
             // SQLite keeps the count of the last statement that changed rows, whichever that was.
             changed += if connection.total_changes() == before { 0 } else { connection.changes() };
         }
-        let columns = statement.column_names().into_iter().map(String::from).collect();
+        let columns = statement.column_names().map(String::from).collect();
         Ok(Table { columns, rows, changed })
     }
 

@@ -41,6 +41,9 @@ pub fn show_manifest(manifest: &Manifest, roles: &[&str], fresh: &[Request]) -> 
         format!("{name:width$}  {:11}  {}", tool.conduct.effect.name(), brief(&tool.description))
     });
     section("Tools", tools)?;
+    if !manifest.offers.is_empty() {
+        section("Offers", manifest.offers.iter().map(|declared| declared.served_name.clone()))?;
+    }
     section("Lint", manifest.complaints.iter().map(|text| shorten(text.clone(), 300)))?;
 
     let requests = Request::all(manifest);

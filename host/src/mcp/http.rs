@@ -48,9 +48,11 @@ pub async fn serve(
     let config = {
         let settings = &host.set().config.http;
         let own = ["localhost", "127.0.0.1", "::1", address.0].map(String::from);
+        // Creel serves no page, so no script runs under its own address.
+        let own_origin = local.ip().is_loopback().then(|| format!("http://{local}"));
         StreamableHttpServerConfig::default()
             .with_allowed_hosts(own.iter().chain(&settings.allowed_hosts).cloned())
-            .with_allowed_origins(settings.allowed_origins.clone())
+            .with_allowed_origins(own_origin.iter().chain(&settings.allowed_origins).cloned())
             .enforce_origin_validation()
             .with_json_response(true)
             .with_max_request_body_bytes(LONGEST_MESSAGE)

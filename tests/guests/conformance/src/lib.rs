@@ -63,6 +63,7 @@ impl Pack for Fixtures {
             tool("test_simple_text", || {
                 Ok(Content::from("This is a simple text response for testing."))
             }),
+            tool("spare", || Ok(Content::from("Unused."))),
             tool("test_image_content", || Ok(picture())),
             tool("test_audio_content", || Ok(Content::audio("audio/wav", WAV))),
             tool("test_embedded_resource", || {
@@ -89,6 +90,13 @@ impl Pack for Fixtures {
                 Ok(Content::from("Logged."))
             }),
         ];
+        // Only the operator can change a list, so the test does when it reads this in the log.
+        for name in ["test_trigger_tool_change", "test_trigger_prompt_change"] {
+            tools.push(tool(name, || {
+                context::log(Level::Info, "Change the lists.");
+                Ok(Content::from("Asked for."))
+            }));
+        }
         tools.extend(questions::tools());
         tools
     }
@@ -100,6 +108,7 @@ impl Prompts for Fixtures {
             prompt("test_simple_prompt", || {
                 Ok(vec![Message::user("This is a simple prompt for testing.")])
             }),
+            prompt("spare", || Ok(Vec::new())),
             prompt("test_prompt_with_image", || {
                 Ok(vec![Message::user(picture()), Message::user("Describe the picture.")])
             }),
