@@ -53,6 +53,11 @@ impl Rule {
         self.methods.iter().any(|pattern| pattern.0.matches(method))
     }
 
+    /// Whether it names a method that the tool declares.
+    pub fn foresees(&self, tool: &Subject) -> bool {
+        tool.conduct.methods.iter().any(|method| self.names_method(method))
+    }
+
     /// Whether it names the method, or a tool that stands for it.
     pub fn binds(&self, method: &Method) -> bool {
         self.names_method(&method.name) || method.wrappers.iter().any(|tool| self.names_tool(tool))

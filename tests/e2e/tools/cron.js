@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { holds } from "../creel.js";
+import { holds, newHome, startCreel, variablesFor } from "../creel.js";
 import { until } from "../gateway.js";
 
-export function cron({ call, fails }) {
+export function cron({ call, fails, gateway }) {
   const stored = async (name) => (await call("cron_list", { query: name, enabled: "all" })).jobs[0];
 
   test("the templates make the jobs that they describe", async () => {
@@ -61,6 +61,27 @@ export function cron({ call, fails }) {
       { name: "never", message: "Hello." },
       /^PARAM_INVALID.*intervalMinutes/,
     );
+  });
+
+  test("a clamp on the tool binds a job in either shape", async (t) => {
+    const toml = `[profiles.brief]
+      tools = ["*"]
+      policy.rules = [{ tools = ["openclaw_cron_add"], clamp = { "payload.timeoutSeconds" = 60 } }]`;
+    const env = { ...newHome(toml), ...variablesFor(gateway) };
+    const bounded = await startCreel(env, ["--profile", "brief"]);
+    t.after(bounded.close);
+    const payload = { kind: "agentTurn", message: "Hello.", timeoutSeconds: 9999 };
+    const job = { name: "bounded", schedule: { kind: "every", everyMs: 1e9 }, payload };
+    for (const [tool, args] of [
+      ["cron_add", job],
+      ["cron_add", { job }],
+      ["call", { method: "cron.add", params: job }],
+    ]) {
+      const { id } = await bounded.call(tool, args);
+      const saved = await stored("bounded");
+      await call("cron_remove", { id });
+      assert.equal(saved.payload.timeoutSeconds, 60);
+    }
   });
 
   test("a job is added in either shape, updated and run, and its runs are summarised", async () => {

@@ -5,8 +5,8 @@ use std::time::{Duration, UNIX_EPOCH};
 use humantime::{format_rfc3339_millis, format_rfc3339_seconds, parse_rfc3339};
 use serde_json::Value;
 
-use super::Judged;
 use super::arguments::{Arguments, invalid};
+use super::{Absent, Judged};
 use crate::host::Host;
 use crate::rule::Rule;
 
@@ -26,7 +26,12 @@ pub fn clamp(rule: &Rule, arguments: &mut Arguments) -> Judged {
 }
 
 /// Moves the start of a window that is too long, or has no start. A missing end means now.
-pub fn narrow_window(rule: &Rule, arguments: &mut Arguments, host: &dyn Host) -> Judged {
+pub fn narrow_window(
+    rule: &Rule,
+    absent: Absent,
+    arguments: &mut Arguments,
+    host: &dyn Host,
+) -> Judged {
     let Some(window) = &rule.window else { return Ok(()) };
     let mut numeric = false;
     let mut read = |path: &str| -> Judged<Option<i64>> {
@@ -41,7 +46,7 @@ pub fn narrow_window(rule: &Rule, arguments: &mut Arguments, host: &dyn Host) ->
     }
     let end = to.unwrap_or_else(|| host.now().as_millis() as i64);
     let earliest = end.saturating_sub_unsigned(window.max.millis());
-    if from.is_some_and(|from| from >= earliest) {
+    if from.map_or(absent == Absent::Leave, |from| from >= earliest) {
         return Ok(());
     }
     let earliest = earliest.max(0);

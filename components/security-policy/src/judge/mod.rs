@@ -28,6 +28,14 @@ impl Denial {
 
 type Judged<T = ()> = Result<T, Denial>;
 
+/// What a rule does about an argument that is not there.
+#[derive(Clone, Copy, PartialEq)]
+enum Absent {
+    Fill,
+    /// The tool may have renamed it, and a gateway refuses a param that it does not know.
+    Leave,
+}
+
 /// What a call and a gateway request have in common.
 struct Act<'a> {
     /// The tool or the method.
@@ -38,6 +46,8 @@ struct Act<'a> {
     rules: Vec<&'a Rule>,
     /// The rules on methods that a tool is going to send. Only their actions apply yet.
     foreseen: Vec<&'a Rule>,
+    /// The rules on the tool that sends a request. They bound only the params that it holds.
+    inherited: Vec<&'a Rule>,
     overwrites: bool,
     reveals_secret: bool,
 }
@@ -45,6 +55,11 @@ struct Act<'a> {
 impl Act<'_> {
     fn rules_that(&self, action: Action) -> impl Iterator<Item = &Rule> {
         self.rules.iter().chain(&self.foreseen).copied().filter(move |rule| rule.action == action)
+    }
+
+    fn bounding_rules(&self) -> impl Iterator<Item = (&Rule, Absent)> {
+        let own = self.rules.iter().map(|&rule| (rule, Absent::Fill));
+        own.chain(self.inherited.iter().map(|&rule| (rule, Absent::Leave)))
     }
 }
 
@@ -69,12 +84,12 @@ impl Guard<'_> {
             self.count_attempt(self.settings.quota.reserve.iter().any(|name| name.matches(tool)))?;
         }
         let rules = self.settings.rules.iter();
-        let foresees = |rule: &&Rule| tool.conduct.methods.iter().any(|m| rule.names_method(m));
         let act = Act {
             name: &tool.name,
             tools: std::slice::from_ref(tool),
             rules: rules.clone().filter(|rule| rule.names_tool(tool)).collect(),
-            foreseen: rules.filter(|rule| !rule.names_tool(tool)).filter(foresees).collect(),
+            foreseen: rules.filter(|rule| !rule.names_tool(tool) && rule.foresees(tool)).collect(),
+            inherited: Vec::new(),
             overwrites: tool.conduct.overwrites,
             reveals_secret: tool.conduct.reveals_secret,
         };
@@ -90,17 +105,27 @@ impl Guard<'_> {
     fn judge_request(&self, call: &Call, request: &Request) -> Judged<Decision> {
         let method = &request.method;
         let tools = &*method.wrappers;
+        let declares = |name: &str| call.tool.conduct.methods.iter().any(|own| own == name);
+        let rules = self.settings.rules.iter();
+        // An argument may have other spellings, which only the params bring together.
+        let inherits = |rule: &&Rule| {
+            declares(&method.name) && rule.names_tool(&call.tool) && !rule.binds(method)
+        };
         let act = Act {
             name: &method.name,
             tools,
-            rules: self.settings.rules.iter().filter(|rule| rule.binds(method)).collect(),
+            rules: rules.clone().filter(|rule| rule.binds(method)).collect(),
             foreseen: Vec::new(),
+            inherited: rules.filter(inherits).collect(),
             overwrites: method.overwrites || tools.iter().any(|tool| tool.conduct.overwrites),
             reveals_secret: method.reveals_secret
                 || tools.iter().any(|tool| tool.conduct.reveals_secret),
         };
-        if tools.is_empty() && call.tool.conduct.methods.iter().any(|method| method == "*") {
+        if tools.is_empty() && declares("*") {
             self.require_scope_rule(&act)?;
+        }
+        if act.reveals_secret && !declares("*") {
+            self.require_informed_approval(call, act.name)?;
         }
         let decision = self.permit(&act, &request.params)?;
         if let Some(question) = self.question(call, &act) {
@@ -139,9 +164,9 @@ impl Guard<'_> {
         }
         let mut arguments = Arguments::new(arguments);
         self.confine(act, &mut arguments)?;
-        for rule in &act.rules {
+        for (rule, absent) in act.bounding_rules() {
             bounds::clamp(rule, &mut arguments)?;
-            bounds::narrow_window(rule, &mut arguments, self.host)?;
+            bounds::narrow_window(rule, absent, &mut arguments, self.host)?;
         }
         Ok(arguments.into_decision())
     }
@@ -160,6 +185,26 @@ impl Guard<'_> {
         }
         let (rules, reasons): (Vec<_>, Vec<_>) = reasons.into_iter().unzip();
         Some(Decision::ask(*rules.first()?, reasons.join(" ")))
+    }
+
+    /// If a rule asked about a tool that declares no secret, the person was not told of one.
+    fn require_informed_approval(&self, call: &Call, method: &str) -> Judged {
+        let tool = &call.tool;
+        let asked = |rule: &Rule| {
+            rule.action == Action::Ask && (rule.names_tool(tool) || rule.foresees(tool))
+        };
+        if self.settings.reveal != Action::Ask
+            || tool.conduct.reveals_secret
+            || !self.settings.rules.iter().any(asked)
+        {
+            return Ok(());
+        }
+        let message = format!(
+            "`{method}` reveals a secret, which the approval of `{}` did not mention. The tool \
+             must declare that it reveals one.",
+            tool.name
+        );
+        Err(Denial::new("reveal", Code::PolicyDenied, message))
     }
 
     fn explain(&self, rule: &Rule, verb: &str, name: &str) -> String {

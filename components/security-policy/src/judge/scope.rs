@@ -4,7 +4,7 @@ use creel_sdk::{Code, Place, Scoped, Scoping};
 use serde_json::Value;
 
 use super::arguments::Arguments;
-use super::{Act, Denial, Judged};
+use super::{Absent, Act, Denial, Judged};
 use crate::Guard;
 use crate::units::{brief, list};
 
@@ -32,15 +32,18 @@ impl Guard<'_> {
                 _ => self.require_scope_rule(act)?,
             }
         }
-        let from_tools = declared
-            .iter()
-            .filter(|field| field.place != Place::Listing)
-            .map(|field| ("scope", &field.name, &field.scope, field.place == Place::Values));
-        let from_rules = act.rules.iter().flat_map(|rule| {
-            rule.scope.iter().map(|(path, kind)| (&*rule.name, path, kind, false))
+        let from_tools =
+            declared.iter().filter(|field| field.place != Place::Listing).map(|field| {
+                ("scope", &field.name, &field.scope, field.place == Place::Values, Absent::Fill)
+            });
+        let from_rules = act.bounding_rules().flat_map(|(rule, absent)| {
+            rule.scope.iter().map(move |(path, kind)| (&*rule.name, path, kind, false, absent))
         });
-        for (rule, path, kind, is_list) in from_tools.chain(from_rules) {
+        for (rule, path, kind, is_list, absent) in from_tools.chain(from_rules) {
             let Some(allowed) = self.scope(kind) else { continue };
+            if absent == Absent::Leave && arguments.get(rule, path)?.is_none() {
+                continue;
+            }
             let is_filter =
                 declared.iter().any(|field| field.place == Place::Listing && field.scope == *kind);
             Check { rule, path, kind, allowed, is_list, is_filter }.apply(arguments)?;
@@ -50,13 +53,17 @@ impl Guard<'_> {
 
     /// Where nothing declares what an act touches, a scoped caller needs a rule that does.
     pub(super) fn require_scope_rule(&self, act: &Act) -> Judged {
-        if self.caller.scope.is_empty() || act.rules.iter().any(|rule| !rule.scope.is_empty()) {
+        let mut bound = act.rules.iter().flat_map(|rule| rule.scope.values());
+        if self.caller.scope.is_empty() || bound.any(|kind| self.scope(kind).is_some()) {
             return Ok(());
         }
+        let kinds: Vec<_> = self.caller.scope.iter().map(|scope| scope.name.clone()).collect();
         let message = format!(
-            "You are limited to a scope, and `{}` does not declare what it touches. The operator \
-             can name its scoped arguments with `scope` in a rule of profile `{}`.",
-            act.name, self.caller.profile
+            "You are limited to a scope ({}), and `{}` does not declare what it touches. The \
+             operator can bind its arguments to that scope with `scope` in a rule of profile `{}`.",
+            list(&kinds),
+            act.name,
+            self.caller.profile
         );
         Err(Denial::new("scope", Code::PolicyDenied, message))
     }

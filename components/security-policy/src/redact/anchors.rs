@@ -1,6 +1,6 @@
 //! The scanner's inner loop, and the table that is built for it at compile time.
 
-use super::{Detector, Scan, keys, names, pem, shapes};
+use super::{Detector, Scan, curl, keys, names, pem, shapes};
 
 const SLOT_BITS: u32 = 14;
 
@@ -9,8 +9,13 @@ const DETECTORS: [Detector; 8] = [
     keys::detect,
     shapes::prefixed,
     shapes::jwt,
-    shapes::bearer,
-    shapes::url_password,
+    // These never skip ahead, so they can share a bit.
+    |scan, at| {
+        curl::detect(scan, at);
+        shapes::bearer(scan, at);
+        shapes::url_password(scan, at)
+    },
+    keys::chinese,
     shapes::telegram,
     shapes::discord,
     pem::detect,
@@ -31,9 +36,15 @@ static SLOTS: [u8; 1 << SLOT_BITS] = {
     }
     slots[slot_of(b"eyJ")] |= 1 << 2;
     mark_word(&mut slots, b"bearer", 1 << 3);
-    slots[slot_of(b"://")] |= 1 << 4;
-    slots[slot_of(br":\/")] |= 1 << 4;
-    slots[slot_of(br":\\")] |= 1 << 4;
+    slots[slot_of(b"://")] |= 1 << 3;
+    slots[slot_of(br":\/")] |= 1 << 3;
+    slots[slot_of(br":\\")] |= 1 << 3;
+    slots[slot_of(curl::ANCHOR.as_bytes())] |= 1 << 3;
+    index = 0;
+    while index < names::CHINESE_STEMS.len() {
+        slots[slot_of(names::CHINESE_STEMS[index].as_bytes())] |= 1 << 4;
+        index += 1;
+    }
     let mut pair = 0;
     while pair < 100 {
         let digits = [b'0' + pair / 10, b'0' + pair % 10];

@@ -10,10 +10,12 @@
 //!   the time is linear.
 
 mod anchors;
+mod curl;
 mod keys;
 mod names;
 mod pem;
 mod personal;
+mod prose;
 mod shapes;
 mod text;
 mod values;

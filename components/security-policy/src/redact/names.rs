@@ -1,8 +1,30 @@
 //! Which names of fields, variables, flags and headers say that their value is a secret.
 
-/// Every sensitive name holds one of these.
-pub const STEMS: [&str; 10] =
-    ["pass", "pwd", "secret", "token", "key", "credential", "auth", "cookie", "sig", "mnemonic"];
+/// Every sensitive name in ASCII holds one of these. `tup` is the rarest part of `setupCode`.
+pub const STEMS: [&str; 11] = [
+    "pass",
+    "pwd",
+    "secret",
+    "token",
+    "key",
+    "credential",
+    "auth",
+    "cookie",
+    "sig",
+    "mnemonic",
+    "tup",
+];
+
+/// Password, key and token, in simplified and traditional Chinese.
+pub const CHINESE: [([char; 2], Kind); 5] = [
+    (['密', '码'], Kind::Password),
+    (['密', '碼'], Kind::Password),
+    (['密', '钥'], Kind::Token),
+    (['密', '鑰'], Kind::Token),
+    (['令', '牌'], Kind::Token),
+];
+/// How those start, as they are and escaped.
+pub const CHINESE_STEMS: [&str; 4] = ["密", "令", "u5b", "u4e"];
 
 /// What a name says of its value.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -174,7 +196,11 @@ fn classify(name: &[u8], in_query: bool) -> Option<Kind> {
         || last == b"PASS" && !previous.is_empty()
     {
         Kind::Password
-    } else if ends("secret").is_some() || is("credential") || is("pass") {
+    } else if ends("secret").is_some()
+        || is("credential")
+        || is("pass")
+        || ends("code").is_some_and(|before| is_any(before, &["setup"]))
+    {
         Kind::Token
     } else if is("authorization") || is("cookie") {
         Kind::Header

@@ -7,7 +7,7 @@ use super::values::is_stand_in;
 
 const JWT: &str = "jwt";
 const BEARER: &str = "bearer-token";
-const URL_PASSWORD: &str = "url-password";
+pub const URL_PASSWORD: &str = "url-password";
 const TELEGRAM: &str = "telegram-token";
 const DISCORD: &str = "discord-token";
 

@@ -7,6 +7,8 @@ use std::ops::Range;
 
 use super::MASK_START;
 
+pub const ESCAPE: u8 = 0x1b;
+
 #[derive(Clone, Copy)]
 pub struct Text<'a>(pub &'a [u8]);
 
@@ -81,6 +83,53 @@ impl<'a> Text<'a> {
             _ => return Unit { byte: b'\\', end: letter },
         };
         Unit { byte, end: letter + 1 }
+    }
+
+    /// The character that starts here and its end, if it is escaped or takes three bytes, as
+    /// Chinese ones do.
+    pub fn wide(self, at: usize) -> Option<(char, usize)> {
+        match self.byte(at) {
+            0xE0..=0xEF => {
+                Some((str::from_utf8(self.rest(at).get(..3)?).ok()?.chars().next()?, at + 3))
+            }
+            b'\\' => {
+                let letter = self.run(at, |byte| byte == b'\\');
+                let code = self.hex(letter + 1).filter(|_| self.byte(letter) == b'u')?;
+                Some((char::from_u32(code)?, letter + 5))
+            }
+            _ => None,
+        }
+    }
+
+    /// The place after this wide character, if it starts here.
+    pub fn past(self, at: usize, character: char) -> Option<usize> {
+        self.wide(at).filter(|(found, _)| *found == character).map(|(_, end)| end)
+    }
+
+    /// Skips a terminal's colour codes.
+    pub fn skip_colours(self, mut at: usize) -> usize {
+        loop {
+            let escape = self.unit(at);
+            if escape.byte != ESCAPE || self.byte(escape.end) != b'[' {
+                return at;
+            }
+            let letter = self.run(escape.end + 1, is_colour_byte);
+            if !matches!(self.byte(letter), b'm' | b'K') {
+                return at;
+            }
+            at = letter + 1;
+        }
+    }
+
+    /// Where a word starts that seems to start here, but perhaps with the end of a colour code.
+    pub fn past_colour(self, at: usize) -> usize {
+        let letter = self.run(at, is_colour_byte);
+        let ends_code = match self.byte(letter) {
+            b'm' if letter > at => matches!(self.before(at), b'[' | b';'),
+            b'm' | b'K' => self.before(at) == b'[' && matches!(self.before(at - 1), ESCAPE | b'b'),
+            _ => false,
+        };
+        if ends_code { letter + 1 } else { at }
     }
 
     /// The end of the run of such units that starts here.
@@ -186,6 +235,15 @@ impl<'a> Text<'a> {
         let digits = self.rest(at).get(..4)?;
         digits.iter().try_fold(0, |code, &digit| Some(code * 16 + char::from(digit).to_digit(16)?))
     }
+}
+
+fn is_colour_byte(byte: u8) -> bool {
+    byte.is_ascii_digit() || byte == b';'
+}
+
+/// Markdown's marks for emphasis and code.
+pub fn is_emphasis(byte: u8) -> bool {
+    matches!(byte, b'*' | b'`')
 }
 
 /// The alphabet of base64url, and of most tokens.

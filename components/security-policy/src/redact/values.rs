@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::names::{Kind, is_any};
+use super::prose::{is_prose, starts_line};
 use super::text::{Quote, Text, is_credential_byte, is_token_byte, looks_generated};
 use super::{MASK_START, Scan};
 
@@ -52,6 +53,8 @@ pub enum Joint {
     Space,
     /// As in `<token>value</token>`.
     Tag,
+    /// As in `| token | value |`.
+    Cell,
 }
 
 #[derive(Clone, Copy)]
@@ -60,6 +63,8 @@ pub struct Key {
     pub joint: Joint,
     pub start: usize,
     pub in_query: bool,
+    /// The name or its colon is Chinese, so no space need end the value.
+    pub in_chinese: bool,
 }
 
 /// Masks the value that starts at `at`, and says where to look for the next name.
@@ -181,36 +186,17 @@ fn mask_bare(scan: &mut Scan, key: Key, at: usize) -> usize {
     }
     let fills_line = key.kind == Kind::Header && key.joint == Joint::Colon && !has_scheme
         || key.kind == Kind::Password && key.joint == Joint::Colon && starts_line(text, key.start);
-    let end = if fills_line { until(text, start, b'\n') } else { word_end };
+    let end = match key.joint {
+        Joint::Cell => {
+            let bar = until(text, word_end, b'|');
+            let is_closed = text.byte(bar) == b'|';
+            if is_closed { start + text.0[start..bar].trim_ascii_end().len() } else { word_end }
+        }
+        _ if fills_line && !ends_clause(text, key, word_end) => until(text, start, b'\n'),
+        _ => word_end,
+    };
     scan.mask(start..end, RULE);
     end
-}
-
-/// Whether an unquoted word is a count, code or part of a sentence.
-fn is_prose(text: Text, key: Key, range: Range<usize>) -> bool {
-    let word = &text.0[range.clone()];
-    let is_spaced = text.before(range.start) == b' ';
-    let name_end =
-        text.run(range.start, |byte| byte.is_ascii_alphabetic() || b"._".contains(&byte));
-    let is_code = is_spaced && name_end > range.start && matches!(text.byte(name_end), b'(' | b'[')
-        || ["process.env.", "os.environ", "$(", "${{"]
-            .iter()
-            .any(|code| text.has(range.start, code));
-    if is_code || key.kind == Kind::Password {
-        return is_code;
-    }
-    let is_count = word.len() < 6 && word.iter().all(u8::is_ascii_digit);
-    let is_wordy = word.iter().all(|byte| byte.is_ascii_alphabetic() || b"./?".contains(byte));
-    let is_member = is_wordy && word.contains(&b'.') && matches!(text.byte(range.end), b',' | b';');
-    let is_word = is_wordy && word.len() < 16;
-    let is_alone = starts_line(text, key.start) && text.byte(range.end) != b' ';
-    is_count || is_spaced && (is_member || is_word && !is_alone)
-}
-
-fn starts_line(text: Text, name: usize) -> bool {
-    let margin = text.run_back(name, MAX_STAND_IN, |byte| matches!(byte, b' ' | b'\t' | b'-'));
-    let before = text.before(margin);
-    matches!(before, 0 | b'\n' | b'"') || before == b'n' && text.before(margin - 1) == b'\\'
 }
 
 /// The end of an unquoted value. Punctuation ends it only where something else clearly follows.
@@ -223,6 +209,8 @@ fn word_end(text: Text, key: Key, mut at: usize) -> usize {
         let mut next = unit.end;
         let stops = match unit.byte {
             byte if ends_word(byte) => true,
+            0x80.. if ends_clause(text, key, at) => true,
+            b'|' if key.joint == Joint::Cell => true,
             b'&' | b'#' if key.in_query => true,
             b',' | b']' | b'}' if is_json => true,
             b'<' => text.byte(next) == b'/',
@@ -245,13 +233,17 @@ fn word_end(text: Text, key: Key, mut at: usize) -> usize {
     }
 }
 
+fn ends_clause(text: Text, key: Key, at: usize) -> bool {
+    key.in_chinese && text.wide(at).is_some_and(|(mark, _)| "，。；、（）".contains(mark))
+}
+
 fn starts_pair(text: Text, at: usize) -> bool {
     let end = text.run(at, is_token_byte);
     end > at && text.byte(end) == b'='
 }
 
 /// The next `mark`, end of line, or quote that could end a string around the text.
-fn until(text: Text, mut at: usize, mark: u8) -> usize {
+pub fn until(text: Text, mut at: usize, mark: u8) -> usize {
     loop {
         let unit = text.unit(at);
         let closes = unit.byte == b'"' && text.could_close(unit.end);

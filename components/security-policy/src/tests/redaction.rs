@@ -125,6 +125,62 @@ fn values_under_sensitive_names_are_masked_in_every_format() {
 }
 
 #[test]
+fn names_are_read_through_markdown_colour_and_chinese_punctuation() {
+    let mut missed = Vec::new();
+    for template in [
+        "**Password**: §",
+        "- **Password:** §\n- **User:** ann",
+        "the *token*: § and `secret`: §",
+        "**API key:** `§`",
+        "**密码**：§",
+        "| password | § |",
+        "| token | §",
+        "| Name | Value |\n|---|---|\n| **DB password** | § |\n| ann |token|`§`|",
+        "password：§",
+        "密码：§，用户：ann",
+        "数据库密钥: §。令牌=§",
+        r#"{"密码":"§"}"#,
+        r#"{"a":"\u5bc6\u7801\uff1a§\uff0c"}"#,
+        "\u{1b}[36mtoken\u{1b}[0m=§",
+        "\u{1b}[3mpwd\u{1b}[0m\u{1b}[2m=\u{1b}[0m§",
+        "\u{1b}[1;32mapi_key=\u{1b}[33m§\u{1b}[0m",
+        "\u{1b}[34m\"token\"\u{1b}[0m: \u{1b}[32m\"§\"\u{1b}[0m",
+        r#"{"setupCode":"§","code":"NOT_FOUND"}"#,
+        "Setup code: §",
+    ] {
+        let (text, expected) = (template.replace('§', "hunter2x"), template.replace('§', KEY));
+        if masked_with(json!({}), &text) == text {
+            missed.push(template);
+        } else {
+            assert_masks(&json!({}), &text, &expected);
+        }
+    }
+    assert_eq!(missed, [""; 0]);
+}
+
+#[test]
+fn prose_after_a_name_is_left_alone() {
+    for text in [
+        "password: it is private",
+        "About the password: we never store it. Code a1",
+        "**Password:** see the vault",
+        "密码：请联系管理员。令牌：1200",
+        "| User | Password | Notes |\n| --- | --- | --- |",
+        "| `token` | Signs each request |\n| password | The one you chose |\n| secret | yes |",
+        "`--token` (optional)",
+        "cat log | grep password | sort | uniq",
+        "curl -u ann:$PASSWORD host && docker run -u 1000:1000 image",
+    ] {
+        assert_masks(&json!({}), text, text);
+    }
+    for (name, secret) in
+        [("password: ", "it"), ("password: ", "it is hunter2"), ("  password: ", "the quick fox")]
+    {
+        assert_masks(&json!({}), &format!("{name}{secret}"), &format!("{name}{KEY}"));
+    }
+}
+
+#[test]
 fn a_secret_number_becomes_a_string() {
     assert_masks(
         &json!({}),
@@ -140,6 +196,10 @@ fn credentials_in_urls_and_bearer_tokens_are_masked() {
         ("redis://:§@cache", "abc", "url-password"),
         (r"amqp:\/\/ann:§@host\/a", "abc", "url-password"),
         ("https://§@git.example/a.git", &noise(40), "url-password"),
+        ("curl -u admin:§ https://a.example", "p@ss:1", "url-password"),
+        ("curl host \\\n  -sSu 'admin:§' -v", "a b", "url-password"),
+        ("curl --user \"admin:§\" -Uann:§", "abc", "url-password"),
+        ("curl -u §: host", &noise(40), "url-password"),
         ("sent Bearer § twice", &noise(40), "bearer-token"),
     ] {
         let expected = template.replace('§', &format!("[REDACTED:{rule}]"));

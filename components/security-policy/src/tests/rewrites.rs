@@ -79,6 +79,42 @@ fn a_scoped_caller_needs_a_declaration_or_a_rule() {
 }
 
 #[test]
+fn a_rule_unlocks_nothing_unless_it_binds_a_kind_in_the_scope() {
+    let rule = json!({ "tools": ["a"], "methods": ["new.*"], "scope": { "id": "device" } });
+    let test = with_rule(rule).devices(&["A"]);
+    let silent = call_that("a", |conduct| conduct.scoping = Scoping::Undeclared);
+    let arguments = json!({ "id": "B" });
+    for decision in [
+        test.before(&silent, arguments.clone()),
+        test.request(&any_method(), method("old.thing", &[&silent]), arguments.clone()),
+        test.request(&any_method(), method("new.thing", &[]), arguments),
+    ] {
+        let refusal = failure(decision);
+        assert_eq!(refusal.code, Code::PolicyDenied);
+        assert!(refusal.message.contains("(devices)"), "{}", refusal.message);
+    }
+}
+
+#[test]
+fn a_tools_bounds_also_bind_what_it_sends_and_add_nothing_to_it() {
+    let test = with_rule(json!({
+        "tools": ["add"], "rate": "1/h", "clamp": { "payload.seconds": 60 },
+        "scope": { "id": "devices" }, "window": { "from": "f", "to": "t", "max": "1s" },
+    }));
+    let test = test.devices(&["A", "B"]);
+    let add = call_that("add", |conduct| conduct.methods = vec!["job.add".into()]);
+    let send = |name, params| test.request(&add, method(name, &[]), params);
+    assert_eq!(
+        rewritten(send("job.add", json!({ "payload": { "seconds": 9999 }, "f": 0, "t": 5000 }))),
+        json!({ "payload": { "seconds": 60 }, "f": 4000, "t": 5000 })
+    );
+    assert_eq!(code(&send("job.add", json!({ "id": "C" }))), Some(Code::DeviceOutOfScope));
+    assert_eq!(send("job.add", json!({ "t": 5000 })), Decision::allow());
+    assert_eq!(send("job.list", json!({ "id": "C" })), Decision::allow());
+    assert!(test.counters.taken.borrow().is_empty());
+}
+
+#[test]
 fn a_clamp_lowers_a_number_and_refuses_anything_else() {
     let test = with_rule(json!({ "tools": ["a"], "clamp": { "limit": 500 } }));
     let limit = |limit: Value| test.before(&call("a"), json!({ "limit": limit, "other": 900 }));

@@ -114,6 +114,35 @@ fn a_revealing_method_asks_whichever_tool_sends_it() {
 }
 
 #[test]
+fn a_question_gives_both_its_rule_and_the_secret_as_reasons() {
+    let resolve = call_that("resolve", |conduct| {
+        (conduct.reveals_secret, conduct.methods) = (true, vec!["secrets.resolve".into()]);
+    });
+    let sent = Method { reveals_secret: true, ..method("secrets.resolve", &[&resolve]) };
+    for (key, name) in [("tools", "resolve"), ("methods", "secrets.*")] {
+        let test = with_rule(json!({ key: [name], "action": "ask", "reason": "audit week" }));
+        for decision in
+            [test.before(&resolve, json!({})), test.request(&any_method(), sent.clone(), json!({}))]
+        {
+            let Verdict::Ask(question) = decision.verdict else { panic!("not asked") };
+            assert!(question.contains("audit week") && question.contains("shows a secret"));
+        }
+    }
+}
+
+#[test]
+fn an_approval_that_spoke_of_no_secret_reveals_none() {
+    let silent = call_that("a", |conduct| conduct.methods = vec!["secrets.resolve".into()]);
+    let sent = Method { reveals_secret: true, ..method("secrets.resolve", &[]) };
+    let send = |test: Test| test.request(&approved(&silent), sent.clone(), json!({}));
+    assert_eq!(send(policy(json!({}))), Decision::allow());
+    for (key, name) in [("tools", "a"), ("methods", "secrets.*")] {
+        let decision = send(with_rule(json!({ key: [name], "action": "ask" })));
+        assert_eq!(code(&decision), Some(Code::PolicyDenied));
+    }
+}
+
+#[test]
 fn a_mask_or_a_cut_mark_is_never_written_back() {
     let test = policy(json!({ "max-result": "1KiB" }));
     let save = call_that("save", |conduct| conduct.overwrites = true);

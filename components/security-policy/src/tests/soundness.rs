@@ -25,6 +25,11 @@ fn fragments() -> impl Strategy<Value = String> {
     pieces.extend(
         [r#"token","value"#, r#""secrets":{"value":"#, r#""token":["a","#].map(String::from),
     );
+    pieces.extend(
+        ["**", "：", "，", "密码", "令牌：", "\u{1b}[0m", "| password |", " |", "it is"]
+            .map(String::from),
+    );
+    pieces.extend(["curl -u ", "curl -u a:", "setup code"].map(String::from));
     pieces.extend(private_key().lines().map(String::from));
     let piece = prop_oneof![
         8 => punctuation.prop_map(String::from),
