@@ -35,6 +35,23 @@ export function config({ call, fails, result, gateway }) {
     });
   });
 
+  test("a value sent as a string is saved as what its place takes", async () => {
+    const model = { primary: "scripted/parrot" };
+    await call("config_set", { path: "agents.defaults.model", value: JSON.stringify(model) });
+    await call("config_set", { path: "agents.defaults.timeoutSeconds", value: "600" });
+    await call("config_patch", { mergePath: "messages.groupChat.historyLimit", mergeValue: "9" });
+    await call("config_set", { path: "messages.responsePrefix", value: "[1]" });
+    holds(gateway.config(), {
+      agents: { defaults: { model, timeoutSeconds: 600 } },
+      messages: { groupChat: { historyLimit: 9 }, responsePrefix: "[1]" },
+    });
+    const path = "agents.defaults.model";
+    await fails("config_set", { path, value: "{primary: 'a/b'}" }, /not valid JSON/);
+    const value = '{"primary":"\\u005bREDACTED:jwt]"}';
+    await fails("config_set", { path, value }, /REDACTED mask/);
+    await fails("config_patch", { mergePath: path, mergeValue: value }, /REDACTED mask/);
+  });
+
   test("a whole configuration is applied, unless it has changed since it was read", async () => {
     const { parsed, hash } = await call("config_get");
     const raw = JSON.stringify({ ...parsed, messages: { ackReaction: "a" } });

@@ -57,6 +57,8 @@ export function nodes({ call, fails, gateway }) {
     holds(await call("node_invoke", { nodeId, method: "system.notify", params }), {
       payload: params,
     });
+    const spelt = { nodeId, command: "system.notify", params: JSON.stringify(params) };
+    holds(await call("node_invoke", spelt), { payload: params });
     await call("node_pending_enqueue", { nodeId, type: "location.request" });
     assert.ok(
       pluck((await node.request("node.pending.drain")).items, "type").includes("location.request"),

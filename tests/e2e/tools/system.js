@@ -36,7 +36,7 @@ export function system({ call, fails }) {
   test("notices are queued for the agent", async () => {
     assert.equal(await call("last_heartbeat"), null);
     holds(await call("set_heartbeats", { enabled: false }), { enabled: false });
-    await call("system_event", { event: "deployed", payload: { build: 7 } });
+    await call("system_event", { event: "deployed", payload: '{"build":7}' });
     await call("wake", { agentId: "main", mode: "next-heartbeat" });
     holds(await call("status"), {
       queuedSystemEvents: ['deployed {"build":7}', "Check for pending work."],

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 
 use crate::argument::Handling;
 use crate::catalog::Method;
+use crate::extra;
 use crate::gateway::Gateway;
 use crate::row::{LONGEST_WAIT_MS, Row};
 
@@ -38,6 +39,11 @@ impl Call {
             }
         }
         call.gateway.instance = call.take("instance")?;
+        if row.generated {
+            for name in call.params.keys().cloned().collect::<Vec<_>>() {
+                call.read_spelt(&name, None, |_| extra::param(row.method, &name))?;
+            }
+        }
         for argument in row.arguments {
             let Some(target) = argument.target() else { continue };
             let Some(mut value) = call.params.shift_remove(argument.name) else { continue };

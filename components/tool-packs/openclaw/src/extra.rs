@@ -47,6 +47,14 @@ pub fn params(method: &str) -> (Map<String, Value>, Vec<String>) {
     (properties, required)
 }
 
+/// The schema of one param, across all of a method's shapes.
+pub fn param(method: &str, name: &str) -> Value {
+    let schema = Method::named(method).and_then(Method::schema).unwrap_or_default();
+    let named = catalog::properties(&schema).filter(|(param, _)| *param == name);
+    let choices: Vec<_> = named.map(|(_, property)| property).collect();
+    if choices.is_empty() { Value::Null } else { json!({ "anyOf": choices }) }
+}
+
 /// A param's type, in the few keywords that every client accepts. The gateway checks the rest.
 fn outline(schema: &Value) -> Value {
     if let Some(choices) = schema["anyOf"].as_array() {

@@ -11,6 +11,7 @@ mod extra;
 mod gateway;
 mod path;
 mod row;
+mod spelt;
 mod text;
 mod tools;
 

@@ -35,6 +35,14 @@ impl<'a> Path<'a> {
         })
     }
 
+    /// As `config.schema.lookup` takes it, which cannot quote a key.
+    pub fn for_lookup(&self) -> String {
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
+        let steps =
+            self.steps.iter().map(|step| if step.chars().all(is_plain) { *step } else { "*" });
+        steps.collect::<Vec<_>>().join(".")
+    }
+
     /// Whether the path leads into an array, which a merge can only replace.
     pub fn enters_array(&self, root: &Value) -> bool {
         let mut parents = (0..self.steps.len()).map(|depth| self.first(depth));

@@ -102,9 +102,10 @@ fn set(mut call: Call) -> Result<Output> {
         return write(call);
     }
     let path: String = call.need("path")?;
-    let (path, value) = (Path::parse(&path)?, call.need("value")?);
+    let path = Path::parse(&path)?;
     // A merge could not replace an object or an array's item, so the whole file is sent.
     let mut config = current(&mut call)?;
+    let value = value_for(&mut call, "value", &path, &config)?;
     path.set(&mut config, value)?;
     write_back(call, &config)
 }
@@ -112,7 +113,9 @@ fn set(mut call: Call) -> Result<Output> {
 fn patch(mut call: Call) -> Result<Output> {
     if let Some(path) = call.take::<String>("mergePath")? {
         call.refuse("raw", "It cannot be combined with `mergePath`.")?;
-        merge_at(&mut call, &path, "mergeValue")?;
+        merge_at(&mut call, &path, |call, path, config| {
+            value_for(call, "mergeValue", path, config)
+        })?;
     }
     call.refuse("mergeValue", "It needs `mergePath`.")?;
     if !call.has("raw") {
@@ -121,14 +124,29 @@ fn patch(mut call: Call) -> Result<Output> {
     write(call)
 }
 
-/// Makes the params of a patch that merges the argument `source` in at a path.
-fn merge_at(call: &mut Call, text: &str, source: &str) -> Result<()> {
-    let (path, value) = (Path::parse(text)?, call.need(source)?);
-    if path.enters_array(&current(call)?) {
+/// Takes an argument of any type, as the type that its path takes.
+fn value_for(call: &mut Call, name: &str, path: &Path, config: &Value) -> Result<Value> {
+    call.read_spelt(name, path.get(config), |call| {
+        // The gateway refuses the look-up of a path that its schema leaves open.
+        let found = call.gateway.ask("config.schema.lookup", json!({ "path": path.for_lookup() }));
+        found.map_or(Value::Null, |found| found["schema"].clone())
+    })?;
+    call.need(name)
+}
+
+/// Makes the params of a patch that merges a value in at a path.
+fn merge_at(
+    call: &mut Call,
+    text: &str,
+    value: impl FnOnce(&mut Call, &Path, &Value) -> Result<Value>,
+) -> Result<()> {
+    let (path, config) = (Path::parse(text)?, current(call)?);
+    if path.enters_array(&config) {
         return Err(Failure::invalid(format!(
             "`{text}` is inside an array, which a merge would replace. Use openclaw_config_set."
         )));
     }
+    let value = value(call, &path, &config)?;
     call.set("raw", path.wrap(value).to_string());
     Ok(())
 }
@@ -202,7 +220,7 @@ fn set_secret(mut call: Call) -> Result<Output> {
     };
     call.refuse("kind", "It is for the secret store; leave out `scope` to use that.")?;
     let path = format!("{scope}.{}", call.need::<String>("name")?);
-    merge_at(&mut call, &path, "value")?;
+    merge_at(&mut call, &path, |call, _, _| call.need("value"))?;
     call.method = "config.patch";
     // The gateway's reply would repeat the configuration, and may show the secret in it.
     let mut payload = call.fetch()?;

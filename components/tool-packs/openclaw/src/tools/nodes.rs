@@ -15,7 +15,7 @@ const BY_NODE: Bound = Bound::By("nodeId");
 pub const TOOLS: &[Row] = &[
     method("node.list").bound(Bound::Listing("nodeId")).run(list),
     method("node.describe").takes(&[NODE]).bound(BY_NODE),
-    method("node.invoke").waits().bound(BY_NODE).takes(&[
+    method("node.invoke").run(invoke).waits().bound(BY_NODE).takes(&[
         NODE,
         text("command").required().about("One that openclaw_node_describe lists."),
         text("method").alias("command"),
@@ -49,6 +49,11 @@ pub const TOOLS: &[Row] = &[
     method("node.pending.ack").note(NODES_ONLY).takes(&[text("nodeId"), text("itemId")]),
     method("node.canvas.capability.refresh").note(NODES_ONLY),
 ];
+
+fn invoke(mut call: Call) -> Result<Output> {
+    call.read_spelt_freely("params")?;
+    call.send()
+}
 
 fn list(mut call: Call) -> Result<Output> {
     let mut payload = call.fetch()?;

@@ -101,6 +101,7 @@ pub const TOOLS: &[Row] = &[
 ];
 
 fn system_event(mut call: Call) -> Result<Output> {
+    call.read_spelt_freely("payload")?;
     if let Some(payload) = call.take::<Value>("payload")? {
         let text: String = call.need("text")?;
         call.set("text", format!("{text} {payload}"));
