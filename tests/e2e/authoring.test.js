@@ -1,7 +1,7 @@
 // From `creel new` to a call, with each language's real toolchain, outside the checkout.
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { readFileSync, renameSync, writeFileSync } from "node:fs";
+import { readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { after, describe, test } from "node:test";
@@ -64,7 +64,7 @@ for (const [language, { source, installs }] of Object.entries(LANGUAGES)) {
     test("a new policy passes its test, and judges calls by its settings", async () => {
       const printed = await user.creel("new", "policy", "careful", "--lang", language);
       // The toolchain that the pack installed serves here too.
-      if (installs) renameSync(user.path("weather", installs), user.path("careful", installs));
+      if (installs) symlinkSync(user.path("weather", installs), user.path("careful", installs));
       const steps = printed.match(/^ {2}.*/gm).filter((step) => !step.includes("install"));
       await user.shell(steps.join("\n").replace("--dev", "--dev --yes"));
 
