@@ -17,7 +17,10 @@ async function start(program, args, env, port) {
   process.once("exit", () => child.kill("SIGKILL"));
   const isReady = () => {
     if (child.exitCode !== null) throw new Error(`${program} ended: ${log}`);
-    return fetch(`${url}/health/ready`).then(({ ok }) => ok, () => false);
+    return fetch(`${url}/health/ready`).then(
+      ({ ok }) => ok,
+      () => false,
+    );
   };
   await until(program, isReady, 120);
   return { url, port, stop: () => (child.kill("SIGKILL"), ended) };
