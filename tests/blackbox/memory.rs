@@ -119,7 +119,7 @@ fn an_export_is_whole_and_unmasked_however_large() {
 #[test]
 fn an_import_with_a_mistake_names_the_line_and_stores_nothing() {
     let home = Home::new();
-    for mistake in [r#"{"text":" "}"#, r#"{"txt":"a"}"#, "{"] {
+    for mistake in [r#"{"text":" "}"#, r#"{"txt":"a"}"#, "{", r#"["a","b"]"#] {
         let lines = format!("\u{feff}{{\"text\":\"The gate sticks\"}}\r\n\r\n{mistake}");
         let ran = home.call("memory_import", json!({ "agent": "ana", "lines": lines }));
         assert_has(ran.stdout, &["PARAM_INVALID", "entry at line 3"]);

@@ -33,7 +33,11 @@ function plainBm25() {
   database.exec("CREATE VIRTUAL TABLE notes USING fts5(text, tokenize = 'porter unicode61')");
   for (const text of memories) database.prepare("INSERT INTO notes VALUES (?)").run(text);
   const select = "SELECT text FROM notes(?) ORDER BY rank LIMIT 10";
-  const anyWord = (query) => query.match(/[\p{L}\p{N}]+/gu).map((word) => `"${word}"`).join(" OR ");
+  const anyWord = (query) =>
+    query
+      .match(/[\p{L}\p{N}]+/gu)
+      .map((word) => `"${word}"`)
+      .join(" OR ");
   return (query) => pluck(database.prepare(select).all(anyWord(query)), "text");
 }
 
@@ -41,7 +45,10 @@ async function startMemory(t, toml) {
   const { client, close } = await startCreel(newHome(toml));
   t.after(close);
   async function call(verb, args) {
-    const { isError, content } = await client.callTool({ name: `powercontext_memory_${verb}`, arguments: args });
+    const { isError, content } = await client.callTool({
+      name: `powercontext_memory_${verb}`,
+      arguments: args,
+    });
     assert.ok(!isError, content[0].text);
     return JSON.parse(content[0].text);
   }
@@ -67,6 +74,7 @@ test("hybrid search finds by meaning, falls back to keywords, and catches up", a
     grant.http = [{ origin = "${model.url}", read-methods = ["POST"] }]`,
   );
   const hybrid = await measure(t, "hybrid, english", english, find);
+  assert.ok(hybrid > (await measure(t, "keywords, english", english, (await startMemory(t)).find)));
   await measure(t, "hybrid, chinese", chinese, find);
   holds(await call("search", { query: "tooth doctor", maxResults: 1 }), {
     mode: "hybrid",
@@ -77,7 +85,6 @@ test("hybrid search finds by meaning, falls back to keywords, and catches up", a
   const fallback = await call("search", { query: "dentist" });
   holds(fallback, { mode: "keyword", count: 1 });
   assert.match(fallback.notice, /keywords alone, as the embeddings endpoint failed/);
-  assert.ok(hybrid > (await measure(t, "fallback, english", english, find)));
   const text = "The user plays the cello in an orchestra.";
   const { citation } = await call("store", { text });
 

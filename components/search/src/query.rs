@@ -4,7 +4,7 @@ use crate::english;
 use crate::terms::{Origin, Terms};
 
 /// Bounds the work for a pasted page. The terms at both ends are kept, where the question is.
-const MAX_TERMS: usize = 128;
+const MAX_TERMS: usize = 384;
 /// Words that share this many first letters may be forms of one another.
 const FAMILY_LETTERS: usize = 5;
 /// What another form of a word is worth, as `configuration` is for `config`.
@@ -52,7 +52,11 @@ impl Wanted {
 /// The distinct terms of a query, in order.
 pub fn parse(text: &str) -> Vec<Wanted> {
     let mut query: Vec<Wanted> = Vec::new();
-    for term in Terms::of(text).all {
+    let mut terms = Terms::of(text).all;
+    if terms.len() > MAX_TERMS {
+        terms.drain(MAX_TERMS / 2..terms.len() - MAX_TERMS / 2);
+    }
+    for term in terms {
         let weight = match term.origin {
             Origin::Word if english::frames_questions(&term.text) => 0.3,
             Origin::Word => 1.0,
@@ -67,9 +71,6 @@ pub fn parse(text: &str) -> Vec<Wanted> {
             Some(earlier) => earlier.weight += (weight - earlier.weight / 2.0).max(0.0),
             None => query.push(wanted),
         }
-    }
-    if query.len() > MAX_TERMS {
-        query.drain(MAX_TERMS / 2..query.len() - MAX_TERMS / 2);
     }
     query
 }

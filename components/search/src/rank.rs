@@ -15,6 +15,8 @@ const PRESENCE: f32 = 0.25;
 /// What two neighbours in the query add when they are side by side in the document.
 const NEARNESS: f32 = 0.3;
 const NEAR_POSITIONS: u32 = 5;
+/// Only so many of a word's occurrences in a document are compared, as each meets each.
+const NEAR_OCCURRENCES: usize = 16;
 /// How many of the best documents are looked at for nearness, at least.
 const SHORTLIST: usize = 64;
 /// A long prompt is about several things, and a document need not cover more terms than this.
@@ -161,7 +163,8 @@ fn nearness(document: u32, sources: &[Source], query: &[Wanted]) -> f32 {
     let mut present = words.filter_map(|source| {
         let all = &source.postings.occurrences;
         let from = &all[all.partition_point(|occurrence| occurrence.slot() < slot)..];
-        let own = &from[..from.iter().take_while(|occurrence| occurrence.slot() == slot).count()];
+        let first = from.iter().take(NEAR_OCCURRENCES);
+        let own = &from[..first.take_while(|occurrence| occurrence.slot() == slot).count()];
         (!own.is_empty()).then_some((source, own))
     });
     let Some(mut previous) = present.next() else { return 0.0 };

@@ -72,7 +72,11 @@ impl Terms {
                 if gap == " " {
                     terms.add_name_and_number(previous, token);
                 }
-                terms.add_token(without_clitic(token));
+                match without_clitic(token) {
+                    "A" if gap == " " && !previous.is_empty() => terms.add_name("a"),
+                    "Will" => terms.add_name("will"),
+                    token => terms.add_token(token),
+                }
             }
             previous = token;
         }
@@ -92,6 +96,12 @@ impl Terms {
             self.add(english::stem(&lower), origin);
             self.length += u32::from(origin != Origin::Joined);
         }
+    }
+
+    /// A name that is spelled like a function word, as in "building A".
+    fn add_name(&mut self, name: &str) {
+        self.add(name.into(), Origin::Word);
+        self.length += 1;
     }
 
     fn add_token(&mut self, token: &str) {

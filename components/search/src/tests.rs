@@ -22,6 +22,8 @@ fn a_text_is_found_however_its_words_are_written() {
         ("retry", "Set maxRetries to zero"),
         ("Ana", "Ana’s desk"),
         ("IT", "Ask IT for a laptop"),
+        ("Will", "Will is away"),
+        ("building A", "Ask at gate A"),
         ("who are you", "Who are you?"),
         ("泵", "三号泵轴承外圈磨损"),
         ("我想问一下，上次说的那个轴承后来怎么样了", "三号泵轴承外圈磨损"),

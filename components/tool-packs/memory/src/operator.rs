@@ -72,31 +72,29 @@ fn erase(memory: &Memory, Whose { agent, project }: Whose) -> Result<Value> {
     Ok(json!({ "scope": scope.name(), "erased": memory.backend.erase(&scope)? }))
 }
 
+#[derive(Deserialize)]
+struct Line {
+    text: String,
+    kind: Option<String>,
+}
+
 fn read_lines(lines: &str) -> Result<Vec<Note>> {
-    #[derive(Deserialize)]
-    #[serde(expecting = "an object with `text`")]
-    struct Line {
-        text: String,
-        kind: Option<String>,
-    }
-    let refuse = |line: usize, why: &str| {
-        Failure::invalid(format!("Nothing was imported. The entry at line {line} is wrong: {why}"))
-    };
     let lines = lines.trim_start_matches('\u{feff}');
     let mut stream = serde_json::Deserializer::from_str(lines).into_iter::<Line>();
     let mut notes = Vec::new();
     loop {
-        let start = stream.byte_offset();
+        let rest = lines[stream.byte_offset()..].trim_start();
         let note = match stream.next() {
             None => return Ok(notes),
-            Some(Ok(Line { text, kind })) => {
-                Note::new(&text, kind.as_deref()).map_err(|it| it.message)
-            }
+            _ if !rest.starts_with('{') => Err("Each line must be one JSON object.".into()),
+            Some(Ok(line)) => Note::new(&line.text, line.kind.as_deref()).map_err(|it| it.message),
             Some(Err(error)) => Err(format!("{error}.")),
         };
         notes.push(note.map_err(|why| {
-            let before = &lines[..lines.len() - lines[start..].trim_start().len()];
-            refuse(before.matches('\n').count() + 1, &why)
+            let line = lines[..lines.len() - rest.len()].matches('\n').count() + 1;
+            Failure::invalid(format!(
+                "Nothing was imported. The entry at line {line} is wrong: {why}"
+            ))
         })?);
     }
 }
