@@ -3,18 +3,21 @@
 
 mod echo;
 mod gateway;
+mod http;
 mod large;
 mod launch;
+mod memory;
 mod report;
 mod server;
 mod subject;
 
 fn main() {
-    let benchmarks: [(&str, fn()); 4] = [
+    let benchmarks: [(&str, fn()); 5] = [
         ("echo", echo::run),
         ("large", large::run),
         ("launch", launch::run),
         ("gateway", gateway::run),
+        ("memory", memory::run),
     ];
     let wanted: Vec<_> = std::env::args().skip(1).collect();
     for (name, run) in benchmarks {

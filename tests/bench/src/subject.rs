@@ -74,15 +74,20 @@ impl Subject {
         std::fs::write(self.home.path().join("creel.toml"), config).unwrap();
     }
 
-    pub fn start(&self) -> Server {
+    pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(&self.program);
         command
             .args(&self.arguments)
+            .args(arguments)
             .current_dir(self.home.path())
             .env_clear()
             .envs(self.variables.iter().cloned());
         command.env("HOME", self.home.path()).env("CREEL_HOME", self.home.path());
-        let server = Server::spawn(command);
+        command
+    }
+
+    pub fn start(&self) -> Server {
+        let server = Server::spawn(self.command(&[]));
         if self.speaks_mcp { server.shake_hands() } else { server }
     }
 
