@@ -14,9 +14,9 @@ pub enum FileError {
     #[error("Cannot use {path}: {source}. Check the path, its permissions and the free space.")]
     Io { path: PathBuf, source: io::Error },
     #[error(
-        "{path} is damaged at line {line}, and was left as it is. Restore it from a backup, or move it aside to start afresh."
+        "{path} is damaged at line {line}{field}, and was left as it is. Restore it from a backup, or move it aside to start afresh."
     )]
-    Damaged { path: PathBuf, line: usize },
+    Damaged { path: PathBuf, line: usize, field: String },
     #[error(
         "{path} has format version {found}, and this Creel reads version {known}. Upgrade Creel."
     )]
@@ -68,8 +68,20 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
 /// Parses a file's JSON. The error quotes nothing, as the file may hold secrets.
 pub fn parse_json<T: DeserializeOwned>(path: &Path, bytes: &[u8]) -> Result<T, FileError> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    serde_json::from_slice(bytes)
-        .map_err(|error| FileError::Damaged { path: path.into(), line: error.line() })
+    serde_json::from_slice(bytes).map_err(|error| {
+        let located = serde_path_to_error::deserialize::<_, T>(
+            &mut serde_json::Deserializer::from_slice(bytes),
+        );
+        let field = located
+            .err()
+            .filter(|_| error.is_data())
+            .map(|located| format!(" (`{}` is missing or of the wrong type)", located.path()));
+        FileError::Damaged {
+            path: path.into(),
+            line: error.line(),
+            field: field.unwrap_or_default(),
+        }
+    })
 }
 
 /// Loads a versioned file that may be absent.

@@ -155,3 +155,30 @@ fn revealing_a_secret_asks_by_default_by_either_road() {
         "APPROVAL_REQUIRED"
     );
 }
+
+#[test]
+fn an_approval_is_for_the_gateway_that_it_named() {
+    let gateway = Gateway::start();
+    let home = Home::with(ASKING).using(&gateway);
+    let asked = home.serve(&["--mock"]).call("openclaw_cron_remove", job());
+    assert_has(
+        approve_at_a_terminal(&home, id_in(asked.text()), "y"),
+        &["the mock gateway", "Approved"],
+    );
+    assert_has(
+        home.call("openclaw_cron_remove", job()).stdout,
+        &["APPROVAL_REQUIRED", &gateway.url],
+    );
+    let records = home.audit("call");
+    assert_eq!([&records[0]["mock"], &records[1]["mock"]], [&json!(true), &Value::Null]);
+}
+
+#[test]
+fn a_question_gives_every_reason_that_its_answer_will_settle() {
+    let home = Home::with(
+        r#"policy.defaults.rules = [{ tools = ["openclaw_call"], action = "ask", reason = "a raw call" }]"#,
+    );
+    let asked =
+        home.serve(&["--mock"]).call("openclaw_call", json!({ "method": "secrets.resolve" }));
+    assert_has(asked.text(), &["a raw call", "shows a secret"]);
+}

@@ -54,9 +54,11 @@ fn the_device_token_is_enough_once_paired() {
 #[test]
 fn a_damaged_or_newer_store_is_named_and_left_as_it_is() {
     let gateway = Gateway::start();
-    for (content, cause) in
-        [(r#"{"version":1,"device":{"priv"#, "is damaged"), (r#"{"version":2}"#, "Upgrade Creel")]
-    {
+    for (content, cause) in [
+        (r#"{"version":1,"device":{"priv"#, "is damaged"),
+        (r#"{"version":"1"}"#, "`version` is missing or of the wrong type"),
+        (r#"{"version":2}"#, "Upgrade Creel"),
+    ] {
         let home = Home::new();
         home.write("credentials.json", content);
         let setup = json!({ "gatewayUrl": gateway.url, "gatewayToken": gateway.token });
@@ -213,4 +215,12 @@ fn a_predecessors_store_with_blank_secrets_says_how_to_recover_and_recovers() {
     set_up(&home, &gateway, "work");
     home.write(path, whole.to_string());
     assert_eq!(home.call("openclaw_cron_list", json!({})).code, 0);
+}
+
+#[test]
+fn saving_a_gateway_again_without_its_token_keeps_the_token() {
+    let (gateway, home) = (Gateway::start(), Home::new());
+    set_up(&home, &gateway, "default");
+    home.call("openclaw_setup", json!({ "gatewayUrl": gateway.url, "gatewayToken": "" }));
+    assert_eq!(stored(&home)["instances"]["default"]["token"], gateway.token);
 }

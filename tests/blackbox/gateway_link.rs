@@ -252,3 +252,14 @@ fn events_are_read_from_a_cursor_and_a_reconnect_counts_as_missing_some() {
         true
     );
 }
+
+#[test]
+fn long_waits_are_capped_and_hold_up_no_other_tool() {
+    let home = Home::new();
+    let mut client = home.serve(&["--mock"]);
+    let waits: Vec<_> = (0..300)
+        .map(|_| client.begin_call("openclaw_events_wait", json!({ "timeoutMs": 600_000 })))
+        .collect();
+    assert_eq!(client.reply(waits[299]).code(), "UNAVAILABLE");
+    assert_eq!(client.call("openclaw_cron_status", json!({})).code(), "OK");
+}

@@ -169,3 +169,19 @@ fn shutting_down_lets_a_call_in_flight_finish() {
     assert_has(reply.text(), &["did not finish within 2s"]);
     assert!(web.server.wait().unwrap().success());
 }
+
+#[test]
+fn a_callers_idlest_session_makes_room_for_its_newest() {
+    let web = Web::start(&Home::with("components.openclaw.enabled = false"), &["--no-auth"]);
+    let request = |method, params| Era::Sessions.request(1, method, params, &json!({}));
+    let open = || {
+        web.post(&[], &request("initialize", Era::greeting("2025-11-25", &json!({})))).headers["mcp-session-id"].clone()
+    };
+    let ping = |id: &http::HeaderValue| {
+        web.post(&[("mcp-session-id", id.to_str().unwrap())], &request("ping", json!({}))).status
+    };
+    let sessions: Vec<_> = (0..256).map(|_| open()).collect();
+    ping(&sessions[0]);
+    let newest = open();
+    assert_eq!([&sessions[0], &sessions[1], &newest].map(ping), [200, 404, 200]);
+}

@@ -97,3 +97,28 @@ fn each_task_has_a_quota_of_its_own_that_a_new_token_does_not_reset() {
         assert_eq!(home.call("remember", json!({})).code, status);
     }
 }
+
+#[test]
+fn neither_a_further_page_nor_a_call_that_the_tool_turns_away_spends_its_quota() {
+    let home = Home::with(
+        &(config("calls = 5, per-tool = { count = 1, openclaw_cron_remove = 1 }")
+            + "policy.defaults.max-result = \"2KiB\""),
+    );
+    let mut client = home.serve(&["--mock"]);
+    assert_eq!(client.call("openclaw_cron_remove", json!({})).code(), "PARAM_INVALID");
+    assert_eq!(client.call("openclaw_cron_remove", json!({ "id": "sample-weekly" })).code(), "OK");
+    client.call("count", json!({ "to": 2000 }));
+    let page =
+        json!({ "to": 2000, "_view": { "result": home.audit("call").pop().unwrap()["trace"] } });
+    assert_eq!(
+        [(); 3].map(|()| client.call("count", page.clone()).code().to_owned()),
+        ["OK", "OK", "QUOTA_EXCEEDED"]
+    );
+}
+
+#[test]
+fn a_dry_run_spends_no_real_quota() {
+    let home = Home::with(&config("calls = 1"));
+    assert_eq!(codes(&mut home.serve(&["--mock"]), ["remember"; 2]), ["OK", "QUOTA_EXCEEDED"]);
+    assert_eq!(codes(&mut home.serve(&[]), ["remember"]), ["OK"]);
+}

@@ -113,3 +113,18 @@ fn a_mask_is_never_written_back() {
     }
     assert!(gateway.seen("config.patch").is_empty());
 }
+
+#[test]
+fn a_stored_value_of_no_known_shape_reaches_neither_the_audit_nor_the_debug_log() {
+    let home = Home::with("audit.arguments = true").env("OPENCLAW_DEBUG", 1);
+    let mut client = home.serve(&["--mock"]);
+    let entry = json!({ "name": "WAREHOUSE", "value": "correct-horse" });
+    client.call("openclaw_secrets_set", entry.clone());
+    client.call("openclaw_call", json!({ "method": "secrets.store.set", "params": entry }));
+    client.call(
+        "openclaw_config_patch",
+        json!({ "mergePath": "env.vars.A", "mergeValue": "correct-horse" }),
+    );
+    let written = client.finish() + &home.audit_text();
+    assert!(written.contains("mergeValue") && !written.contains("correct-horse"), "{written}");
+}

@@ -87,6 +87,12 @@ pub struct Record<'a> {
     pub live_verdict: Option<Verdict>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub approval: Option<&'a str>,
+    /// The call went to the embedded mock, if to any gateway.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub mock: bool,
+    /// The gateways that requests were sent to.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub instances: &'a [String],
     /// The gateway methods that were sent.
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     pub methods: &'a [String],
@@ -135,6 +141,8 @@ impl<'a> Record<'a> {
             code: None,
             live_verdict: None,
             approval: None,
+            mock: false,
+            instances: &[],
             methods: &[],
             scoped: None,
             changed_by: &[],

@@ -32,7 +32,9 @@ impl Sandbox {
         if key.len() > LONGEST_KEY {
             return Err(denied(format!("A counter's key has at most {LONGEST_KEY} bytes.")));
         }
-        *key = [&self.grant.component, "/", key].concat();
+        // A dry run spends nothing that a real call needs.
+        let realm = if self.services.gateways.is_mock() { "mock:" } else { "" };
+        *key = [realm, &self.grant.component, "/", key].concat();
         Ok(charging)
     }
 }

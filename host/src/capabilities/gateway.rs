@@ -1,5 +1,6 @@
 //! Requests, events and status of the gateways.
 
+use std::fmt::Display;
 use std::time::Duration;
 
 use serde_json::{Map, Value};
@@ -45,12 +46,15 @@ impl Host for Sandbox {
             .clear_request(&link.endpoint.name, &method, traits, Value::Object(params))
             .await?;
 
-        debug(&*supervisor, || format!("gateway <- {method} {params}")).await;
+        let shown = |json: &dyn Display| {
+            if traits.handles_secrets() { "(withheld)".into() } else { json.to_string() }
+        };
+        debug(&*supervisor, || format!("gateway <- {method} {}", shown(&params))).await;
         let answer = link.request(&method, &params, Duration::from_millis(wait_ms.into())).await;
         let screen = Screen { supervisor: &*supervisor, raw: self.grant.allows(Use::Raw) };
         match answer {
             Ok(payload) => {
-                debug(&*supervisor, || format!("gateway -> {method} {payload}")).await;
+                debug(&*supervisor, || format!("gateway -> {method} {}", shown(&payload))).await;
                 Ok(screen
                     .pass(payload)
                     .await

@@ -86,6 +86,8 @@ fn describe(time: Timestamp, record: &Value) -> String {
         "/caller/task",
         "/tokenId",
         "/approval",
+        "/mock",
+        "/instances",
         "/methods",
         "/scoped",
         "/changedBy",

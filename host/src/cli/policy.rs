@@ -59,13 +59,21 @@ pub async fn explain(setting: &Setting, call: &Call, json: bool) -> Outcome {
     Ok(true)
 }
 
-fn describe(Explanation { verdict, rule, code, reason, arguments }: &Explanation) -> Vec<String> {
+fn describe(
+    Explanation { verdict, rule, code, reason, arguments, unjudged }: &Explanation,
+) -> Vec<String> {
     let lines = [
         ("verdict", Some(verdict.name().to_owned())),
         ("code", code.map(String::from)),
         ("rule", Some(rule.clone().unwrap_or_else(|| "none objects".into()))),
         ("reason", Some(reason.clone()).filter(|reason| !reason.is_empty())),
         ("arguments", arguments.as_ref().map(Value::to_string)),
+        (
+            "requests",
+            (!unjudged.is_empty()).then(|| {
+                format!("{}, and any that it needs besides: judged when sent", unjudged.join(", "))
+            }),
+        ),
     ];
     lines.into_iter().filter_map(|(label, value)| Some(format!("{label:10} {}", value?))).collect()
 }

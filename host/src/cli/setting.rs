@@ -25,7 +25,16 @@ impl Setting {
     pub fn load(profile: Option<String>, mock: bool) -> Result<Self, CliError> {
         let home = Home::locate()?;
         let environment = Environment::load(&home)?;
-        Ok(Self { mock: mock || environment.flag("OPENCLAW_MOCK")?, home, environment, profile })
+        let by_variable = environment.flag("OPENCLAW_MOCK")?;
+        if let Some((path, _)) =
+            environment.files().find(|(_, names)| by_variable && names.contains(&"OPENCLAW_MOCK"))
+        {
+            tracing::warn!(
+                "{} sets OPENCLAW_MOCK, so no call reaches a real gateway.",
+                path.display()
+            );
+        }
+        Ok(Self { mock: mock || by_variable, home, environment, profile })
     }
 
     pub fn config(&self) -> Result<Config, CliError> {

@@ -213,6 +213,8 @@ impl Layer {
                     return Err(ConfigError::Encoding(path));
                 }
                 Some(value) => variables.push((name.to_owned(), value.to_owned())),
+                // OpenClaw has variables of its own, whose lines need not make sense here.
+                None if !is_read(name) => {}
                 None => {
                     let message = "expected NAME=value on one line, with any quote closed".into();
                     return Err(ConfigError::Invalid {
@@ -259,6 +261,12 @@ impl Layer {
 /// Whether a variable is among those that configure Creel.
 pub fn is_ours(name: &str) -> bool {
     name.starts_with("OPENCLAW_") || name.starts_with("CREEL_")
+}
+
+fn is_read(name: &str) -> bool {
+    let stems = ["GATEWAY_", "DEVICE_", "HTTP", "RETRY_", "TIMEOUT_", "MOCK", "DEBUG"];
+    name.strip_prefix("OPENCLAW_")
+        .is_none_or(|rest| stems.iter().any(|stem| rest.starts_with(stem)))
 }
 
 /// No file chooses where files are, and a foreign one chooses neither caller nor listener.

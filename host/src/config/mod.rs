@@ -27,7 +27,7 @@ use crate::text;
 const DEFAULTS: &str = include_str!("defaults.toml");
 
 /// Leads the chain unless it is disabled, and reads the settings that name no other policy.
-const BASE_POLICY: &str = "security-policy";
+pub const BASE_POLICY: &str = "security-policy";
 
 /// The base policy's own tables, which a component of the same name would take from it.
 const BASE_POLICY_TABLES: [&str; 2] = ["quota", "redaction"];

@@ -35,7 +35,7 @@ impl Gateways {
             .collect()
     }
 
-    /// Replaces the whole entry, so that an old token never follows a new URL.
+    /// A credential that is left out stays, unless the URL changes: it never follows to a new one.
     pub fn save(&self, setup: Setup) -> Result<String, GatewayError> {
         let name = setup.instance.unwrap_or_else(|| DEFAULT_INSTANCE.into());
         if !text::is_name(&name, 64, true) {
@@ -49,7 +49,12 @@ impl Gateways {
         self.keyring.store.update(|stored| {
             let default = default_name(stored).filter(|_| !setup.make_default).unwrap_or(&name);
             stored.default_instance = Some(default.to_owned());
-            let timeout_ms = stored.instances.get(&name).and_then(|before| before.timeout_ms);
+            let before = stored.instances.remove(&name);
+            let timeout_ms = before.as_ref().and_then(|before| before.timeout_ms);
+            let (token, password) = match before.filter(|before| before.url == url) {
+                Some(before) => (token.or(before.token), password.or(before.password)),
+                None => (token, password),
+            };
             stored
                 .instances
                 .insert(name.clone(), SavedGateway { url, token, password, timeout_ms });

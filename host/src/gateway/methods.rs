@@ -2,6 +2,8 @@
 
 use std::sync::LazyLock;
 
+use wildmatch::WildMatch;
+
 use crate::contract::Effect;
 
 /// Sorted by name. Each row is the name, then effect, flags and description.
@@ -21,6 +23,15 @@ pub struct MethodTraits {
 }
 
 impl MethodTraits {
+    pub fn any_matches(pattern: &WildMatch) -> bool {
+        TABLE.iter().any(|(name, _)| pattern.matches(name))
+    }
+
+    /// Whether its parameters or its reply may hold a secret that no rule would recognise.
+    pub fn handles_secrets(self) -> bool {
+        self.overwrites || self.reveals_secret
+    }
+
     /// A method that the table lacks is taken to destroy and to overwrite.
     pub fn of(method: &str) -> Self {
         let row = TABLE.binary_search_by_key(&method, |&(name, _)| name).ok().map(|at| TABLE[at].1);

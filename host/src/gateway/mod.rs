@@ -89,6 +89,16 @@ impl Gateways {
         self.settings.store(Arc::new(settings.clone()));
     }
 
+    pub fn is_mock(&self) -> bool {
+        self.keyring.mock.is_some()
+    }
+
+    /// Where a call to `instance` would go, in words for a person.
+    pub fn whereabouts(&self, instance: Option<&str>) -> Option<String> {
+        let url = self.endpoint(instance).ok()?.saved.url;
+        Some(if self.is_mock() { "the mock gateway".into() } else { url })
+    }
+
     pub fn link(&self, instance: Option<&str>) -> Result<Arc<Link>, GatewayError> {
         let endpoint = self.endpoint(instance)?;
         let mut links = self.links.lock();
@@ -112,7 +122,7 @@ impl Gateways {
                 pairing_request: None,
                 hello: Err(error.into()),
                 last_success_ms: None,
-                mock: self.keyring.mock.is_some(),
+                mock: self.is_mock(),
             }),
             Err(error) => Err(error),
         }

@@ -16,6 +16,7 @@ pub use super::bearer::Credentials;
 use super::bearer::{self, Doorkeeper};
 use super::lines::LONGEST_MESSAGE;
 use super::server::Server;
+use super::sessions::{self, Sessions};
 use crate::pipeline::Host;
 
 /// How long calls in flight get to finish at shutdown.
@@ -60,15 +61,18 @@ pub async fn serve(
     };
     let mut sessions = LocalSessionManager::default();
     sessions.session_config.keep_alive = Some(IDLE_SESSION);
+    let sessions = Arc::new(sessions);
+    let bounded = Arc::new(Sessions::new(Arc::clone(&sessions)));
     let for_sessions = Arc::clone(&host);
     let mcp = StreamableHttpService::new(
         move || Ok(Server::new(Arc::clone(&for_sessions), None)),
-        Arc::new(sessions),
+        sessions,
         config,
     );
     let door = Arc::new(Doorkeeper::new(Arc::clone(&host), credentials));
     let router = Router::new()
         .route_service("/mcp", mcp)
+        .route_layer(middleware::from_fn_with_state(bounded, sessions::bound))
         .route_layer(middleware::from_fn_with_state(door, bearer::authenticate))
         .route("/health", get(async || Json(serde_json::json!({ "ok": true }))))
         .merge(other_routes);

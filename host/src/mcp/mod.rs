@@ -10,6 +10,7 @@ mod offers;
 mod rounds;
 mod seal;
 mod server;
+mod sessions;
 mod standard_streams;
 pub mod stdio;
 

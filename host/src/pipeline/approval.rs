@@ -1,4 +1,5 @@
-//! Calls that a person must approve. An approval covers one caller, tool and set of arguments, once.
+//! Calls that a person must approve. An approval covers one caller, tool, gateway and set of
+//! arguments, once.
 
 use serde_json::{Map, Value, json};
 
@@ -46,10 +47,15 @@ impl Host {
 }
 
 impl Passage {
+    fn gateway_of(&self, tool: &Tool, arguments: &Value) -> Option<String> {
+        let sends = !tool.declared().conduct.methods.is_empty();
+        sends.then(|| self.host.services.gateways.whereabouts(arguments["instance"].as_str()))?
+    }
+
     /// The order of the arguments does not matter.
     pub(super) fn digest_of_call(&self, tool: &Tool, arguments: &Value) -> String {
-        let mut call =
-            json!([self.identity.principal, tool.name(), tool.component.digest(), arguments]);
+        let (caller, gateway) = (&self.identity.principal, self.gateway_of(tool, arguments));
+        let mut call = json!([caller, tool.name(), tool.component.digest(), gateway, arguments]);
         call.sort_all_objects();
         text::digest(text::json(&call))
     }
@@ -78,6 +84,9 @@ impl Passage {
         to_show: String,
         reason: String,
     ) -> Result<Box<Waiting>, Failure> {
+        let destination =
+            self.gateway_of(tool, &arguments).map(|gateway| format!(" It goes to {gateway}."));
+        let reason = reason + &destination.unwrap_or_default();
         let (to_show, reason) =
             (self.chain().redact(to_show).await?, self.chain().for_audit(reason).await);
         let approval =

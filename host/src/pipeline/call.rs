@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::approval::Waiting;
-use super::chain::{Chain, Question};
+use super::chain::{Chain, Question, Ruling};
 use super::dialogue::{Asking, Dialogue};
 use super::held::Held;
 use super::supervisor::Supervision;
@@ -124,7 +124,7 @@ impl Host {
             set,
             identity: Arc::clone(identity),
             trace: format!("{}-{number}", self.audit.series),
-            trail: Mutex::default(),
+            trail: Trail { mock: self.services.gateways.is_mock(), ..Trail::default() }.into(),
             began: Instant::now(),
             _in_flight: self.in_flight.token(),
         })
@@ -168,11 +168,21 @@ impl Passage {
         let call =
             Call { id: self.trace.clone(), tool: tool.subject(), approved: approval.is_some() };
         let question = Question { call: &call, tool: Some(tool), request: None };
-        let mut ruling = self.chain().decide(question, &text).await;
-        self.shadow(question, &text, &ruling).await;
-        if held.is_some() {
-            // Nothing runs, so there is nothing to approve.
-            ruling.ask = None;
+        let mut ruling = if held.is_some() {
+            Box::pin(self.judge_page(question, &text)).await
+        } else {
+            let ruling = self.chain().decide(question, &text).await;
+            self.shadow(question, &text, &ruling).await;
+            ruling
+        };
+        if ruling.ask.is_some() {
+            let foreseen =
+                self.chain().foresee_request(self.set.catalog().await, &call, tool, &arguments);
+            Box::pin(foreseen)
+                .await
+                .and_then(|request| request.ask)
+                .into_iter()
+                .for_each(|reason| ruling.ask_also(reason));
         }
         {
             let mut trail = self.trail.lock();
@@ -218,6 +228,9 @@ impl Passage {
             *ran = None;
             return Err(Halt::Ask(Box::pin(self.ask(tool, arguments, view, text, reason)).await?));
         }
+        if result.as_ref().is_err_and(|failure| self.trail.lock().shows_refusal(failure)) {
+            *ran = None;
+        }
         let output = result?;
 
         // 7. The policy, after.
@@ -252,6 +265,9 @@ impl Passage {
         let scoped = self.json_for_audit(trail::scoped_values(tool, arguments)).await;
         self.note_whole_arguments(text).await;
         let mut trail = self.trail.lock();
+        if let Some(recorded) = &mut trail.arguments {
+            trail::withhold_stored_values(tool, arguments, recorded);
+        }
         (trail.scoped, trail.component_digest) = (scoped, Some(tool.component.digest().into()));
     }
 
@@ -320,6 +336,15 @@ impl Passage {
         {
             tracing::warn!("A quota was not given back. {error}");
         }
+    }
+
+    /// A further page runs nothing. It counts as a call, but needs no approval and no tool's quota.
+    async fn judge_page(&self, question: Question<'_>, arguments: &String) -> Ruling {
+        let mut ruling = self.chain().charging(Charging::Waive).decide(question, arguments).await;
+        if let Some((failure, rule)) = self.chain().refused(&question.call.tool.name).await {
+            (ruling.denial, ruling.rule) = (Some(failure), Some(rule));
+        }
+        Ruling { ask: None, ..ruling }
     }
 
     async fn present_again(&self, held: &Held, view: Option<Value>) -> Result<Output, Failure> {

@@ -50,6 +50,15 @@ pub struct Ruling {
 }
 
 impl Ruling {
+    /// One approval answers every question, so the person must see them all.
+    pub fn ask_also(&mut self, reason: String) {
+        self.ask = Some(match self.ask.take() {
+            Some(asked) if asked.contains(&reason) => asked,
+            Some(asked) => format!("{asked} {reason}"),
+            None => reason,
+        });
+    }
+
     pub fn verdict(&self) -> Verdict {
         match self {
             Self { denial: Some(_), .. } => Verdict::Deny,
@@ -80,6 +89,10 @@ fn blame(policy: &Component, rule: Option<String>) -> String {
 impl<'a> Chain<'a> {
     pub fn new(set: &'a Set, identity: &'a Identity, charging: Charging) -> Self {
         Self { set, policies: &set.chain, identity, charging }
+    }
+
+    pub fn charging(self, charging: Charging) -> Self {
+        Self { charging, ..self }
     }
 
     /// Asks `policy` alone. The set's own chain still redacts what it logs.
@@ -118,7 +131,7 @@ impl<'a> Chain<'a> {
             if ruling.ask.is_none() {
                 ruling.rule = Some(rule);
             }
-            let again = Self { charging: Charging::Waive, ..self };
+            let again = self.charging(Charging::Waive);
             for earlier in &self.policies[..position] {
                 if let Some((_, rule)) =
                     Box::pin(again.put(earlier, question, arguments, ruling)).await?
@@ -164,8 +177,11 @@ impl<'a> Chain<'a> {
             policy::Verdict::Rewrite(rewrite) if rewrite.arguments != *arguments => {
                 return Ok(Some((rewrite, blame(policy, rule))));
             }
-            policy::Verdict::Ask(reason) if !question.call.approved && ruling.ask.is_none() => {
-                (ruling.ask, ruling.rule) = (Some(reason), Some(blame(policy, rule)));
+            policy::Verdict::Ask(reason) if !question.call.approved => {
+                if ruling.ask.is_none() {
+                    ruling.rule = Some(blame(policy, rule));
+                }
+                ruling.ask_also(reason);
             }
             _ if ruling.rule.is_none() && rule.is_some() => ruling.rule = Some(blame(policy, rule)),
             _ => {}

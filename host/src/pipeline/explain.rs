@@ -11,7 +11,7 @@ use crate::capabilities::Charging;
 use crate::contract::policy::Call;
 use crate::gateway::{DEFAULT_INSTANCE, MethodTraits};
 use crate::identity::Identity;
-use crate::runtime::Set;
+use crate::runtime::{Catalog, Set, Tool};
 use crate::text;
 
 #[derive(Debug, Serialize)]
@@ -27,6 +27,9 @@ pub struct Explanation {
     /// What the tool would get, if that is not what was given.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub arguments: Option<Value>,
+    /// Gateway requests that only running the tool would spell out, and that are judged then.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unjudged: Vec<String>,
 }
 
 impl Host {
@@ -54,7 +57,14 @@ impl Host {
             .unwrap_or_else(|| ruling.notes.join(" "));
         let arguments =
             ruling.rewritten.filter(|_| verdict != Verdict::Deny).map(|(arguments, _)| arguments);
-        Explanation { verdict, rule: ruling.rule, code, reason, arguments }
+        let set = self.set();
+        let runs = set
+            .catalog()
+            .await
+            .get(&text::served_name(tool))
+            .filter(|tool| verdict != Verdict::Deny && !tool.is_passthrough());
+        let unjudged = runs.map(|tool| tool.declared().conduct.methods.clone()).unwrap_or_default();
+        Explanation { verdict, rule: ruling.rule, code, reason, arguments, unjudged }
     }
 
     async fn rehearse(
@@ -75,24 +85,17 @@ impl Host {
             )
             .await;
 
-        // A passthrough tool's arguments spell out the request that it would make.
         let mut arguments = ruling.rewritten.clone().map_or(arguments, |(rewritten, _)| rewritten);
-        let Some(method) = arguments["method"]
-            .as_str()
-            .filter(|_| tool.is_passthrough() && ruling.denial.is_none())
-        else {
+        let request = chain.foresee_request(catalog, &call, tool, &arguments);
+        let Some(mut second) = request.await.filter(|_| ruling.denial.is_none()) else {
             return Ok(ruling);
         };
-        let method = describe_method(catalog, tool, method, MethodTraits::of(method));
-        tool.effect()
-            .require(&method.name, method.effect)
-            .map_err(|failure| (failure, "host: effect".into()))?;
-        let request = Some((arguments["instance"].as_str().unwrap_or(DEFAULT_INSTANCE), &method));
-        let params = arguments.get("params").map_or("{}".into(), text::json);
-        let mut second =
-            chain.decide(Question { call: &call, tool: Some(tool), request }, &params).await;
+        if let Some(reason) = second.ask.clone() {
+            ruling.ask_also(reason);
+            ruling.rule = second.rule.clone();
+        }
         if second.verdict() > ruling.verdict() {
-            (ruling.denial, ruling.ask, ruling.rule) = (second.denial, second.ask, second.rule);
+            (ruling.denial, ruling.rule) = (second.denial, second.rule);
         }
         if let Some((params, _)) = second.rewritten {
             arguments["params"] = params;
@@ -100,5 +103,33 @@ impl Host {
             ruling.rewritten = Some((arguments, String::new()));
         }
         Ok(ruling)
+    }
+}
+
+impl Chain<'_> {
+    /// Judges the request that a passthrough tool's arguments spell out, without charging for it.
+    pub(super) async fn foresee_request(
+        self,
+        catalog: &Catalog,
+        call: &Call,
+        tool: &Tool,
+        arguments: &Value,
+    ) -> Option<Ruling> {
+        let name = tool.chosen_method(arguments)?;
+        let method = describe_method(catalog, tool, name, MethodTraits::of(name));
+        if let Err(failure) = tool.effect().require(name, method.effect) {
+            return Some(Ruling {
+                denial: Some(failure),
+                rule: Some("host: effect".into()),
+                ..Ruling::default()
+            });
+        }
+        let request = Some((arguments["instance"].as_str().unwrap_or(DEFAULT_INSTANCE), &method));
+        let params = arguments.get("params").map_or("{}".into(), text::json);
+        Some(
+            self.charging(Charging::Peek)
+                .decide(Question { call, tool: Some(tool), request }, &params)
+                .await,
+        )
     }
 }

@@ -103,6 +103,7 @@ impl Supervisor for Supervision {
             passage.refund(&ruling.refundable);
             return Err(failure);
         }
+        remember(&mut trail.instances, instance.into());
         if is_new {
             trail.method_names.push(recorded_name);
             trail.methods.push(method);

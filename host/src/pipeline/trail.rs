@@ -6,7 +6,8 @@ use super::chain::{Chain, Denial, Ruling};
 use super::dialogue::Form;
 use crate::audit::{Event, Record, Verdict};
 use crate::contract::policy::Method;
-use crate::contract::{Effect, Failure, Place, Scoping};
+use crate::contract::{Code, Effect, Failure, Place, Scoping};
+use crate::gateway::MethodTraits;
 use crate::identity::Identity;
 use crate::runtime::Tool;
 use crate::state::Charge;
@@ -30,6 +31,8 @@ pub struct Trail {
     pub verdict: Option<Verdict>,
     pub rule: Option<String>,
     pub approval: Option<String>,
+    pub mock: bool,
+    pub instances: Vec<String>,
     /// The names of `methods`, redacted.
     pub method_names: Vec<String>,
     pub methods: Vec<Method>,
@@ -65,6 +68,16 @@ impl Trail {
         self.changed || self.methods.iter().any(|sent| sent.effect != Effect::Read)
     }
 
+    /// Whether a tool that failed so was only turned away, and did nothing.
+    pub fn shows_refusal(&self, failure: &Failure) -> bool {
+        use Code::{DeviceOutOfScope, ParamInvalid, PolicyDenied, QuotaExceeded, RateLimited};
+        let turned_away = matches!(
+            failure.code,
+            ParamInvalid | PolicyDenied | DeviceOutOfScope | QuotaExceeded | RateLimited
+        );
+        turned_away && !self.changed && self.methods.is_empty()
+    }
+
     pub fn deny(&mut self, (failure, rule): Denial) -> Failure {
         (self.verdict, self.rule) = (Some(Verdict::Deny), Some(rule));
         failure
@@ -83,6 +96,8 @@ impl Trail {
             verdict: self.verdict,
             rule: self.rule.as_deref(),
             approval: self.approval.as_deref(),
+            mock: self.mock,
+            instances: &self.instances,
             methods: &self.method_names,
             scoped: self.scoped.as_ref(),
             changed_by: &self.changed_by,
@@ -113,6 +128,17 @@ pub fn scoped_values(tool: &Tool, arguments: &Value) -> Option<String> {
     Some(named.collect::<Map<_, _>>())
         .filter(|named| !named.is_empty())
         .map(|named| Value::Object(named).to_string())
+}
+
+/// What a call stores may be a secret that no rule would recognise, so only the names are kept.
+pub fn withhold_stored_values(tool: &Tool, arguments: &Value, recorded: &mut Value) {
+    let method = tool.chosen_method(arguments);
+    if method
+        .map_or(tool.declared().conduct.overwrites, |method| MethodTraits::of(method).overwrites)
+    {
+        let names = recorded.as_object().into_iter().flat_map(Map::keys);
+        *recorded = names.map(|name| (name.clone(), "(withheld)")).collect();
+    }
 }
 
 impl Chain<'_> {

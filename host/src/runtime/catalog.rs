@@ -70,6 +70,11 @@ impl Tool {
         self.declared().conduct.methods.iter().any(|method| method == "*")
     }
 
+    /// The method that a passthrough tool's arguments name.
+    pub fn chosen_method<'a>(&self, arguments: &'a Value) -> Option<&'a str> {
+        arguments["method"].as_str().filter(|_| self.is_passthrough())
+    }
+
     pub fn subject(&self) -> Subject {
         Subject {
             name: self.judged_name().into(),
@@ -198,6 +203,7 @@ impl Set {
             }
         }
         catalog.index_tools();
+        catalog.faults.extend(super::misspellings::find(&self.config, &catalog));
         catalog
     }
 

@@ -57,6 +57,8 @@ pub struct Component {
     pub(super) program: Program,
     pub(super) grant: Arc<Grant>,
     pub(super) turns: Semaphore,
+    /// For tools that may wait long, so that they never keep the others from their turns.
+    pub(super) long_turns: Semaphore,
 }
 
 /// All that it takes to make an instance.
@@ -100,7 +102,14 @@ impl Component {
             &program.entry.grant,
             provisions,
         ));
-        Ok(Self { name, manifest, program, grant, turns: Semaphore::new(MOST_CALLS_AT_ONCE) })
+        Ok(Self {
+            name,
+            manifest,
+            program,
+            grant,
+            turns: Semaphore::new(MOST_CALLS_AT_ONCE),
+            long_turns: Semaphore::new(MOST_CALLS_AT_ONCE),
+        })
     }
 
     pub fn digest(&self) -> &str {

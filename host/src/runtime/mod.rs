@@ -7,6 +7,7 @@ mod component;
 mod fault;
 mod instance;
 mod loader;
+mod misspellings;
 mod offers;
 mod pool;
 mod roles;

@@ -82,8 +82,15 @@ impl Set {
     ) -> Result<Result<Output, Failure>, Fault> {
         let (component, declared) = (&tool.component, tool.declared());
         let budget = component.program.tool_budget(declared);
-        let turn = tokio::time::timeout(budget.deadline, component.turns.acquire()).await;
-        let Ok(_turn) = turn else {
+        // A long wait may not end for an hour, so there is no queueing behind one.
+        let turn = match declared.deadline_ms {
+            Some(_) => component.long_turns.try_acquire().ok(),
+            None => tokio::time::timeout(budget.deadline, component.turns.acquire())
+                .await
+                .ok()
+                .and_then(Result::ok),
+        };
+        let Some(_turn) = turn else {
             return Ok(Err(Failure::unavailable(format!(
                 "The component `{}` is busy with other calls.",
                 component.name

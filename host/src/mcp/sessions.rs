@@ -1,0 +1,80 @@
+//! Bounds each caller's HTTP sessions, as many clients reconnect without ending the last one.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::middleware::Next;
+use axum::response::Response;
+use http::HeaderMap;
+use parking_lot::Mutex;
+use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
+use rmcp::transport::streamable_http_server::session::{SessionId, SessionManager};
+
+use crate::identity::Identity;
+
+/// As many as an OpenClaw gateway opens. Past it, the caller's idlest session is closed.
+const MOST_PER_CALLER: usize = 256;
+
+pub struct Sessions {
+    manager: Arc<LocalSessionManager>,
+    /// By caller, the idlest first.
+    open: Mutex<HashMap<Arc<str>, VecDeque<SessionId>>>,
+}
+
+impl Sessions {
+    pub fn new(manager: Arc<LocalSessionManager>) -> Self {
+        Self { manager, open: Mutex::default() }
+    }
+
+    fn touch(&self, caller: &str, id: &SessionId) {
+        if let Some(own) = self.open.lock().get_mut(caller)
+            && let Some(at) = own.iter().rposition(|open| open == id)
+        {
+            own.remove(at);
+            own.push_back(Arc::clone(id));
+        }
+    }
+
+    async fn add(&self, caller: Arc<str>, id: SessionId) {
+        let idlest = {
+            let alive = self.manager.sessions.read().await;
+            let mut open = self.open.lock();
+            open.retain(|_, own| {
+                own.retain(|id| alive.contains_key(id));
+                !own.is_empty()
+            });
+            let own = open.entry(caller).or_default();
+            own.push_back(id);
+            (own.len() > MOST_PER_CALLER).then(|| own.pop_front()).flatten()
+        };
+        if let Some(idlest) = idlest {
+            let _ = self.manager.close_session(&idlest).await;
+        }
+    }
+}
+
+fn session_in(headers: &HeaderMap) -> Option<SessionId> {
+    Some(headers.get("mcp-session-id")?.to_str().ok()?.into())
+}
+
+pub async fn bound(
+    State(sessions): State<Arc<Sessions>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let caller = request
+        .extensions()
+        .get::<Arc<Identity>>()
+        .map(|identity| Arc::clone(&identity.key))
+        .unwrap_or_default();
+    if let Some(id) = session_in(request.headers()) {
+        sessions.touch(&caller, &id);
+        return next.run(request).await;
+    }
+    let response = next.run(request).await;
+    if let Some(id) = session_in(response.headers()) {
+        sessions.add(caller, id).await;
+    }
+    response
+}
