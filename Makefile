@@ -3,14 +3,18 @@ RUST := tests/setup/with-rust
 DEBUG := target/debug/creel
 RELEASE := target/release/creel
 
-.PHONY: build run test lint e2e bench
+.PHONY: build debug run test lint e2e bench
 
 build:
 	$(RUST) cargo build --locked --release --package creel
 
+# With the tests, so that the targets below share one build of the dependencies.
+debug:
+	$(RUST) cargo build --locked --workspace --all-targets
+
 # The main job on the mock gateway: a read, a write, a denial and a redaction.
-run: build
-	examples/tour $(RELEASE)
+run: debug
+	examples/tour $(DEBUG)
 
 test:
 	$(RUST) cargo test --locked --workspace
@@ -20,10 +24,10 @@ lint:
 	$(RUST) rustfmt --edition 2024 --check tests/bench/act-echo/src/lib.rs
 	$(RUST) cargo clippy --locked --workspace --all-targets -- --deny warnings
 	tests/e2e/lint
+	tests/e2e/lint-templates
 
 # Installs the real systems into target/tools, and starts them on loopback.
-e2e:
-	$(RUST) cargo build --locked --workspace --all-targets
+e2e: debug
 	CREEL_BIN=$(DEBUG) $(RUST) tests/e2e/run
 
 bench: build

@@ -162,7 +162,7 @@ fn an_approval_is_for_the_gateway_that_it_named() {
     let home = Home::with(ASKING).using(&gateway);
     let asked = home.serve(&["--mock"]).call("openclaw_cron_remove", job());
     assert_has(
-        approve_at_a_terminal(&home, id_in(asked.text()), "y"),
+        home.at_a_terminal(&["approve", id_in(asked.text())], "y"),
         &["the mock gateway", "Approved"],
     );
     assert_has(
