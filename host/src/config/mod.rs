@@ -29,6 +29,9 @@ const DEFAULTS: &str = include_str!("defaults.toml");
 /// Leads the chain unless it is disabled, and reads the settings that name no other policy.
 pub const BASE_POLICY: &str = "security-policy";
 
+/// Stands where a component's name would, for the tools of an agent that Creel only judges.
+pub const AGENT_COMPONENT: &str = "agent";
+
 /// The base policy's own tables, which a component of the same name would take from it.
 const BASE_POLICY_TABLES: [&str; 2] = ["quota", "redaction"];
 

@@ -168,22 +168,10 @@ impl Passage {
         let call =
             Call { id: self.trace.clone(), tool: tool.subject(), approved: approval.is_some() };
         let question = Question { call: &call, tool: Some(tool), request: None };
-        let mut ruling = if held.is_some() {
-            Box::pin(self.judge_page(question, &text)).await
-        } else {
-            let ruling = self.chain().decide(question, &text).await;
-            self.shadow(question, &text, &ruling).await;
-            ruling
+        let mut ruling = match held {
+            None => self.judge(question, &arguments, &text).await,
+            Some(_) => Box::pin(self.judge_page(question, &text)).await,
         };
-        if ruling.ask.is_some() {
-            let foreseen =
-                self.chain().foresee_request(self.set.catalog().await, &call, tool, &arguments);
-            Box::pin(foreseen)
-                .await
-                .and_then(|request| request.ask)
-                .into_iter()
-                .for_each(|reason| ruling.ask_also(reason));
-        }
         {
             let mut trail = self.trail.lock();
             trail.absorb(&mut ruling);
@@ -336,6 +324,29 @@ impl Passage {
         {
             tracing::warn!("A quota was not given back. {error}");
         }
+    }
+
+    async fn judge(
+        self: &Arc<Self>,
+        question: Question<'_>,
+        arguments: &Value,
+        text: &String,
+    ) -> Ruling {
+        let mut ruling = self.chain().decide(question, text).await;
+        self.shadow(question, text, &ruling).await;
+        // The approval will cover the call's gateway request too, so its reason is given now.
+        if let (Some(_), Some(tool)) = (&ruling.ask, question.tool) {
+            let foreseen = self.chain().foresee_request(
+                self.set.catalog().await,
+                question.call,
+                tool,
+                arguments,
+            );
+            if let Some(reason) = Box::pin(foreseen).await.and_then(|request| request.ask) {
+                ruling.ask_also(reason);
+            }
+        }
+        ruling
     }
 
     /// A further page runs nothing. It counts as a call, but needs no approval and no tool's quota.

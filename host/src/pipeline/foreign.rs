@@ -9,13 +9,11 @@ use super::admission::CALLER_RULE;
 use super::call::Passage;
 use super::chain::Question;
 use crate::audit::Event;
+use crate::config::AGENT_COMPONENT;
 use crate::contract::policy::{Call, Subject};
 use crate::contract::{Audience, Code, Conduct, Content, Effect, Failure, Output, Scoping};
 use crate::identity::Identity;
 use crate::text;
-
-/// What a rule calls the component of such a tool, as in `agent/exec`.
-const COMPONENT: &str = "agent";
 
 /// The policy's own note would send the model to `_view`, which would run such a tool again.
 const CUT_NOTE: &str = "The result was cut to fit. To see the rest, ask for a smaller part; `_view` does not work here.";
@@ -69,7 +67,7 @@ impl Passage {
     /// Such a tool declares nothing, so the worst is assumed of it.
     async fn foreign_call(&self, tool: &str) -> Result<Call, Failure> {
         let recorded_name = self.chain().for_audit(tool.into()).await;
-        self.trail.lock().tool = format!("{COMPONENT}/{recorded_name}");
+        self.trail.lock().tool = format!("{AGENT_COMPONENT}/{recorded_name}");
         let admitted = self.host.admit(&self.set, &self.identity);
         admitted.map_err(|failure| self.trail.lock().deny((failure, CALLER_RULE.into())))?;
         let conduct = Conduct {
@@ -81,7 +79,7 @@ impl Passage {
             methods: Vec::new(),
         };
         let name = text::served_name(tool).into();
-        let tool = Subject { name, component: COMPONENT.into(), conduct };
+        let tool = Subject { name, component: AGENT_COMPONENT.into(), conduct };
         Ok(Call { id: self.trace.clone(), tool, approved: false })
     }
 

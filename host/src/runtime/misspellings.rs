@@ -5,7 +5,7 @@ use toml::Value;
 use wildmatch::WildMatch;
 
 use super::Catalog;
-use crate::config::{BASE_POLICY, Config};
+use crate::config::{AGENT_COMPONENT, BASE_POLICY, Config};
 use crate::contract::Scoping;
 use crate::gateway::MethodTraits;
 use crate::text;
@@ -28,12 +28,16 @@ pub fn find(config: &Config, catalog: &Catalog) -> Vec<String> {
             .chain(per_tool.iter().flat_map(|table| table.keys().map(String::as_str)))
         {
             let (component, tool) = pattern.split_once('/').unwrap_or(("*", pattern));
+            // An agent's own tools are not known before they are called.
+            if component == AGENT_COMPONENT {
+                continue;
+            }
             let (component, tool) =
                 (WildMatch::new(component), WildMatch::new(&text::served_name(tool)));
-            if !catalog.all().any(|served| {
+            if !catalog.all().chain(catalog.offers()).any(|served| {
                 tool.matches(served.name()) && component.matches(&served.component.name)
             }) {
-                found.push(format!("A policy setting names the tool `{pattern}`, which matches none. `creel tools` lists them."));
+                found.push(format!("A policy setting names the tool `{pattern}`, which matches none. `creel tools` lists them; write `agent/NAME` for an agent's own."));
             }
         }
         for pattern in
