@@ -33,7 +33,7 @@ pub const BASE_POLICY: &str = "security-policy";
 pub const AGENT_COMPONENT: &str = "agent";
 
 /// The base policy's own tables, which a component of the same name would take from it.
-const BASE_POLICY_TABLES: [&str; 2] = ["quota", "redaction"];
+pub const BASE_POLICY_TABLES: [&str; 2] = ["quota", "redaction"];
 
 /// The configuration in force, with the text that it came from.
 #[derive(Debug)]

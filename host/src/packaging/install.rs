@@ -9,7 +9,7 @@ use toml_edit::{InlineTable, Item};
 use super::config_file::ConfigFile;
 use super::request::Form;
 use super::{Artifact, PackagingError, Request, Result};
-use crate::config::{ComponentEntry, Config, Home, Limits, Publisher};
+use crate::config::{BASE_POLICY_TABLES, ComponentEntry, Config, Home, Limits, Publisher};
 use crate::files::{FileError, PrivateDir};
 use crate::identity::Identity;
 use crate::runtime::{Component, Loader, Manifest, Set, Source, locate, signature};
@@ -20,9 +20,6 @@ const DIRECTORY: &str = "components";
 
 /// Kept for built-ins, whether or not this build has them.
 const BUILT_IN_NAMES: [&str; 5] = ["memory", "openclaw", "plant", "security-policy", "skills"];
-
-/// A table of policy settings goes to the component of its name, and these are the base policy's.
-const SETTING_NAMES: [&str; 2] = ["quota", "redaction"];
 
 /// A component that holds this much before its first call carries an interpreter.
 const INTERPRETER_MEMORY: u64 = 8 * MIB;
@@ -229,7 +226,7 @@ pub fn remove(config: &Config, home: &Home, name: &str) -> Result<()> {
         |file: &ConfigFile, path: &[&str]| file.get(path).is_some_and(Item::is_table_like);
     let profiles = config.profiles.keys().map(|profile| vec!["profiles", profile, "policy", name]);
     for path in profiles.chain([vec!["policy", "defaults", name]]) {
-        if is_table(&file, &path) && !SETTING_NAMES.contains(&name) {
+        if is_table(&file, &path) && !BASE_POLICY_TABLES.contains(&name) {
             file.remove(&path);
         }
     }
@@ -275,7 +272,7 @@ fn require_free(config: &Config, name: &str) -> Result<()> {
         Err(PackagingError::ComponentName(text::shorten(name.into(), 80)))
     } else if is_built_in || BUILT_IN_NAMES.contains(&name) {
         Err(PackagingError::NameTaken(name.into(), "a built-in"))
-    } else if SETTING_NAMES.contains(&name) {
+    } else if BASE_POLICY_TABLES.contains(&name) {
         Err(PackagingError::NameTaken(name.into(), "a setting of the security policy"))
     } else {
         Ok(())
