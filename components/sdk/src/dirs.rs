@@ -6,7 +6,7 @@
 //!
 //! let text = Dir("notes").read_to_string("today.md")?;
 //! Dir("out").write("copy.md", text)?;
-//! # creel_sdk::Result::Ok(())
+//! # Ok::<(), creel_sdk::Failure>(())
 //! ```
 
 use wasip2::filesystem::preopens::get_directories;

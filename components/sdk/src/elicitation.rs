@@ -9,7 +9,7 @@
 //! }
 //!
 //! let bay: Option<Bay> = creel_sdk::elicitation::ask("bay", "Which bay?")?;
-//! # creel_sdk::Result::Ok(())
+//! # Ok::<(), creel_sdk::Failure>(())
 //! ```
 
 use schemars::JsonSchema;

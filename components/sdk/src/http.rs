@@ -7,7 +7,7 @@
 //!
 //! let request = Request::get("https://api.example.com/search").query("q", "crab pots");
 //! let found: serde_json::Value = request.send()?.success()?.json()?;
-//! # creel_sdk::Result::Ok(())
+//! # Ok::<(), creel_sdk::Failure>(())
 //! ```
 
 use std::fmt::Write as _;

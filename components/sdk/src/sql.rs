@@ -12,7 +12,7 @@
 //! let main = Database("main");
 //! main.execute("INSERT INTO pots (bay, depth) VALUES ($1, $2)", &["north".into(), 9.5.into()])?;
 //! let pots: Vec<Pot> = main.query("SELECT depth FROM pots WHERE bay = $1", &["north".into()])?;
-//! # creel_sdk::Result::Ok(())
+//! # Ok::<(), creel_sdk::Failure>(())
 //! ```
 
 use serde::de::DeserializeOwned;

@@ -200,12 +200,14 @@ pub fn parse_toml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, Con
     })
 }
 
-/// Lays `over` on `base`. Rules add up, the newer first so that their indices match the file.
+/// Lays `over` on `base`. Rules and exempt tools add up, the newer first so that their indices match the file.
 fn merge(base: &mut Table, over: Table) {
     for (key, value) in over {
         match (base.get_mut(&key), value) {
             (Some(Value::Table(base)), Value::Table(over)) => merge(base, over),
-            (Some(Value::Array(base)), Value::Array(over)) if key == "rules" => {
+            (Some(Value::Array(base)), Value::Array(over))
+                if ["rules", "exempt-tools"].contains(&key.as_str()) =>
+            {
                 base.splice(..0, over);
             }
             (_, value) => {
@@ -226,4 +228,18 @@ pub fn to_json(table: &Table) -> serde_json::Map<String, serde_json::Value> {
         }
     }
     table.iter().map(|(key, value)| (key.clone(), convert(value))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_users_exempt_tools_leave_the_memory_export_exempt() {
+        let own = "policy.defaults.redaction.exempt-tools = ['mine']";
+        let mut table: Table = DEFAULTS.parse().unwrap();
+        merge(&mut table, own.parse().unwrap());
+        let exempt = &table["policy"]["defaults"]["redaction"]["exempt-tools"];
+        assert_eq!(*exempt, Value::from(vec!["mine", "memory/memory_export"]));
+    }
 }

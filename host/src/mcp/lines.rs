@@ -8,12 +8,9 @@ use rmcp::model::{
 use serde::Deserialize;
 use tokio::io::{AsyncBufReadExt, BufReader};
 
-use super::standard_streams::Input;
+use super::standard_streams::{Input, PIPE_SIZE};
 
 pub const LONGEST_MESSAGE: usize = 16 << 20;
-
-/// The size of a pipe's buffer on Linux.
-const READ_SIZE: usize = 64 << 10;
 
 /// The error for a line, and the id in it if one could be read.
 pub type BadLine = (Box<ErrorData>, Option<RequestId>);
@@ -27,7 +24,7 @@ pub struct Lines {
 impl Lines {
     pub fn new(input: Input) -> Self {
         Self {
-            input: BufReader::with_capacity(READ_SIZE, input),
+            input: BufReader::with_capacity(PIPE_SIZE, input),
             line: Vec::new(),
             too_long: false,
         }

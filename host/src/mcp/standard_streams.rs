@@ -2,6 +2,9 @@
 
 use tokio::io::{AsyncRead, AsyncWrite};
 
+/// Four times the usual on Linux, which also caps what all of a user's pipes may hold.
+pub const PIPE_SIZE: usize = 256 << 10;
+
 pub type Input = Box<dyn AsyncRead + Send + Unpin>;
 pub type Output = Box<dyn AsyncWrite + Send + Unpin>;
 
@@ -59,6 +62,19 @@ mod unix {
         }
     }
 
+    /// Each time a pipe fills, both processes sleep and wake. A refusal only costs that time.
+    #[cfg(target_os = "linux")]
+    fn widen(pipe: &OwnedFd) {
+        use std::os::fd::AsRawFd;
+        // SAFETY: the descriptor is open, and this request takes a plain integer.
+        unsafe {
+            libc::fcntl(pipe.as_raw_fd(), libc::F_SETPIPE_SZ, super::PIPE_SIZE as libc::c_int)
+        };
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn widen(_: &OwnedFd) {}
+
     pub fn polled<T>(
         fd: BorrowedFd,
         pipe: fn(OwnedFd) -> io::Result<T>,
@@ -66,7 +82,10 @@ mod unix {
     ) -> Option<T> {
         let fd = fd.try_clone_to_owned().ok()?;
         match FileType::from_raw_mode(fstat(&fd).ok()?.st_mode) {
-            FileType::Fifo => pipe(fd).ok(),
+            FileType::Fifo => {
+                widen(&fd);
+                pipe(fd).ok()
+            }
             FileType::Socket => {
                 let stream = std::os::unix::net::UnixStream::from(fd);
                 stream.set_nonblocking(true).ok()?;

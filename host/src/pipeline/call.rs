@@ -262,7 +262,7 @@ impl Passage {
     pub(super) async fn note_whole_arguments(&self, text: &str) {
         let whole = self.json_for_audit(self.set.config.audit.arguments.then(|| text.into())).await;
         let mut trail = self.trail.lock();
-        (trail.arguments, trail.arguments_digest) = (whole, Some(text::digest(text)));
+        (trail.arguments, trail.arguments_digest) = (whole, Some(trail::digest_of(text.into())));
     }
 
     async fn json_for_audit(&self, json: Option<String>) -> Option<Value> {

@@ -1,5 +1,7 @@
 //! What is known of a call so far, for its audit records and its notes to the model.
 
+use std::sync::{Arc, LazyLock};
+
 use serde_json::{Map, Value};
 
 use super::chain::{Chain, Denial, Ruling};
@@ -20,12 +22,29 @@ const LONGEST_ARGUMENTS: usize = 64 << 10;
 /// A list in one audit record stops growing here.
 pub const MOST_ENTRIES: usize = 64;
 
+/// From this size on, hashing the arguments takes longer than handing them to another thread.
+const HASHED_ASIDE: usize = 128 << 10;
+
+/// Worked out by whichever thread gets to it first.
+pub type Digest = Arc<LazyLock<String, Box<dyn FnOnce() -> String + Send>>>;
+
+/// Large arguments are hashed while the tool runs.
+pub fn digest_of(arguments: String) -> Digest {
+    let is_large = arguments.len() >= HASHED_ASIDE;
+    let digest: Digest = Arc::new(LazyLock::new(Box::new(|| text::digest(arguments))));
+    if is_large {
+        let digest = Arc::clone(&digest);
+        tokio::task::spawn_blocking(move || _ = LazyLock::force(&digest));
+    }
+    digest
+}
+
 /// Every string here is fit for the audit log, except the notes.
 #[derive(Default)]
 pub struct Trail {
     pub tool: String,
     pub component_digest: Option<String>,
-    pub arguments_digest: Option<String>,
+    pub arguments_digest: Option<Digest>,
     pub arguments: Option<Value>,
     pub scoped: Option<Value>,
     pub verdict: Option<Verdict>,
@@ -105,7 +124,7 @@ impl Trail {
             refused: &self.refused,
             component_digest: self.component_digest.as_deref(),
             policy_digest: Some(policy_digest),
-            arguments_digest: self.arguments_digest.as_deref(),
+            arguments_digest: self.arguments_digest.as_ref().map(|digest| digest.as_str()),
             arguments: self.arguments.as_ref(),
             ..Record::by(event, identity)
         }

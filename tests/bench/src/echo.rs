@@ -10,8 +10,9 @@ const TEXT: &str = "The quick brown fox";
 const PIPELINED_CALLS: usize = 20_000;
 
 pub fn run() {
-    let subjects =
-        [Subject::bare_pipe(), Subject::act(), Subject::creel_echo("")].map(Subject::warmed);
+    let subjects = [Subject::bare_pipe(), Subject::act(), Subject::creel_echo("")]
+        .map(Subject::evicted)
+        .map(Subject::warmed);
     let echo = Request::call("echo", json!({ "text": TEXT }));
     let launch: [f64; 3] = medians(31, |subject| {
         let mut server = None;

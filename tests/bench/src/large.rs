@@ -32,19 +32,28 @@ fn log_line(n: usize) -> String {
     format!("{line}\n")
 }
 
+fn sentence(n: usize) -> String {
+    format!(
+        "On day {n} the agent read its notes, checked each job, and wrote to the team about what had changed.\n"
+    )
+}
+
 pub fn run() {
     let mut servers = [Subject::act(), Subject::creel_echo(CONFIG)]
         .map(Subject::warmed)
         .map(|subject| (subject.start(), subject));
-    let request = text(MEGABYTE, log_line);
-    let [act, creel] = medians(31, |subject| {
-        seconds(|| _ = servers[subject].0.ask(&request, ["p_A1b2", "[REDACTED:"][subject]))
-    });
     table(
         "A 1 MB argument and result",
         &["", "ACT, not redacted", "Creel, redacted", "Creel ÷ ACT"],
     );
-    row(&["log lines", &ms(act), &ms(creel), &at_most(creel / act, 1.0)]);
+    for (name, request) in
+        [("log lines", text(MEGABYTE, log_line)), ("prose", text(MEGABYTE, sentence))]
+    {
+        let [act, creel] = medians(31, |subject| {
+            seconds(|| _ = servers[subject].0.ask(&request, ["p_A1b2", "[REDACTED:"][subject]))
+        });
+        row(&[name, &ms(act), &ms(creel), &at_most(creel / act, 1.0)]);
+    }
 
     table("Ten times the size, through Creel", &["text", "1 MB", "10 MB", "10 MB ÷ 1 MB"]);
     let texts: [(&str, &dyn Fn(usize) -> String); 6] = [

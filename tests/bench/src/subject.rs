@@ -91,6 +91,21 @@ impl Subject {
         if self.speaks_mcp { server.shake_hands() } else { server }
     }
 
+    /// Has the program read from disk afresh. How much of a program counts as resident depends on
+    /// how its file last came into the page cache, and a linker's way differs from an installer's.
+    pub fn evicted(self) -> Self {
+        assert!(Command::new("sync").arg(&self.program).status().unwrap().success());
+        let input = format!("if={}", self.program.display());
+        assert!(
+            Command::new("dd")
+                .args([&input, "iflag=nocache", "count=0", "status=none"])
+                .status()
+                .unwrap()
+                .success()
+        );
+        self
+    }
+
     /// Fills the subject's cache.
     pub fn warmed(self) -> Self {
         self.start()
