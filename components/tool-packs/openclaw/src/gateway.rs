@@ -1,5 +1,8 @@
 //! One gateway, through the host: requests, events, and what its refusals mean.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
 use creel_sdk::gateway::{self, Batch, LinkStatus, RequestError};
 use creel_sdk::{Code, Failure, Result, Retry, random, time};
 use serde_json::{Map, Value, json};
@@ -30,6 +33,19 @@ pub struct Gateway {
     pub instance: Option<String>,
 }
 
+/// Remembered, since searching the catalog would be the slowest part of a request.
+fn wants_key(name: &str) -> bool {
+    thread_local! {
+        static KNOWN: RefCell<BTreeMap<&'static str, bool>> = const { RefCell::new(BTreeMap::new()) };
+    }
+    KNOWN.with_borrow_mut(|known| {
+        known.get(name).copied().unwrap_or_else(|| {
+            Method::named(name)
+                .is_some_and(|method| *known.entry(method.name).or_insert(method.takes_key()))
+        })
+    })
+}
+
 impl Gateway {
     /// Sends a request, with a fresh idempotency key if it wants one and has none.
     pub fn request(
@@ -38,7 +54,7 @@ impl Gateway {
         mut params: Map<String, Value>,
         wait_ms: u64,
     ) -> Result<String> {
-        if Method::named(method).is_some_and(Method::takes_key) {
+        if wants_key(method) {
             params.entry("idempotencyKey").or_insert_with(|| random::id().into());
         }
         let params = Value::Object(params).to_string();
