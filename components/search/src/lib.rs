@@ -12,7 +12,7 @@
 //!     index.add(&[(1, "The bearings of PUMP-003 were replaced.")])
 //! })?;
 //! let found = index.search("pump-003 bearing", 5)?;
-//! # creel_sdk::Result::Ok(())
+//! # Ok::<(), creel_sdk::Failure>(())
 //! ```
 //!
 //! The way that text becomes terms is part of the stored format. A change to it needs a new schema
