@@ -1,0 +1,1 @@
+//! Creel's built-in skills.
