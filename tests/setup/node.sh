@@ -2,8 +2,9 @@
 # Puts a Node that OpenClaw supports on PATH, and defines how npm packages are installed into
 # target/tools. Source it from the repository's root.
 
-tools=$PWD/target/tools
-mkdir -p "$tools"
+mkdir -p target/tools
+# npm refuses a prefix that has a symbolic link in it.
+tools=$(realpath target/tools)
 
 node_is_suitable() {
     node -e 'const [major, minor] = process.versions.node.split(".").map(Number);
