@@ -59,3 +59,13 @@ role!(
     "export_completion",
     "package creel:sdk; world with-completion { export creel:plugin/completion@0.1.0; }"
 );
+role!(
+    skills,
+    "export_skills",
+    "package creel:sdk; world with-skills { export creel:plugin/skills@0.1.0; }"
+);
+role!(
+    subscriber,
+    "export_subscriber",
+    "package creel:sdk; world with-subscriber { export creel:plugin/subscriber@0.1.0; }"
+);

@@ -63,6 +63,8 @@ macro_rules! export {
     (@prompts) => { $crate::export!(@role prompts, export_prompts); };
     (@resources) => { $crate::export!(@role resources, export_resources); };
     (@completion) => { $crate::export!(@role completion, export_completion); };
+    (@skills) => { $crate::export!(@role skills, export_skills); };
+    (@subscriber) => { $crate::export!(@role subscriber, export_subscriber); };
     (@role $role:ident, $export:ident) => {
         #[cfg(target_family = "wasm")]
         $crate::bindings::$role::$export!(Exported with_types_in $crate::bindings::$role);

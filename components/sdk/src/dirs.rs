@@ -30,6 +30,11 @@ pub struct Entry {
     pub is_dir: bool,
 }
 
+/// The names of the directories that the component has. One that asks for `*` learns them here.
+pub fn granted() -> Vec<String> {
+    get_directories().into_iter().map(|(_, at)| at.trim_start_matches('/').into()).collect()
+}
+
 impl Dir<'_> {
     /// Reads a file.
     pub fn read(self, path: &str) -> Result<Vec<u8>> {

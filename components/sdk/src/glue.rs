@@ -12,11 +12,13 @@ use crate::bindings::memory_hooks::exports::creel::plugin::memory_hooks;
 use crate::bindings::policy::exports::creel::plugin::policy;
 use crate::bindings::prompts::exports::creel::plugin::prompts;
 use crate::bindings::resources::exports::creel::plugin::resources;
+use crate::bindings::skills::exports::creel::plugin::skills;
+use crate::bindings::subscriber::exports::creel::plugin::subscriber;
 use crate::bindings::tools::exports::creel::plugin::tools;
 use crate::policy::{Call, Decision, Outcome, Policy, Redaction, Request, Revision};
 use crate::{
     Body, Code, Completion, Component, ConfigError, Failure, MemoryHooks, Output, Pack, Prompt,
-    Prompts, Resources, Result, Tool, Typing, context, parse_arguments,
+    Prompts, Resources, Result, Skill, Skills, Subscriber, Tool, Typing, context, parse_arguments,
 };
 
 /// What only the author's crate knows.
@@ -176,6 +178,22 @@ impl<M: Manifest<Component: Completion>> completion::Guest for Exported<M> {
     ) -> Result<Vec<String>> {
         let typing = Typing { target, argument, typed, others: parse_arguments(&others)? };
         Self::with(|source| source.complete(&typing))
+    }
+}
+
+impl<M: Manifest<Component: Skills>> skills::Guest for Exported<M> {
+    fn list_skills() -> Vec<Result<Skill, String>> {
+        Self::with(Skills::skills)
+    }
+
+    fn read_file(skill: String, path: String) -> Result<Body> {
+        Self::with(|source| source.read_file(&skill, &path))
+    }
+}
+
+impl<M: Manifest<Component: Subscriber>> subscriber::Guest for Exported<M> {
+    fn deliver(messages: Vec<subscriber::Message>) -> Result<()> {
+        Self::with(|subscriber| subscriber.deliver(messages))
     }
 }
 

@@ -19,7 +19,8 @@
 //! ```
 //!
 //! A component with a configuration or with other roles implements [`Component`] and a trait for
-//! each role ([`Pack`], [`Prompts`], [`Resources`], [`policy::Policy`], [`MemoryHooks`]), and names them in [`export!`].
+//! each role ([`Pack`], [`Prompts`], [`Resources`], [`Skills`], [`Subscriber`], [`policy::Policy`],
+//! [`MemoryHooks`]), and names them in [`export!`].
 
 #[doc(hidden)]
 pub mod bindings;
@@ -39,8 +40,10 @@ mod prompt;
 pub mod random;
 mod resource;
 mod schema;
+mod skill;
 pub mod sql;
 mod streams;
+pub mod subscriber;
 pub mod time;
 mod tool;
 
@@ -58,4 +61,6 @@ pub use output::{IntoOutput, Json, Structured, progress};
 pub use prompt::{Message, Prompt, Prompts, Speaker};
 pub use resource::{Resource, Resources};
 pub use schema::schema_of;
+pub use skill::{Skill, Skills};
+pub use subscriber::Subscriber;
 pub use tool::{NoArguments, Pack, Tool, parse_arguments};

@@ -1,0 +1,15 @@
+//! The role of a receiver of MQTT messages.
+
+pub use crate::bindings::subscriber::exports::creel::plugin::subscriber::Message;
+use crate::{Component, Result};
+
+/// A receiver of MQTT messages. Name it `subscriber` in [`export!`](crate::export), and ask for
+/// its topics with [`Capability::Mqtt`](crate::Capability::Mqtt).
+pub trait Subscriber: Component {
+    /// Stores a batch, oldest first. `Ok` tells the broker to forget it, so commit first. Any
+    /// message may come twice.
+    ///
+    /// [`Failure::unavailable`](crate::Failure::unavailable) brings the same batch again after a
+    /// wait. After any other failure the host finds the messages at fault, and sets them aside.
+    fn deliver(&mut self, messages: Vec<Message>) -> Result<()>;
+}
