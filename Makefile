@@ -3,7 +3,7 @@ RUST := tests/setup/with-rust
 DEBUG := target/debug/creel
 RELEASE := target/release/creel
 
-.PHONY: build debug run test lint e2e bench
+.PHONY: build debug run test lint e2e bench dist
 
 build:
 	$(RUST) cargo build --locked --release --package creel
@@ -32,3 +32,7 @@ e2e: debug
 
 bench: build
 	CREEL_BIN=$(RELEASE) $(RUST) tests/bench/run
+
+# An archive, an .mcpb bundle and an npm tarball for this platform.
+dist: build
+	$(RUST) dist/pack $(RELEASE) target/dist

@@ -8,19 +8,22 @@
 //! cli -> mcp, hooks -> pipeline -> runtime -> capabilities -> gateway, state
 //!                         \-> audit
 //! cli -> packaging -> runtime
-//! config, identity, contract, files, secrets, text
+//! cli -> clients
+//! config, identity, contract, files, jsonc, secrets, text
 //! ```
 
 mod allocator;
 mod audit;
 mod capabilities;
 pub mod cli;
+mod clients;
 mod config;
 mod contract;
 mod files;
 mod gateway;
 mod hooks;
 mod identity;
+mod jsonc;
 mod mcp;
 mod packaging;
 mod pipeline;

@@ -1,5 +1,8 @@
 //! `creel doctor`.
 
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
 use crate::support::{Home, Web, assert_has, eventually};
 
 const OPENCLAW: &str = "../user/.openclaw/openclaw.json";
@@ -72,4 +75,51 @@ fn a_plugin_that_is_blind_stale_or_unanswered_is_a_fault_that_connect_mends() {
 
     drop(web);
     assert_has(faults(&home), &["no answer", "creel --http"]);
+}
+
+#[test]
+fn a_secret_that_others_can_read_or_a_file_that_they_can_change_is_a_fault() {
+    let home = Home::with("# Sound.");
+    home.token(&[]);
+    let chmod = |file, mode| fs::set_permissions(home.path(file), PermissionsExt::from_mode(mode));
+    chmod("keys.json", 0o644).and(chmod("creel.toml", 0o666)).and(chmod("", 0o755)).unwrap();
+    assert_has(
+        faults(&home),
+        &["can read", "chmod go-rwx", "keys.json", "can change", "chmod go-w"],
+    );
+    chmod("", 0o700).unwrap();
+    assert_eq!(faults(&home), "");
+}
+
+/// The ids of the risks that a configuration is warned of.
+fn risks(config: &str) -> Vec<String> {
+    let home = Home::with(config);
+    fs::create_dir(home.path("../work/notes")).unwrap();
+    let ran = home.run(&["doctor", "--mock"]);
+    assert_eq!(ran.code, 0, "{ran:?}");
+    let warnings = ran.stdout.lines().filter(|line| line.starts_with("warn"));
+    warnings.map(|line| line.split(['[', ']']).nth(1).unwrap().into()).collect()
+}
+
+#[test]
+fn each_risk_is_warned_of_under_its_id_and_the_defaults_hold_none() {
+    assert_eq!(risks(""), [""; 0]);
+    assert_eq!(risks("agents.main = 'read-only'"), [""; 0]);
+    assert_eq!(risks("agents.main = 'operator'"), ["agent-controls-gateway"]);
+    assert_eq!(risks("gateway.plain-hosts = ['a.test']"), ["plain-gateway"]);
+    assert_eq!(
+        risks(r#"components.memory.source = "echo.wasm""#),
+        ["unpinned", "replaces-built-in"]
+    );
+    for (grant, ids) in [
+        ("gateway = ['cron.list']", ""),
+        ("http = ['http://127.0.0.1:9']", ""),
+        ("gateway = ['cron.*']", "gateway-write"),
+        ("gateway-raw = true, gateway-admin = true", "gateway-raw gateway-admin"),
+        ("dirs.a = { path = '../work/notes', writable = true }", "writable-dir"),
+        ("env = ['api_key'], http = ['http://127.0.0.1:9']", "secret-variable read-and-send"),
+    ] {
+        let config = format!(r#"components.a = {{ source = "echo.wasm", grant = {{ {grant} }} }}"#);
+        assert_eq!(risks(&config).join(" "), format!("unpinned {ids}").trim());
+    }
 }

@@ -6,6 +6,7 @@ mod audit;
 mod capabilities;
 mod claude_code;
 mod cli;
+mod clients;
 mod config;
 mod connect;
 mod credentials;

@@ -49,7 +49,7 @@ pub enum Command {
     },
     /// Try each part, and say what to do about each fault; exit 1 if there is one
     Doctor,
-    /// Set up an agent's program to use Creel
+    /// Add Creel to an MCP client, or to OpenClaw
     Connect(super::connect::Options),
     /// Answer one hook event on standard input
     Hook(super::hook::Options),
@@ -100,6 +100,13 @@ pub enum Command {
         /// Its name, as `creel list` prints it
         name: String,
     },
+    /// Print the completions for a shell
+    Completions {
+        /// The shell that will read them
+        shell: clap_complete::Shell,
+    },
+    /// Print the manual page, in roff
+    Man,
     /// Print this device's key and token as .env lines, for a machine that stores nothing
     ExportIdentity {
         /// The gateway whose device token to print [default: the default one]

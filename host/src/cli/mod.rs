@@ -11,6 +11,7 @@ mod health;
 mod hook;
 mod install;
 mod log;
+mod manual;
 mod policy;
 mod review;
 mod serve;
@@ -25,6 +26,7 @@ use arguments::{Cli, Command, Policy, Serve};
 use clap::Parser;
 use setting::Setting;
 
+use crate::clients::ClientError;
 use crate::config::ConfigError;
 use crate::files::FileError;
 use crate::gateway::GatewayError;
@@ -50,6 +52,8 @@ enum CliError {
     Serve(#[from] ServeError),
     #[error(transparent)]
     Install(#[from] InstallError),
+    #[error(transparent)]
+    Client(#[from] ClientError),
     #[error(transparent)]
     Packaging(#[from] PackagingError),
     #[error("Input or output failed: {0}.")]
@@ -127,6 +131,8 @@ fn run(cli: Cli) -> Outcome {
         Command::Add(options) => block_on(false, install::add(&setting, options)),
         Command::List => block_on(false, install::list(&setting)),
         Command::Remove { name } => install::remove(&setting, &name),
+        Command::Completions { shell } => manual::completions(shell),
+        Command::Man => manual::page(),
         Command::ExportIdentity { instance } => {
             token::export_identity(&setting, instance.as_deref())
         }

@@ -18,7 +18,7 @@ pub struct Setting {
     pub environment: Environment,
     /// As given on the command line.
     pub profile: Option<String>,
-    mock: bool,
+    pub mock: bool,
 }
 
 impl Setting {
@@ -50,6 +50,14 @@ impl Setting {
         // Opening the store has its credentials masked, which they must be under the mock too.
         let real = Gateways::new(&self.home.data, variables.clone());
         Ok(if self.mock { Gateways::mock(variables) } else { real })
+    }
+
+    /// Whether Creel knows a gateway without this shell's variables and directory.
+    pub fn has_stored_gateway(&self) -> bool {
+        let in_file = |(path, names): (&std::path::Path, Vec<&str>)| {
+            path.starts_with(&self.home.config) && names.contains(&"OPENCLAW_GATEWAY_URL")
+        };
+        self.environment.files().any(in_file) || self.gateways().is_ok_and(|all| all.has_saved())
     }
 
     pub fn audit(&self) -> Audit {

@@ -7,6 +7,9 @@ use etcetera::BaseStrategy;
 
 use super::ConfigError;
 
+/// The variables that move the home, and the cache alone.
+pub const DIRECTORY_VARIABLES: [&str; 2] = ["CREEL_HOME", "CREEL_CACHE"];
+
 #[derive(Clone, Debug)]
 pub struct Home {
     /// Holds `creel.toml` and `.env`.
@@ -19,7 +22,8 @@ pub struct Home {
 
 impl Home {
     pub fn locate() -> Result<Self, ConfigError> {
-        let mut home = if let Some(root) = directory_from("CREEL_HOME") {
+        let [root, cache] = DIRECTORY_VARIABLES.map(directory_from);
+        let mut home = if let Some(root) = root {
             Self { config: root.clone(), cache: root.join("cache"), data: root }
         } else {
             let base = etcetera::choose_base_strategy().map_err(|_| ConfigError::NoHome)?;
@@ -27,7 +31,7 @@ impl Home {
                 [base.config_dir(), base.data_dir(), base.cache_dir()].map(|dir| dir.join("creel"));
             Self { config, data, cache }
         };
-        if let Some(cache) = directory_from("CREEL_CACHE") {
+        if let Some(cache) = cache {
             home.cache = cache;
         }
         Ok(home)
@@ -56,6 +60,6 @@ pub fn predecessor_directories() -> Vec<PathBuf> {
         .collect()
 }
 
-fn directory_from(variable: &str) -> Option<PathBuf> {
+pub fn directory_from(variable: &str) -> Option<PathBuf> {
     std::path::absolute(var_os(variable)?).ok()
 }

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 pub use environment::{Environment, GatewayVariables, is_ours};
 pub use error::{ConfigError, line_at};
 pub use grant::{OriginEntry, StoreEntry};
-pub use home::{Home, predecessor_directories};
+pub use home::{DIRECTORY_VARIABLES, Home, directory_from, predecessor_directories};
 pub use publisher::Publisher;
 pub use schema::*;
 use serde::Deserialize;

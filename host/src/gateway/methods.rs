@@ -27,6 +27,12 @@ impl MethodTraits {
         TABLE.iter().any(|(name, _)| pattern.matches(name))
     }
 
+    /// Whether the pattern lets through a method that is not a read.
+    pub fn any_changes(pattern: &WildMatch) -> bool {
+        let changes = |name| pattern.matches(name) && Self::of(name).effect != Effect::Read;
+        !Self::any_matches(pattern) || TABLE.iter().any(|(name, _)| changes(name))
+    }
+
     /// Whether its parameters or its reply may hold a secret that no rule would recognise.
     pub fn handles_secrets(self) -> bool {
         self.overwrites || self.reveals_secret

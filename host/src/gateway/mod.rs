@@ -93,6 +93,10 @@ impl Gateways {
         self.keyring.mock.is_some()
     }
 
+    pub fn has_saved(&self) -> bool {
+        self.keyring.store.read().is_ok_and(|stored| !stored.instances.is_empty())
+    }
+
     /// Where a call to `instance` would go, in words for a person.
     pub fn whereabouts(&self, instance: Option<&str>) -> Option<String> {
         let url = self.endpoint(instance).ok()?.saved.url;

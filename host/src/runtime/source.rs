@@ -42,6 +42,10 @@ impl Source {
         found.map(Self::BuiltIn).ok_or_else(|| LoadError::NoSuchBuiltIn(built_in.into()))
     }
 
+    pub fn is_built_in(name: &str) -> bool {
+        BUILT_INS.iter().any(|built_in| built_in.name == name)
+    }
+
     pub fn file(&self) -> Option<&PathBuf> {
         match self {
             Self::BuiltIn(_) | Self::Bytes(_) => None,

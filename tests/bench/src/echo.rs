@@ -7,10 +7,12 @@ use crate::server::Request;
 use crate::subject::Subject;
 
 const TEXT: &str = "The quick brown fox";
+/// ACT serves one component, so Creel's own packs are switched off. Its policy is not.
+const ONE_PACK: &str = "components.openclaw.enabled = false\ncomponents.memory.enabled = false\n";
 const PIPELINED_CALLS: usize = 20_000;
 
 pub fn run() {
-    let subjects = [Subject::bare_pipe(), Subject::act(), Subject::creel_echo("")]
+    let subjects = [Subject::bare_pipe(), Subject::act(), Subject::creel_echo(ONE_PACK)]
         .map(Subject::evicted)
         .map(Subject::warmed);
     let echo = Request::call("echo", json!({ "text": TEXT }));
@@ -37,16 +39,16 @@ pub fn run() {
         "pipelined calls a second",
         rate,
         |rate| format!("{rate:.0}"),
-        at_least(rate[2] / rate[1], 2.0),
+        at_least(rate[2] / rate[1], 3.0),
     );
     let above_pipe = (round_trip[2] - round_trip[0]) / (round_trip[1] - round_trip[0]);
     line(
         "round trip",
         round_trip,
         |seconds| format!("{:.0} µs", seconds * 1e6),
-        format!("{above_pipe:.2}× above the pipe"),
+        format!("above the pipe: {}", at_most(above_pipe, 0.5)),
     );
-    line("launch to first reply", launch, ms, format!("{:.2}×", launch[2] / launch[1]));
+    line("launch to first reply", launch, ms, at_most(launch[2] / launch[1], 0.5));
     line(
         "peak memory",
         memory,

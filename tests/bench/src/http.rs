@@ -8,7 +8,10 @@ use serde_json::Value;
 
 pub struct Http {
     stream: BufReader<TcpStream>,
-    bearer: String,
+    /// The headers of every request.
+    headers: String,
+    /// The last MCP session that the server named.
+    pub session: String,
 }
 
 pub fn free_port() -> u16 {
@@ -22,7 +25,11 @@ impl Http {
         loop {
             if let Ok(stream) = TcpStream::connect(("127.0.0.1", port)) {
                 stream.set_nodelay(true).unwrap();
-                return Self { stream: BufReader::new(stream), bearer: bearer.into() };
+                let headers = format!(
+                    "host: 127.0.0.1:{port}\r\nauthorization: Bearer {bearer}\r\n\
+                     content-type: application/json\r\naccept: application/json, text/event-stream\r\n"
+                );
+                return Self { stream: BufReader::new(stream), headers, session: String::new() };
             }
             assert!(began.elapsed() < Duration::from_secs(90), "nothing listens on {port}");
             std::thread::sleep(Duration::from_millis(50));
@@ -31,24 +38,41 @@ impl Http {
 
     /// Returns the answer, which must hold `expected`.
     pub fn post(&mut self, path: &str, body: &Value, expected: &str) -> String {
-        let (body, stream) = (body.to_string(), self.stream.get_mut());
+        self.send(path, "", &body.to_string());
+        self.receive(expected)
+    }
+
+    /// Each of `headers` ends its line.
+    pub fn send(&mut self, path: &str, headers: &str, body: &str) {
+        let (usual, length) = (&self.headers, body.len());
         let request = format!(
-            "POST {path} HTTP/1.1\r\nhost: {}\r\nauthorization: Bearer {}\r\n\
-             content-type: application/json\r\ncontent-length: {}\r\n\r\n{body}",
-            stream.peer_addr().unwrap(),
-            self.bearer,
-            body.len()
+            "POST {path} HTTP/1.1\r\n{usual}{headers}content-length: {length}\r\n\r\n{body}"
         );
-        stream.write_all(request.as_bytes()).unwrap();
-        let headers =
-            self.stream.by_ref().lines().map(Result::unwrap).take_while(|it| !it.is_empty());
-        let lengths: Vec<usize> = headers
-            .filter_map(|line| line.strip_prefix("content-length: ")?.parse().ok())
-            .collect();
-        let mut answer = vec![0; lengths[0]];
-        self.stream.read_exact(&mut answer).unwrap();
+        self.stream.get_mut().write_all(request.as_bytes()).unwrap();
+    }
+
+    pub fn receive(&mut self, expected: &str) -> String {
+        let (mut length, mut answer) = (None, Vec::new());
+        while let Some(header) = Some(self.line()).filter(|line| !line.is_empty()) {
+            match header.split_once(": ") {
+                Some(("content-length", value)) => length = value.parse().ok(),
+                Some(("mcp-session-id", value)) => self.session = value.into(),
+                _ => {}
+            }
+        }
+        loop {
+            let chunk = length.unwrap_or_else(|| u64::from_str_radix(&self.line(), 16).unwrap());
+            self.stream.by_ref().take(chunk).read_to_end(&mut answer).unwrap();
+            if length.is_some() || self.line().is_empty() && chunk == 0 {
+                break;
+            }
+        }
         let answer = String::from_utf8(answer).unwrap();
         assert!(answer.contains(expected), "no {expected:?} in {answer:.400}");
         answer
+    }
+
+    fn line(&mut self) -> String {
+        self.stream.by_ref().lines().next().expect("the server stays").unwrap()
     }
 }

@@ -1,6 +1,7 @@
 //! Times Creel beside its peers, and prints Markdown. Run it from the repository's root, through
 //! `make bench`. Every answer that is timed is also checked.
 
+mod crowd;
 mod echo;
 mod gateway;
 mod http;
@@ -12,8 +13,9 @@ mod server;
 mod subject;
 
 fn main() {
-    let benchmarks: [(&str, fn()); 5] = [
+    let benchmarks: [(&str, fn()); _] = [
         ("echo", echo::run),
+        ("crowd", crowd::run),
         ("large", large::run),
         ("launch", launch::run),
         ("gateway", gateway::run),

@@ -29,6 +29,11 @@ impl Request {
     }
 }
 
+/// The parameters of `initialize`.
+pub fn hello() -> Value {
+    json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": { "name": "bench", "version": "0" } })
+}
+
 impl Server {
     pub fn spawn(mut command: Command) -> Self {
         let mut child = command
@@ -48,8 +53,7 @@ impl Server {
     }
 
     pub fn shake_hands(mut self) -> Self {
-        let hello = json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": { "name": "bench", "version": "0" } });
-        self.ask(&Request::new("initialize", hello), "serverInfo");
+        self.ask(&Request::new("initialize", hello()), "serverInfo");
         self.stdin
             .write_all(b"{\"jsonrpc\":\"2.0\",\"method\":\"notifications/initialized\"}\n")
             .unwrap();

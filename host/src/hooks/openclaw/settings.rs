@@ -2,12 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstInputValue, CstRootNode};
 use serde_json::Value;
 
 use super::{InstallError, NAME};
-use crate::config;
+use crate::{config, jsonc};
 
 /// A setting that is not as the plugin needs it.
 pub struct Change {
@@ -36,15 +34,12 @@ impl OpenClawConfig {
     pub fn load(path: &Path) -> Result<Self, InstallError> {
         let text = config::read_text(path)?.ok_or_else(|| InstallError::NoConfig(path.into()))?;
         let mut loaded = Self { path: path.into(), text, json: Value::Null };
-        loaded.json = loaded.parse()?.to_serde_value().unwrap_or_default();
+        loaded.json = loaded.parse()?.value();
         Ok(loaded)
     }
 
-    /// The error quotes nothing, as the file holds secrets.
-    fn parse(&self) -> Result<CstRootNode, InstallError> {
-        CstRootNode::parse(&self.text, &ParseOptions::default()).map_err(|error| {
-            self.unfit(format!("line {} is not JSON5. Correct it", error.line_display()))
-        })
+    fn parse(&self) -> Result<jsonc::Document, InstallError> {
+        jsonc::Document::parse(&self.text).map_err(|flaw| self.unfit(flaw.to_string()))
     }
 
     fn unfit(&self, problem: impl Into<String>) -> InstallError {
@@ -93,45 +88,12 @@ impl OpenClawConfig {
 
     /// The file's text with these changes.
     pub(super) fn with(&self, changes: &[Change]) -> Result<String, InstallError> {
-        let root = self.parse()?;
+        let document = self.parse()?;
         for Change { key, value, .. } in changes {
             let (parents, name) = key.rsplit_once('.').expect("no setting is at the top");
-            let parent = root.object_value_or_create().and_then(|top| {
-                parents.split('.').try_fold(top, |object, name| object.object_value_or_create(name))
-            });
-            let parent = parent
-                .ok_or_else(|| self.unfit(format!("`{parents}` is not an object. Correct it")))?;
-            match (parent.get(name), parent.array_value(name), value) {
-                // In place, for the comments among the items.
-                (_, Some(list), Value::Array(items)) => {
-                    let had = self.get(key).as_array().cloned().unwrap_or_default();
-                    let is_gone = |item: Value| !items.contains(&item);
-                    for item in list.elements() {
-                        if item.to_serde_value().is_some_and(is_gone) {
-                            item.remove();
-                        }
-                    }
-                    for item in items.iter().filter(|item| !had.contains(item)) {
-                        list.append(input(item));
-                    }
-                }
-                (Some(member), ..) => member.set_value(input(value)),
-                (None, ..) => drop(parent.append(name, input(value))),
-            }
+            let parents: Vec<_> = parents.split('.').collect();
+            document.set(&parents, name, value).map_err(|flaw| self.unfit(flaw.to_string()))?;
         }
-        Ok(root.to_string())
-    }
-}
-
-fn input(value: &Value) -> CstInputValue {
-    match value {
-        Value::Null => CstInputValue::Null,
-        Value::Bool(flag) => CstInputValue::Bool(*flag),
-        Value::Number(number) => CstInputValue::Number(number.to_string()),
-        Value::String(text) => CstInputValue::String(text.clone()),
-        Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
-        Value::Object(members) => CstInputValue::Object(
-            members.iter().map(|(name, member)| (name.clone(), input(member))).collect(),
-        ),
+        Ok(document.text())
     }
 }

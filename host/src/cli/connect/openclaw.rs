@@ -1,12 +1,10 @@
-//! `creel connect`.
+//! `creel connect openclaw`.
 
-use std::path::PathBuf;
-
-use clap::{Args, ValueEnum};
 use url::Url;
 
-use super::serve::{DEFAULT_HOST, DEFAULT_PORT};
-use super::{CliError, Outcome, Setting, log, terminal};
+use super::Options;
+use crate::cli::serve::{DEFAULT_HOST, DEFAULT_PORT};
+use crate::cli::{CliError, Outcome, Setting, log, terminal};
 use crate::config::Config;
 use crate::files::{self, Replacement};
 use crate::hooks::openclaw::{Link, OpenClawConfig};
@@ -17,29 +15,6 @@ use crate::secrets;
 /// What an agent gets unless `--profile` says otherwise: nothing that controls the gateway.
 const AGENT_PROFILE: &str = "agent";
 const AGENT_TOOLS: &str = "memory/*";
-
-#[derive(Args)]
-pub struct Options {
-    /// The program to connect
-    client: Client,
-    /// An agent to give the --profile [default: at first, all; they get memory alone]
-    #[arg(long, value_name = "ID")]
-    agent: Vec<String>,
-    /// Where the client reaches `creel --http` [default: as before, or http://127.0.0.1:3333]
-    #[arg(long)]
-    url: Option<Url>,
-    /// The client's configuration file [default: where the client looks]
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
-    /// Print what would change, and change nothing
-    #[arg(long)]
-    print: bool,
-}
-
-#[derive(Clone, ValueEnum)]
-enum Client {
-    Openclaw,
-}
 
 pub fn run(setting: &Setting, options: &Options) -> Outcome {
     let path = options.config.clone().or_else(OpenClawConfig::usual_path);

@@ -1,0 +1,78 @@
+//! `creel connect` for a client that starts Creel itself.
+
+use std::path::{Path, PathBuf};
+
+use super::Options;
+use crate::cli::{CliError, Outcome, Setting, terminal};
+use crate::clients::{self, Client, ClientFile, Launch};
+use crate::{config, files};
+
+const SET_UP: &str =
+    r#"creel call openclaw_setup '{"gatewayUrl":"ws://127.0.0.1:18789","gatewayToken":"…"}'"#;
+
+pub fn run(setting: &Setting, client: Client, options: &Options) -> Outcome {
+    let config = setting.config()?;
+    setting
+        .profile
+        .as_ref()
+        .map(|name| config.profile(name))
+        .transpose()
+        .map_err(CliError::Usage)?;
+    let mut launch = launch(setting)?;
+    let mut servers = load(options.config.clone().or_else(|| client.usual_path()))?;
+    launch.profile = client.connect(&mut servers, &launch)?;
+    let mut edited = vec![servers];
+    if options.hooks {
+        let mut settings = load(clients::claude_settings_path())?;
+        clients::add_claude_hooks(&mut settings, &launch)?;
+        edited.push(settings);
+    }
+
+    let (name, mut lines, mut replacements) = (client.name(), Vec::new(), Vec::new());
+    let verb = if options.print { "Without --print, this would write" } else { "Wrote" };
+    for file in &edited {
+        let Some(replacement) = file.replacement() else { continue };
+        lines.push(format!("{verb} {}:", replacement.path.display()));
+        lines.extend(file.changes.iter().map(|change| format!("  {change}")));
+        replacements.push(replacement);
+    }
+    if replacements.is_empty() {
+        lines.push(format!("{name} is connected already. Nothing was changed."));
+    } else if !options.print {
+        let backups = files::replace_all(&replacements)?;
+        lines.extend(backups.iter().map(|backup| format!("The old file is {}", backup.display())));
+        if !launch.mock && !setting.has_stored_gateway() {
+            lines.push(format!(
+                "No gateway is stored yet. Creel keeps its token, and {name} never sees it:"
+            ));
+            lines.push(format!("  {SET_UP}"));
+        }
+        lines.push(format!("Next: run `creel doctor`, and restart {name}."));
+    }
+    lines.iter().try_for_each(|line| terminal::show(line))?;
+    Ok(true)
+}
+
+fn load(path: Option<PathBuf>) -> Result<ClientFile, CliError> {
+    let path = path.ok_or_else(|| CliError::Usage("Name the file with --config.".into()))?;
+    Ok(ClientFile::load(&path)?)
+}
+
+fn launch(setting: &Setting) -> Result<Launch, CliError> {
+    let text = |path: &Path| {
+        path.to_str().map(String::from).ok_or_else(|| {
+            CliError::Refused(format!(
+                "A client cannot be given {path:?}, which is not UTF-8. Move it."
+            ))
+        })
+    };
+    let variables = config::DIRECTORY_VARIABLES
+        .into_iter()
+        .filter_map(|name| Some(text(&config::directory_from(name)?).map(|path| (name, path))));
+    Ok(Launch {
+        program: text(&std::env::current_exe()?)?,
+        profile: setting.profile.clone(),
+        mock: setting.mock,
+        variables: variables.collect::<Result<_, _>>()?,
+    })
+}

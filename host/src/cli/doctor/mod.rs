@@ -1,0 +1,74 @@
+//! `creel doctor`: each part is tried, and each fault comes with what to do next.
+
+mod clients;
+mod hosts;
+mod openclaw;
+mod parts;
+#[cfg(unix)]
+mod permissions;
+mod risks;
+
+use super::{Outcome, Setting, terminal};
+use crate::secrets;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mark {
+    Fine,
+    Note,
+    /// It works, and may be more than was meant.
+    Risk,
+    Fault,
+}
+
+#[derive(Default)]
+struct Findings(Vec<(Mark, &'static str, String)>);
+
+impl Findings {
+    fn add(&mut self, mark: Mark, part: &'static str, text: impl ToString) {
+        self.0.push((mark, part, text.to_string()));
+    }
+}
+
+pub async fn run(setting: &Setting) -> Outcome {
+    let mut findings = Findings::default();
+    let host = match setting.start().await {
+        Ok((host, _)) => Some(host),
+        Err(error) => {
+            findings.add(Mark::Fault, "config", format!("{error} Then run `creel doctor` again."));
+            None
+        }
+    };
+    let set = host.as_ref().map(|host| host.set());
+    if let Some(host) = &host {
+        parts::check_health(host, &mut findings).await;
+        parts::check_memories(setting, host, &mut findings).await;
+        risks::check(&host.set(), &mut findings).await;
+    }
+    #[cfg(unix)]
+    permissions::check(&setting.home, &mut findings);
+    clients::check(&mut findings);
+    let digest = set.as_ref().map(|set| set.policy_digest.as_str());
+    if let Err(error) = hosts::check(setting, digest, &mut findings) {
+        findings.add(Mark::Fault, "hosts", error);
+    }
+    if let Some(set) = &set
+        && let Err(error) = openclaw::check(setting, &set.config, &mut findings).await
+    {
+        findings.add(Mark::Fault, "openclaw", error);
+    }
+
+    for (mark, part, text) in &findings.0 {
+        let mark = match mark {
+            Mark::Fine => "ok",
+            Mark::Note => "note",
+            Mark::Risk => "warn",
+            Mark::Fault => "FAULT",
+        };
+        terminal::show(&format!("{mark:5}  {part:10}  {}", secrets::mask(text)))?;
+    }
+    Ok(findings.0.iter().all(|(mark, ..)| *mark != Mark::Fault))
+}
+
+fn short(digest: &str) -> &str {
+    digest.get(..12).unwrap_or(digest)
+}

@@ -1,0 +1,73 @@
+//! OpenClaw's plugin: its files, its settings and its way to Creel.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::{Findings, Mark};
+use crate::cli::{CliError, Setting};
+use crate::config::Config;
+use crate::hooks::openclaw::{Link, OpenClawConfig};
+use crate::identity::Keys;
+use crate::packaging;
+
+const PING_TIMEOUT: Duration = Duration::from_secs(5);
+
+pub async fn check(
+    setting: &Setting,
+    config: &Config,
+    findings: &mut Findings,
+) -> Result<(), CliError> {
+    const PART: &str = "openclaw";
+    const CONNECT: &str = "Run `creel connect openclaw`.";
+    let path = OpenClawConfig::usual_path().filter(|path| path.exists());
+    let openclaw = path.map(|path| OpenClawConfig::load(&path)).transpose()?;
+    let Some(openclaw) = openclaw.filter(OpenClawConfig::has_plugin) else {
+        if !config.agents.is_empty() {
+            let text = "creel.toml names agents, but no plugin was found. Set OPENCLAW_CONFIG_PATH if OpenClaw's file is elsewhere.";
+            findings.add(Mark::Fault, PART, format!("{text} Otherwise: {CONNECT}"));
+        }
+        return Ok(());
+    };
+    let (Some(keys), Some(url)) = (Keys::load(&setting.home.data)?, openclaw.url()) else {
+        findings.add(
+            Mark::Fault,
+            PART,
+            format!("The plugin is not set up for this Creel. {CONNECT}"),
+        );
+        return Ok(());
+    };
+    let link = Link { openclaw: &openclaw, home: &setting.home, keys: &keys, url };
+    let mut faults = Vec::new();
+    for change in link.changes()? {
+        faults
+            .push(format!("`{}` is not set as it must be: {}. {CONNECT}", change.key, change.harm));
+    }
+    if !link.stale_files().is_empty() {
+        faults.push(format!("The plugin's files are missing or out of date. {CONNECT}"));
+    }
+    faults.extend(openclaw.agents().iter().filter_map(|it| config.profile_of_agent(it).err()));
+    faults.extend(ping(&link).await.err().map(|cause| {
+        format!("The plugin gets no answer from {url} ({cause}), so every tool call is blocked. Run `creel --http` there.")
+    }));
+    if faults.is_empty() {
+        findings.add(
+            Mark::Fine,
+            PART,
+            format!("The plugin may see conversations, and {url} accepts it."),
+        );
+    }
+    faults.iter().for_each(|fault| findings.add(Mark::Fault, PART, fault));
+    Ok(())
+}
+
+async fn ping(link: &Link<'_>) -> Result<(), String> {
+    let url = link.endpoint().parse().map_err(|_| "it is not a URL")?;
+    let client = packaging::client(&url).map_err(|error| error.to_string())?;
+    let request = client.post(url).bearer_auth(link.keys.plugin_hooks().expose());
+    let sent = request.body(json!({ "event": "ping" }).to_string()).timeout(PING_TIMEOUT).send();
+    match sent.await.map_err(|_| "no connection")?.status() {
+        status if status.is_success() => Ok(()),
+        status => Err(status.to_string()),
+    }
+}

@@ -1,0 +1,69 @@
+//! A host that is started for the check: its components, its log, its gateway and its memories.
+
+use std::sync::Arc;
+
+use super::{Findings, Mark, short};
+use crate::cli::{Setting, health};
+use crate::identity::{Identity, Principal};
+use crate::pipeline::Host;
+use crate::runtime::Hook;
+
+/// The agent that a memory's self-test runs as.
+const AGENT: &str = "creel-doctor";
+
+pub async fn check_health(host: &Host, findings: &mut Findings) {
+    let set = host.set();
+    let catalog = set.catalog().await;
+    let path = set.config.path.display();
+    let source = if set.config.text.is_empty() { "the defaults".into() } else { path.to_string() };
+    findings.add(
+        Mark::Fine,
+        "config",
+        format!("Policy {}, from {source}.", short(&set.policy_digest)),
+    );
+    let names: Vec<_> = catalog.components.iter().map(|it| it.name.as_str()).collect();
+    let tools = catalog.all().count();
+    findings.add(Mark::Fine, "components", format!("{}; {tools} tools.", names.join(", ")));
+    let mark = if catalog.disabled.is_empty() { Mark::Note } else { Mark::Fault };
+    catalog.faults.iter().for_each(|fault| findings.add(mark, "components", fault));
+    match health::check_audit(host) {
+        Ok(()) => findings.add(Mark::Fine, "audit", "The log can be written."),
+        Err(error) => findings.add(Mark::Fault, "audit", error),
+    }
+    let mut errors = Vec::new();
+    match health::check_gateway(host, &mut errors).await {
+        Ok(gateway) if errors.is_empty() => {
+            let field = |name: &str| gateway[name].as_str().unwrap_or("?").to_owned();
+            let text = format!("{} answers, version {}.", field("url"), field("serverVersion"));
+            findings.add(Mark::Fine, "gateway", text);
+        }
+        checked => errors.extend(checked.err().map(|error| error.to_string())),
+    }
+    errors.iter().for_each(|error| findings.add(Mark::Fault, "gateway", error));
+}
+
+pub async fn check_memories(setting: &Setting, host: &Arc<Host>, findings: &mut Findings) {
+    let profile = setting.profile_or_default().into();
+    let doctor = Principal { profile, agent: Some(AGENT.into()), ..Principal::default() };
+    for (name, result) in
+        host.run_hook(&Arc::new(Identity::new(doctor, None)), Hook::SelfTest, "").await
+    {
+        match result {
+            Ok(said) => findings.add(
+                Mark::Fine,
+                "memory",
+                format!("`{name}`: {}", said.unwrap_or_default()),
+            ),
+            Err(failure) => {
+                let next = format!(
+                    "Check [components.{name}] in creel.toml, and run `creel doctor` again."
+                );
+                findings.add(
+                    Mark::Fault,
+                    "memory",
+                    format!("`{name}`: {} {next}", failure.message),
+                );
+            }
+        }
+    }
+}
