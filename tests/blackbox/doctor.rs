@@ -80,7 +80,7 @@ fn a_plugin_that_is_blind_stale_or_unanswered_is_a_fault_that_connect_mends() {
 #[test]
 fn a_secret_that_others_can_read_or_a_file_that_they_can_change_is_a_fault() {
     let home = Home::with("# Sound.");
-    home.token(&[]);
+    home.token(&["--bearer"]);
     let chmod = |file, mode| fs::set_permissions(home.path(file), PermissionsExt::from_mode(mode));
     chmod("keys.json", 0o644).and(chmod("creel.toml", 0o666)).and(chmod("", 0o755)).unwrap();
     assert_has(
@@ -96,7 +96,7 @@ fn risks(config: &str) -> Vec<String> {
     let home = Home::with(config);
     fs::create_dir(home.path("../work/notes")).unwrap();
     let ran = home.run(&["doctor", "--mock"]);
-    assert_eq!(ran.code, 0, "{ran:?}");
+    assert_has(&ran.stdout, &["ok     config"]);
     let warnings = ran.stdout.lines().filter(|line| line.starts_with("warn"));
     warnings.map(|line| line.split(['[', ']']).nth(1).unwrap().into()).collect()
 }

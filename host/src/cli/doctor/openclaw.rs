@@ -24,8 +24,10 @@ pub async fn check(
     let openclaw = path.map(|path| OpenClawConfig::load(&path)).transpose()?;
     let Some(openclaw) = openclaw.filter(OpenClawConfig::has_plugin) else {
         if !config.agents.is_empty() {
-            let text = "creel.toml names agents, but no plugin was found. Set OPENCLAW_CONFIG_PATH if OpenClaw's file is elsewhere.";
-            findings.add(Mark::Fault, PART, format!("{text} Otherwise: {CONNECT}"));
+            let text = format!(
+                "creel.toml names agents, but no plugin was found. {CONNECT} If OpenClaw's file is elsewhere, set OPENCLAW_CONFIG_PATH."
+            );
+            findings.add(Mark::Fault, PART, text);
         }
         return Ok(());
     };
