@@ -7,7 +7,7 @@ use creel_sdk::{Code, Failure, Result};
 use serde_json::json;
 
 use crate::postings::{self, Inverted, Occurrence, Postings, Totals};
-use crate::rank::{self, Hit};
+use crate::rank::{self, Hit, Scale};
 use crate::{Embeddings, query};
 
 const TABLES: [&str; 3] = [
@@ -123,11 +123,13 @@ impl Index<'_> {
 
     /// Finds the documents that best match any text.
     pub fn search(&self, query: &str, limit: usize) -> Result<Found> {
-        let by_keywords = |mode| Ok(Found { hits: self.by_keywords(query, limit)?, mode });
+        let by_keywords =
+            |mode| Ok(Found { hits: self.by_keywords(query, limit, Scale::LENIENT)?, mode });
         let Some(embeddings) = self.embeddings else { return by_keywords(Mode::Keyword) };
         match embeddings.embed(&[query]) {
             Ok(vectors) => {
-                let keywords = self.by_keywords(query, limit.max(KEYWORD_CANDIDATES))?;
+                let keywords =
+                    self.by_keywords(query, limit.max(KEYWORD_CANDIDATES), Scale::LENIENT)?;
                 let hits = self.fuse(embeddings, &vectors[0], &keywords, limit)?;
                 Ok(Found { hits, mode: Mode::Hybrid })
             }
@@ -138,7 +140,13 @@ impl Index<'_> {
         }
     }
 
-    fn by_keywords(&self, query: &str, limit: usize) -> Result<Vec<Hit>> {
+    /// Finds documents by keywords alone, with scores that can be held to a threshold: one that
+    /// shares only a word or two with a longer query stays below 0.5.
+    pub fn search_strictly(&self, query: &str, limit: usize) -> Result<Vec<Hit>> {
+        self.by_keywords(query, limit, Scale::STRICT)
+    }
+
+    fn by_keywords(&self, query: &str, limit: usize, scale: Scale) -> Result<Vec<Hit>> {
         let query = query::parse(query);
         let mut ranges: Vec<_> = query.iter().map(query::Wanted::range).collect();
         // Of two ranges with one start, the map keeps the last, which is the wider.
@@ -155,7 +163,7 @@ impl Index<'_> {
         }
         postings.sort_by(|a, b| (&a.term, a.block).cmp(&(&b.term, b.block)));
         postings.dedup_by(|a, b| a.block == b.block && a.term == b.term);
-        Ok(rank::rank(&query, &postings, totals, limit))
+        Ok(rank::rank(&query, &postings, totals, limit, scale))
     }
 
     /// Adds to the collection's totals, and returns its id.

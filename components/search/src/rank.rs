@@ -21,10 +21,21 @@ const NEAR_OCCURRENCES: usize = 16;
 const SHORTLIST: usize = 64;
 /// A long prompt is about several things, and a document need not cover more terms than this.
 const TERMS_TO_COVER: usize = 8;
-/// What a word that no document holds counts for, among what a document should cover.
-const UNKNOWN_WORD_SHARE: f32 = 0.4;
-/// Covering the whole query scores 0.9, and three tenths of it 0.5.
-const STEEPNESS: f32 = 2.3;
+
+/// How the share of a query that a document covers becomes its score.
+#[derive(Clone, Copy)]
+pub struct Scale {
+    /// What a word that no document holds counts for, among what a document should cover.
+    unknown_word_share: f32,
+    steepness: f32,
+}
+
+impl Scale {
+    /// For prompts, which say more than they ask. Covering all scores 0.9, and three tenths 0.5.
+    pub const LENIENT: Self = Self { unknown_word_share: 0.4, steepness: 2.3 };
+    /// For keywords, which all matter. Covering all scores 0.8, and 43% of them 0.5.
+    pub const STRICT: Self = Self { unknown_word_share: 1.0, steepness: 1.6 };
+}
 
 /// A document that matches a query.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,7 +59,7 @@ pub fn rank_texts(query: &str, texts: &[&str]) -> Vec<Hit> {
     let postings: Vec<_> = postings
         .map(|((term, block), occurrences)| Postings { term, block, occurrences })
         .collect();
-    rank(&query::parse(query), &postings, inverted.totals, texts.len())
+    rank(&query::parse(query), &postings, inverted.totals, texts.len(), Scale::LENIENT)
 }
 
 /// Stored occurrences that answer to one term of the query.
@@ -68,8 +79,14 @@ struct Tally {
 }
 
 /// Ranks the documents in `postings`, which must be sorted by term.
-pub fn rank(query: &[Wanted], postings: &[Postings], totals: Totals, limit: usize) -> Vec<Hit> {
-    let (weights, blocks) = weigh(query, postings, totals);
+pub fn rank(
+    query: &[Wanted],
+    postings: &[Postings],
+    totals: Totals,
+    limit: usize,
+    scale: Scale,
+) -> Vec<Hit> {
+    let (weights, blocks) = weigh(query, postings, totals, scale);
     let average_length = (totals.length as f32 / totals.documents as f32).max(1.0);
     let shortlist = limit.max(SHORTLIST);
     let mut tallies = vec![Tally::default(); BLOCK_SIZE as usize];
@@ -92,7 +109,7 @@ pub fn rank(query: &[Wanted], postings: &[Postings], totals: Totals, limit: usiz
     let full_cover = full_cover(weights);
     for hit in &mut hits {
         let near = nearness(hit.document, &blocks[&(hit.document / BLOCK_SIZE)], query);
-        hit.score = 1.0 - (-STEEPNESS * (hit.score + near) / full_cover).exp();
+        hit.score = 1.0 - (-scale.steepness * (hit.score + near) / full_cover).exp();
     }
     keep_best(&mut hits, limit);
     hits
@@ -103,6 +120,7 @@ fn weigh<'a>(
     query: &[Wanted],
     postings: &'a [Postings],
     totals: Totals,
+    scale: Scale,
 ) -> (Vec<f32>, BTreeMap<u32, Vec<Source<'a>>>) {
     let rarity = |holders: usize| ((totals.documents as f32 + 1.0) / (holders as f32 + 0.5)).ln();
     let holders = |blocks: &[Postings]| blocks.iter().map(|b| b.documents().count()).sum::<usize>();
@@ -116,7 +134,7 @@ fn weigh<'a>(
             .collect();
         let exact = forms.iter().find(|form| form.1 == 1.0).map_or(0, |form| form.2);
         let expected = if wanted.origin == Origin::Word || wanted.origin == Origin::Character {
-            UNKNOWN_WORD_SHARE * wanted.weight * rarity(1)
+            scale.unknown_word_share * wanted.weight * rarity(1)
         } else {
             0.0
         };

@@ -47,6 +47,8 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Write a commented creel.toml, or set up an application; never overwrites
+    Init(super::init::Options),
     /// Try each part, and say what to do about each fault; exit 1 if there is one
     Doctor,
     /// Add Creel to an MCP client, or to OpenClaw
@@ -141,6 +143,10 @@ pub struct Call {
 }
 
 impl Call {
+    pub fn bare(tool: String) -> Self {
+        Self { tool, arguments: "{}".into() }
+    }
+
     pub fn arguments(&self) -> Result<Map<String, Value>, super::CliError> {
         let json = if self.arguments == "-" {
             std::io::read_to_string(std::io::stdin())?

@@ -9,6 +9,7 @@ mod connect;
 mod doctor;
 mod health;
 mod hook;
+mod init;
 mod install;
 mod log;
 mod manual;
@@ -113,6 +114,7 @@ fn run(cli: Cli) -> Outcome {
             block_on(false, policy::explain(&setting, &call, json))
         }
         Command::Policy(Policy::Test { file }) => block_on(false, policy::test(&setting, &file)),
+        Command::Init(options) => block_on(false, init::run(&setting, &options)),
         Command::Doctor => block_on(false, doctor::run(&setting)),
         Command::Connect(options) => connect::run(&setting, &options),
         Command::Hook(_) => {

@@ -98,6 +98,8 @@ pub struct Profile {
     pub scope: BTreeMap<String, Vec<String>>,
     /// Whether the MCP client's user may approve a call, as well as `creel approve`.
     pub elicitation: Option<bool>,
+    /// `creel connect openclaw` creates this profile's agents, with these tools and none of OpenClaw's.
+    pub confined: bool,
     pub policy: toml::Table,
 }
 

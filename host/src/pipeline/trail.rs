@@ -89,10 +89,12 @@ impl Trail {
 
     /// Whether a tool that failed so was only turned away, and did nothing.
     pub fn shows_refusal(&self, failure: &Failure) -> bool {
-        use Code::{DeviceOutOfScope, ParamInvalid, PolicyDenied, QuotaExceeded, RateLimited};
+        use Code::{
+            Conflict, DeviceOutOfScope, ParamInvalid, PolicyDenied, QuotaExceeded, RateLimited,
+        };
         let turned_away = matches!(
             failure.code,
-            ParamInvalid | PolicyDenied | DeviceOutOfScope | QuotaExceeded | RateLimited
+            ParamInvalid | Conflict | PolicyDenied | DeviceOutOfScope | QuotaExceeded | RateLimited
         );
         turned_away && !self.changed && self.methods.is_empty()
     }

@@ -7,7 +7,7 @@ use crate::cli::serve::{DEFAULT_HOST, DEFAULT_PORT};
 use crate::cli::{CliError, Outcome, Setting, log, terminal};
 use crate::config::Config;
 use crate::files::{self, Replacement};
-use crate::hooks::openclaw::{Link, OpenClawConfig};
+use crate::hooks::openclaw::{Link, OpenClawConfig, agents_to_keep, profiles_without_agent};
 use crate::identity::Keys;
 use crate::packaging::{self, ConfigFile};
 use crate::secrets;
@@ -26,16 +26,22 @@ pub fn run(setting: &Setting, options: &Options) -> Outcome {
         (None, None) => format!("http://{DEFAULT_HOST}:{DEFAULT_PORT}"),
     };
     let (mapped, edited) = map_agents(setting, options, &config, &openclaw)?;
+    let config = edited.as_ref().unwrap_or(&config);
     let home = &setting.home;
     let keys = match options.print {
         true => Keys::load(&home.data)?.unwrap_or_else(Keys::fresh),
         false => Keys::load_or_create(&home.data)?,
     };
-    let link = Link { openclaw: &openclaw, home, keys: &keys, url: &url };
+    let link = Link { openclaw: &openclaw, config, home, keys: &keys, url: &url };
 
     // OpenClaw reloads as soon as its file changes, so that comes last.
     let mut replacements = link.stale_files();
-    replacements.extend(edited.into_iter().chain(link.edited_config()?));
+    let own = |Config { path, text, .. }: &Config| Replacement {
+        path: path.clone(),
+        text: text.clone(),
+        back_up: true,
+    };
+    replacements.extend(edited.iter().map(own).chain(link.edited_config()?));
     let mut lines: Vec<_> = replacements.iter().map(|it| it.path.display().to_string()).collect();
     lines.extend(link.changes()?.iter().map(|it| format!("  {} = {}", it.key, it.value)));
     lines.extend(
@@ -56,9 +62,8 @@ pub fn run(setting: &Setting, options: &Options) -> Outcome {
         ));
     }
     lines.iter().try_for_each(|line| terminal::show(&secrets::mask(line)))?;
-    let is_new = |agent: &String| mapped.iter().any(|(name, _)| name == agent || name == "*");
-    for agent in openclaw.agents() {
-        if let (Err(message), false) = (config.profile_of_agent(&agent), is_new(&agent)) {
+    for agent in link.agents()? {
+        if let Err(message) = config.profile_of_agent(&agent) {
             log::say(&message);
         }
     }
@@ -83,10 +88,14 @@ fn map_agents(
     options: &Options,
     config: &Config,
     openclaw: &OpenClawConfig,
-) -> Result<(Mapping, Option<Replacement>), CliError> {
+) -> Result<(Mapping, Option<Config>), CliError> {
     let chosen = setting.profile.as_deref();
     chosen.map(|profile| config.profile(profile).map_err(CliError::Usage)).transpose()?;
+    let is_asked = chosen.is_some() || !options.agent.is_empty();
+    let confined = profiles_without_agent(config).filter(|_| !is_asked);
+    let mut mapped: Mapping = confined.map(|name| (name.to_lowercase(), name.clone())).collect();
     let agents = match options.agent.as_slice() {
+        [] if config.agents.is_empty() && !mapped.is_empty() => agents_to_keep(openclaw, config),
         [] if config.agents.is_empty() => openclaw.agents(),
         [] if chosen.is_some() && config.agents.values().any(|it| Some(it.as_str()) != chosen) => {
             return Err(CliError::Usage("Say which agent gets the profile, with --agent.".into()));
@@ -97,18 +106,19 @@ fn map_agents(
     let stays = |agent: &String| {
         config.agents.get(agent).is_some_and(|own| chosen.is_none_or(|chosen| chosen == own))
     };
-    let changed = agents.into_iter().filter(|agent| !stays(agent));
-    let mapped: Mapping = changed.map(|agent| (agent, profile.into())).collect();
+    let is_confined = |agent: &String| mapped.iter().any(|(name, _)| name == agent);
+    let changed: Vec<_> = agents.into_iter().filter(|it| !stays(it) && !is_confined(it)).collect();
+    let needs_profile = !changed.is_empty() && config.profile(profile).is_err();
+    mapped.extend(changed.into_iter().map(|agent| (agent, profile.into())));
     if mapped.is_empty() {
         return Ok((mapped, None));
     }
     let mut file = ConfigFile::open(config);
-    if config.profile(profile).is_err() {
+    if needs_profile {
         file.section(&["profiles", profile]);
         file.set(&["profiles", profile, "tools"], toml_edit::Array::from_iter([AGENT_TOOLS]));
     }
     file.section(&["agents"]);
     mapped.iter().for_each(|(agent, profile)| file.set(&["agents", agent], profile));
-    let edited = file.edited()?;
-    Ok((mapped, Some(Replacement { path: edited.path, text: edited.text, back_up: true })))
+    Ok((mapped, Some(file.edited()?)))
 }

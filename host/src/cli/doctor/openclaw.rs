@@ -39,7 +39,7 @@ pub async fn check(
         );
         return Ok(());
     };
-    let link = Link { openclaw: &openclaw, home: &setting.home, keys: &keys, url };
+    let link = Link { openclaw: &openclaw, config, home: &setting.home, keys: &keys, url };
     let mut faults = Vec::new();
     for change in link.changes()? {
         faults

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::settings::Change;
-use super::{ENDPOINT, NAME, OpenClawConfig};
-use crate::config::{ConfigError, Home};
+use super::settings::{Change, Changes};
+use super::{ENDPOINT, NAME, OpenClawConfig, harden};
+use crate::config::{Config, ConfigError, Home};
 use crate::files::Replacement;
 use crate::identity::Keys;
 
@@ -33,6 +33,7 @@ pub enum InstallError {
 
 pub struct Link<'a> {
     pub openclaw: &'a OpenClawConfig,
+    pub config: &'a Config,
     pub home: &'a Home,
     pub keys: &'a Keys,
     /// Where OpenClaw reaches Creel, without a path.
@@ -63,9 +64,14 @@ impl Link<'_> {
             .collect()
     }
 
+    /// OpenClaw's agents, once its configuration is as it must be.
+    pub fn agents(&self) -> Result<Vec<String>, InstallError> {
+        Ok(self.openclaw.with(&self.changes()?)?.agents())
+    }
+
     /// OpenClaw's configuration as it must be, unless it is so already.
     pub fn edited_config(&self) -> Result<Option<Replacement>, InstallError> {
-        let (path, text) = (self.openclaw.path.clone(), self.openclaw.with(&self.changes()?)?);
+        let (path, text) = (self.openclaw.path.clone(), self.openclaw.with(&self.changes()?)?.text);
         Ok((text != self.openclaw.text).then_some(Replacement { path, text, back_up: true }))
     }
 
@@ -78,54 +84,54 @@ impl Link<'_> {
         const MUTE: &str = "the plugin may not add to the prompt, so nothing is recalled";
 
         self.openclaw.require_fit()?;
-        let current = |key: &str| self.openclaw.get(key);
-        let list = |key: &str| current(key).as_array().cloned().unwrap_or_default();
-        let including = |key: &str, item: Value| {
-            let mut items = list(key);
-            items.extend((!items.contains(&item)).then_some(item));
-            Value::Array(items)
-        };
-        let mut changes = Vec::new();
-        let mut want = |key: &str, value: Value, harm| {
-            if *current(key) != value {
-                changes.push(Change { key: key.into(), value, harm });
-            }
-        };
+        let hardening = harden::changes(self.openclaw, self.config)?.all;
+        let openclaw = self.openclaw.with(&hardening)?;
+        let mut changes = Changes { openclaw: &openclaw, all: hardening };
         let [directory, credential_file] =
             [self.directory(), self.credential_file()].map(|path| json!(path.to_string_lossy()));
 
-        want("plugins.load.paths", including("plugins.load.paths", directory), NOT_LOADED);
+        changes.require(
+            "plugins.load.paths",
+            changes.including("plugins.load.paths", [directory]),
+            NOT_LOADED,
+        );
         // An empty list allows every plugin.
-        if !list("plugins.allow").is_empty() {
-            want("plugins.allow", including("plugins.allow", NAME.into()), NOT_LOADED);
+        if !openclaw.list("plugins.allow").is_empty() {
+            changes.require(
+                "plugins.allow",
+                changes.including("plugins.allow", [NAME]),
+                NOT_LOADED,
+            );
         }
-        if current("plugins.deny").is_array() {
-            let others = list("plugins.deny").into_iter().filter(|id| id != NAME);
-            want("plugins.deny", others.collect(), NOT_LOADED);
+        if openclaw.get("plugins.deny").is_array() {
+            let others = openclaw.list("plugins.deny").iter().filter(|id| *id != NAME);
+            changes.require("plugins.deny", Value::from_iter(others.cloned()), NOT_LOADED);
         }
         let entry = |key: &str| format!("plugins.entries.{NAME}.{key}");
-        want(&entry("enabled"), true.into(), NOT_LOADED);
-        want(&entry("hooks.allowConversationAccess"), true.into(), BLIND);
-        if current(&entry("hooks.allowPromptInjection")) == false {
-            want(&entry("hooks.allowPromptInjection"), true.into(), MUTE);
+        changes.require(&entry("enabled"), true, NOT_LOADED);
+        changes.require(&entry("hooks.allowConversationAccess"), true, BLIND);
+        if openclaw.get(&entry("hooks.allowPromptInjection")) == false {
+            changes.require(&entry("hooks.allowPromptInjection"), true, MUTE);
         }
-        want(&entry("config.url"), self.url.into(), NO_HOOKS);
-        want(&entry("config.credentialFile"), credential_file, NO_HOOKS);
+        changes.require(&entry("config.url"), self.url, NO_HOOKS);
+        changes.require(&entry("config.credentialFile"), credential_file, NO_HOOKS);
 
         let server = |key: &str| format!("mcp.servers.{NAME}.{key}");
         let bearer = format!("Bearer {}", self.keys.plugin_connection().expose());
-        want(&server("transport"), "streamable-http".into(), NO_TOOLS);
-        want(&server("url"), format!("{}/mcp", self.url).into(), NO_TOOLS);
-        want(&server("headers.authorization"), bearer.into(), NO_TOOLS);
-        if current(&server("requestTimeoutMs")).is_null() {
-            want(&server("requestTimeoutMs"), REQUEST_TIMEOUT_MS.into(), "slow calls are cut off");
+        changes.require(&server("transport"), "streamable-http", NO_TOOLS);
+        changes.require(&server("url"), format!("{}/mcp", self.url), NO_TOOLS);
+        changes.require(&server("headers.authorization"), bearer, NO_TOOLS);
+        changes.suggest(&server("requestTimeoutMs"), REQUEST_TIMEOUT_MS, "slow calls are cut off");
+        let tools = format!("{NAME}__*");
+        if !openclaw.list("tools.allow").is_empty() {
+            changes.require("tools.allow", changes.including("tools.allow", [tools]), NO_TOOLS);
+        } else if openclaw.get("tools.profile") == "minimal" {
+            changes.require(
+                "tools.alsoAllow",
+                changes.including("tools.alsoAllow", [tools]),
+                NO_TOOLS,
+            );
         }
-        let tools = Value::from(format!("{NAME}__*"));
-        if !list("tools.allow").is_empty() {
-            want("tools.allow", including("tools.allow", tools), NO_TOOLS);
-        } else if current("tools.profile") == "minimal" {
-            want("tools.alsoAllow", including("tools.alsoAllow", tools), NO_TOOLS);
-        }
-        Ok(changes)
+        Ok(changes.all)
     }
 }

@@ -2,10 +2,12 @@
 
 mod conversation;
 mod endpoint;
+mod harden;
 mod install;
 mod settings;
 
 pub use endpoint::router;
+pub use harden::{agents_to_keep, profiles_without_agent};
 pub use install::{InstallError, Link};
 pub use settings::OpenClawConfig;
 

@@ -16,6 +16,41 @@ pub struct Change {
     pub harm: &'static str,
 }
 
+/// Collects the changes that a configuration needs.
+pub(super) struct Changes<'a> {
+    pub openclaw: &'a OpenClawConfig,
+    pub all: Vec<Change>,
+}
+
+impl<'a> Changes<'a> {
+    pub fn to(openclaw: &'a OpenClawConfig) -> Self {
+        Self { openclaw, all: Vec::new() }
+    }
+
+    pub fn require(&mut self, key: &str, value: impl Into<Value>, harm: &'static str) {
+        let value = value.into();
+        if *self.openclaw.get(key) != value {
+            self.all.push(Change { key: key.into(), value, harm });
+        }
+    }
+
+    /// Leaves whatever the operator has chosen.
+    pub fn suggest(&mut self, key: &str, value: impl Into<Value>, harm: &'static str) {
+        if self.openclaw.get(key).is_null() {
+            self.require(key, value, harm);
+        }
+    }
+
+    /// The list at `key`, with these items in it too.
+    pub fn including<const N: usize>(&self, key: &str, wanted: [impl Into<Value>; N]) -> Value {
+        let mut items = self.openclaw.list(key).to_vec();
+        for item in wanted.map(Into::into) {
+            items.extend((!items.contains(&item)).then_some(item));
+        }
+        Value::Array(items)
+    }
+}
+
 pub struct OpenClawConfig {
     pub path: PathBuf,
     pub(super) text: String,
@@ -33,6 +68,10 @@ impl OpenClawConfig {
 
     pub fn load(path: &Path) -> Result<Self, InstallError> {
         let text = config::read_text(path)?.ok_or_else(|| InstallError::NoConfig(path.into()))?;
+        Self::of(path, text)
+    }
+
+    fn of(path: &Path, text: String) -> Result<Self, InstallError> {
         let mut loaded = Self { path: path.into(), text, json: Value::Null };
         loaded.json = loaded.parse()?.value();
         Ok(loaded)
@@ -42,12 +81,23 @@ impl OpenClawConfig {
         jsonc::Document::parse(&self.text).map_err(|flaw| self.unfit(flaw.to_string()))
     }
 
-    fn unfit(&self, problem: impl Into<String>) -> InstallError {
+    pub(super) fn unfit(&self, problem: impl Into<String>) -> InstallError {
         InstallError::Unfit { path: self.path.clone(), problem: problem.into() }
     }
 
     pub(super) fn get(&self, key: &str) -> &Value {
         key.split('.').fold(&self.json, |value, name| &value[name])
+    }
+
+    pub(super) fn list(&self, key: &str) -> &[Value] {
+        self.get(key).as_array().map_or(&[], Vec::as_slice)
+    }
+
+    /// The key of one of an agent's settings, with its id as the file spells it.
+    pub(super) fn agent_key(&self, agent: &str, key: &str) -> String {
+        let mut ids = self.get("agents.entries").as_object().into_iter().flat_map(|it| it.keys());
+        let id = ids.find(|id| id.eq_ignore_ascii_case(agent)).map_or(agent, String::as_str);
+        format!("agents.entries.{id}.{key}")
     }
 
     pub fn has_plugin(&self) -> bool {
@@ -60,12 +110,15 @@ impl OpenClawConfig {
     }
 
     pub fn agents(&self) -> Vec<String> {
+        let ids = self.listed_agents();
+        if ids.is_empty() { vec!["main".into()] } else { ids }
+    }
+
+    pub(super) fn listed_agents(&self) -> Vec<String> {
         let entries = self.get("agents.entries").as_object().into_iter().flat_map(|it| it.keys());
         let listed = self.get("agents.list").as_array().into_iter().flatten();
         let listed = listed.filter_map(|agent| agent["id"].as_str());
-        let ids: Vec<_> =
-            entries.map(String::as_str).chain(listed).map(str::to_lowercase).collect();
-        if ids.is_empty() { vec!["main".into()] } else { ids }
+        entries.map(String::as_str).chain(listed).map(str::to_lowercase).collect()
     }
 
     /// Fails for what only the file's owner can decide.
@@ -86,14 +139,14 @@ impl OpenClawConfig {
         Ok(())
     }
 
-    /// The file's text with these changes.
-    pub(super) fn with(&self, changes: &[Change]) -> Result<String, InstallError> {
+    /// The file as it would be with these changes.
+    pub(super) fn with(&self, changes: &[Change]) -> Result<Self, InstallError> {
         let document = self.parse()?;
         for Change { key, value, .. } in changes {
             let (parents, name) = key.rsplit_once('.').expect("no setting is at the top");
             let parents: Vec<_> = parents.split('.').collect();
             document.set(&parents, name, value).map_err(|flaw| self.unfit(flaw.to_string()))?;
         }
-        Ok(document.text())
+        Self::of(&self.path, document.text())
     }
 }

@@ -1,0 +1,13 @@
+//! The knowledge base. It has a SQLite database of its own, and can be down while the rest works.
+
+pub mod citation;
+mod cutting;
+pub mod folder;
+mod instructions;
+pub mod library;
+pub mod manual;
+pub mod search;
+
+use creel_sdk::sql::Database;
+
+pub const DATABASE: Database = Database("manuals");

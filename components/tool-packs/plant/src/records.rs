@@ -1,0 +1,81 @@
+//! `db_query_device` and `db_query_workorder`. What is withheld is never selected.
+
+use creel_sdk::{Json, Result, Tool};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::listing::Listing;
+use crate::store::{self, DATABASE};
+
+pub fn device_tool() -> Tool {
+    Tool::read(
+        "db_query_device",
+        "Gives a device's model, location and date of commissioning.",
+        |Device { device_id }| store::device(&device_id).map(Json),
+    )
+}
+
+pub fn work_order_tool() -> Tool {
+    Tool::read(
+        "db_query_workorder",
+        "Lists a device's work orders: those not yet handled, then the latest.",
+        work_orders,
+    )
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct Device {
+    /// Such as DEV-003.
+    device_id: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct WorkOrders {
+    /// Such as DEV-003.
+    device_id: String,
+    /// By default, all.
+    status: Option<Status>,
+    /// 10 by default, at most 30.
+    #[schemars(range(min = 1))]
+    limit: Option<u64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Status {
+    Open,
+    Closed,
+    All,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all(serialize = "camelCase"))]
+struct WorkOrder {
+    order_no: String,
+    status: String,
+    handled_at: Option<String>,
+}
+
+const READ: &str = "
+    SELECT order_no, status, handled_at FROM work_orders WHERE device = $1 AND status <> $2
+    ORDER BY handled_at IS NOT NULL, handled_at DESC, order_no DESC LIMIT $3";
+
+fn work_orders(WorkOrders { device_id, status, limit }: WorkOrders) -> Result<Listing> {
+    let mut listing = Listing::default();
+    let limit = listing.bound("limit", limit.unwrap_or(10), 30);
+    let left_out = match status.unwrap_or(Status::All) {
+        Status::Open => "closed",
+        Status::Closed => "open",
+        Status::All => "",
+    };
+    store::device(&device_id)?;
+    let params = [device_id.into(), left_out.into(), (limit as i64 + 1).into()];
+    let mut orders: Vec<WorkOrder> = DATABASE.query(READ, &params)?;
+    if orders.len() > limit {
+        orders.truncate(limit);
+        listing.note("There are older work orders than these.");
+    }
+    Ok(listing.with("items", orders))
+}
