@@ -96,6 +96,9 @@ fn run(cli: Cli) -> Outcome {
                 .into(),
         ));
     }
+    if matches!(cli.command, None | Some(Command::Serve(_) | Command::Call(_))) {
+        crate::runtime::prepare_validation();
+    }
     let setting = tracing::subscriber::with_default(log::subscriber(false), || {
         Setting::load(cli.profile, cli.mock)
     });

@@ -29,7 +29,7 @@ use instance::Guest;
 pub use loader::{Loader, locate};
 pub use offers::{Offer, Speakers};
 pub use roles::{Hook, Judging};
-pub use schema::form_validator;
+pub use schema::{form_validator, prepare_validation};
 pub use set::Set;
 pub use source::{LARGEST_FILE, Source, require_component, watched_files};
 use wasmtime::Engine;

@@ -19,6 +19,12 @@ pub fn validator(schema: &Value) -> Result<Validator, String> {
     options.build(schema).map_err(|error| format!("is not valid JSON Schema ({error})"))
 }
 
+/// The first validator has the meta-schema compiled, which is a quarter of a launch. This has
+/// another core do that meanwhile.
+pub fn prepare_validation() {
+    let _ = std::thread::Builder::new().spawn(|| validator(&serde_json::json!({ "type": "object" })).is_ok());
+}
+
 /// Why a tool cannot be served or, if it can, what some clients dislike in it.
 pub fn check(tool: &Tool) -> Result<Vec<&'static str>, String> {
     if !text::is_name(&tool.name, 64, true) {

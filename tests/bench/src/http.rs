@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::os::linux::net::TcpStreamExt;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -49,6 +50,8 @@ impl Http {
             "POST {path} HTTP/1.1\r\n{usual}{headers}content-length: {length}\r\n\r\n{body}"
         );
         self.stream.get_mut().write_all(request.as_bytes()).unwrap();
+        // A server that leaves Nagle's algorithm on would otherwise wait 40 ms for each of these.
+        self.stream.get_ref().set_quickack(true).unwrap();
     }
 
     pub fn receive(&mut self, expected: &str) -> String {
