@@ -26,6 +26,7 @@ mod policy_tools;
 mod quotas;
 mod sandbox;
 mod secrets;
+mod shortcut;
 mod stdio;
 mod support;
 mod swap;

@@ -15,8 +15,10 @@ use super::ServeError;
 pub use super::bearer::Credentials;
 use super::bearer::{self, Doorkeeper};
 use super::lines::LONGEST_MESSAGE;
+use super::quiet_sessions::QuietSessions;
 use super::server::Server;
 use super::sessions::{self, Sessions};
+use super::shortcut::{self, Shortcut};
 use crate::pipeline::Host;
 
 /// How long calls in flight get to finish at shutdown.
@@ -27,6 +29,9 @@ const FLUSH: Duration = Duration::from_millis(200);
 
 /// A client may sit idle for hours, and not all of them start a new session by themselves.
 const IDLE_SESSION: Duration = Duration::from_secs(12 * 3600);
+
+/// How long an answer is kept for a client whose stream broke. Every later call scans them all.
+const RESUMABLE: Duration = Duration::from_secs(5);
 
 pub async fn serve(
     host: Arc<Host>,
@@ -61,17 +66,23 @@ pub async fn serve(
     };
     let mut sessions = LocalSessionManager::default();
     sessions.session_config.keep_alive = Some(IDLE_SESSION);
+    sessions.session_config.completed_cache_ttl = RESUMABLE;
     let sessions = Arc::new(sessions);
     let bounded = Arc::new(Sessions::new(Arc::clone(&sessions)));
+    let quiet = Arc::new(QuietSessions::default());
+    let spellings = |name: &String| [name.clone(), format!("{name}:{}", local.port())];
+    let hosts = config.allowed_hosts.iter().flat_map(spellings).collect();
+    let shortcut = Arc::new(Shortcut::new(Arc::clone(&host), Arc::clone(&quiet), hosts));
     let for_sessions = Arc::clone(&host);
     let mcp = StreamableHttpService::new(
-        move || Ok(Server::new(Arc::clone(&for_sessions), None)),
+        move || Ok(Server::over_http(Arc::clone(&for_sessions), Arc::clone(&quiet))),
         sessions,
         config,
     );
     let door = Arc::new(Doorkeeper::new(Arc::clone(&host), credentials));
     let router = Router::new()
         .route_service("/mcp", mcp)
+        .route_layer(middleware::from_fn_with_state(shortcut, shortcut::take))
         .route_layer(middleware::from_fn_with_state(bounded, sessions::bound))
         .route_layer(middleware::from_fn_with_state(door, bearer::authenticate))
         .route("/health", get(async || Json(serde_json::json!({ "ok": true }))))

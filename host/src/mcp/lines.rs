@@ -3,7 +3,7 @@
 use rmcp::ErrorData;
 use rmcp::model::{
     CallToolRequest, CallToolRequestMethod, CallToolRequestParams, ClientJsonRpcMessage,
-    ClientRequest, GetMeta, JsonRpcVersion2_0, RequestId,
+    ClientRequest, GetMeta, JsonRpcVersion2_0, RequestId, RequestMetaObject,
 };
 use serde::Deserialize;
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -61,22 +61,35 @@ impl Lines {
     }
 }
 
-fn parse(line: &[u8]) -> Result<ClientJsonRpcMessage, BadLine> {
-    /// rmcp tries each kind of message in turn, copying as it goes. This reads a call in one pass.
-    #[derive(Deserialize)]
-    struct Call {
-        #[serde(rename = "jsonrpc")]
-        _version: JsonRpcVersion2_0,
-        #[serde(rename = "method")]
-        _method: CallToolRequestMethod,
-        id: RequestId,
-        params: CallToolRequestParams,
-    }
+/// A `tools/call`. rmcp tries each kind of message in turn, copying as it goes. This is read in one
+/// pass.
+pub struct Call {
+    pub id: RequestId,
+    pub params: CallToolRequestParams,
+    pub meta: RequestMetaObject,
+}
 
-    if let Ok(Call { id, mut params, .. }) = serde_json::from_slice(line) {
-        let meta = params.meta.take();
+impl Call {
+    pub fn parse(json: &[u8]) -> Option<Self> {
+        #[derive(Deserialize)]
+        struct Message {
+            #[serde(rename = "jsonrpc")]
+            _version: JsonRpcVersion2_0,
+            #[serde(rename = "method")]
+            _method: CallToolRequestMethod,
+            id: RequestId,
+            params: CallToolRequestParams,
+        }
+
+        let Message { id, mut params, .. } = serde_json::from_slice(json).ok()?;
+        Some(Self { id, meta: params.meta.take().unwrap_or_default(), params })
+    }
+}
+
+fn parse(line: &[u8]) -> Result<ClientJsonRpcMessage, BadLine> {
+    if let Some(Call { id, params, meta }) = Call::parse(line) {
         let mut request = ClientRequest::CallToolRequest(CallToolRequest::new(params));
-        if let Some(meta) = meta {
+        if !meta.is_empty() {
             *request.get_meta_mut() = meta;
         }
         return Ok(ClientJsonRpcMessage::request(request, id));

@@ -7,10 +7,12 @@ pub mod http;
 mod lines;
 mod notices;
 mod offers;
+mod quiet_sessions;
 mod rounds;
 mod seal;
 mod server;
 mod sessions;
+mod shortcut;
 mod standard_streams;
 pub mod stdio;
 

@@ -1,13 +1,13 @@
 //! Answers MCP requests, in every revision, from the host.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rmcp::model::{
-    CacheScope, CallToolRequestParams, CallToolResponse, CompleteRequestParams, CompleteResult,
-    CustomRequest, CustomResult, DiscoverResult, ErrorCode, GetPromptRequestParams,
-    GetPromptResponse, Implementation, InitializeRequestParams, InitializeResult,
-    ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult,
-    PaginatedRequestParams, ProgressNotificationParam, ReadResourceRequestParams,
+    CacheScope, CallToolRequestParams, CallToolResponse, CancelledNotificationParam,
+    CompleteRequestParams, CompleteResult, CustomRequest, CustomResult, DiscoverResult, ErrorCode,
+    GetPromptRequestParams, GetPromptResponse, Implementation, InitializeRequestParams,
+    InitializeResult, ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult,
+    ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ReadResourceRequestParams,
     ReadResourceResponse, ServerCapabilities, ServerConfig, SubscribeRequestParams,
     SubscriptionFilter, Tool, UnsubscribeRequestParams,
 };
@@ -18,6 +18,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::approval::Reply;
 use super::notices::{Subscribed, Swaps};
+use super::quiet_sessions::{QuietSessions, Session};
 use super::rounds::{Attempt, Ending, Round};
 use super::{convert, offers};
 use crate::contract::{Code, Failure};
@@ -46,17 +47,29 @@ pub struct Server {
     identity: Option<Arc<Identity>>,
     subscribed: Subscribed,
     ended: CancellationToken,
+    /// Over HTTP, the list that this session joins if it is a quiet one.
+    quiet: Option<(Arc<QuietSessions>, OnceLock<Arc<Session>>)>,
 }
 
 impl Drop for Server {
     fn drop(&mut self) {
         self.ended.cancel();
+        if let Some((all, own)) = &self.quiet {
+            own.get().inspect(|session| all.end(session));
+        }
     }
 }
 
 impl Server {
     pub fn new(host: Arc<Host>, identity: Option<Arc<Identity>>) -> Self {
-        Self { host, identity, subscribed: Subscribed::default(), ended: CancellationToken::new() }
+        let (subscribed, ended) = Default::default();
+        Self { host, identity, subscribed, ended, quiet: None }
+    }
+
+    pub fn over_http(host: Arc<Host>, quiet: Arc<QuietSessions>) -> Self {
+        let mut server = Self::new(host, None);
+        server.quiet = Some((quiet, OnceLock::new()));
+        server
     }
 
     pub(super) fn identity<'a>(
@@ -315,8 +328,23 @@ impl ServerHandler for Server {
         })
     }
 
+    /// rmcp cancels the calls that went through it.
+    async fn on_cancelled(
+        &self,
+        params: CancelledNotificationParam,
+        _: NotificationContext<RoleServer>,
+    ) {
+        let session = self.quiet.as_ref().and_then(|(_, own)| own.get());
+        if let Some((session, id)) = session.zip(params.request_id) {
+            session.cancel(&id);
+        }
+    }
+
     /// Clients with a session hear of swaps for as long as it lasts.
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        if let Some((all, own)) = &self.quiet {
+            all.enrol(&context).map(|session| own.set(session));
+        }
         let telling =
             Swaps::new(self.host.swaps()).tell_session(context.peer, Arc::clone(&self.subscribed));
         tokio::spawn(self.ended.clone().run_until_cancelled_owned(telling));

@@ -22,7 +22,8 @@ pub fn validator(schema: &Value) -> Result<Validator, String> {
 /// The first validator has the meta-schema compiled, which is a quarter of a launch. This has
 /// another core do that meanwhile.
 pub fn prepare_validation() {
-    let _ = std::thread::Builder::new().spawn(|| validator(&serde_json::json!({ "type": "object" })).is_ok());
+    let _ = std::thread::Builder::new()
+        .spawn(|| validator(&serde_json::json!({ "type": "object" })).is_ok());
 }
 
 /// Why a tool cannot be served or, if it can, what some clients dislike in it.
