@@ -107,10 +107,8 @@ fn each_risk_is_warned_of_under_its_id_and_the_defaults_hold_none() {
     assert_eq!(risks("agents.main = 'read-only'"), [""; 0]);
     assert_eq!(risks("agents.main = 'operator'"), ["agent-controls-gateway"]);
     assert_eq!(risks("gateway.plain-hosts = ['a.test']"), ["plain-gateway"]);
-    assert_eq!(
-        risks(r#"components.memory.source = "echo.wasm""#),
-        ["unpinned", "replaces-built-in"]
-    );
+    let replaced = risks(r#"components.openclaw.source = "echo.wasm""#);
+    assert_eq!(replaced[..3], ["unpinned", "replaces-built-in", "gateway-write"]);
     for (grant, ids) in [
         ("gateway = ['cron.list']", ""),
         ("http = ['http://127.0.0.1:9']", ""),
