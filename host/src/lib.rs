@@ -6,10 +6,10 @@
 //!
 //! ```text
 //! cli -> mcp, hooks -> pipeline -> runtime -> capabilities -> gateway, state
-//!                         \-> audit
+//!                         \-> audit -> state
 //! cli -> packaging -> runtime
 //! cli -> clients
-//! config, identity, contract, files, jsonc, secrets, text
+//! config, identity, contract, files, jsonc, postgres, secrets, text
 //! ```
 
 mod allocator;
@@ -27,6 +27,7 @@ mod jsonc;
 mod mcp;
 mod packaging;
 mod pipeline;
+mod postgres;
 mod runtime;
 mod secrets;
 mod state;

@@ -49,6 +49,15 @@ impl Serialize for Secret {
     }
 }
 
+pub fn require_maskable(credential: &str) -> Result<(), String> {
+    if credential.len() < SHORTEST {
+        return Err(format!(
+            "a credential needs at least {SHORTEST} characters, so that it can be masked"
+        ));
+    }
+    Ok(())
+}
+
 /// Sets the credentials that come from `source`, in place of those it gave before.
 pub fn hold<'a>(source: &str, credentials: impl IntoIterator<Item = &'a str>) {
     let worth_masking = credentials.into_iter().filter(|secret| secret.len() >= SHORTEST);

@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
+use std::time::{Duration, SystemTime};
 
 use creel::mock::Fate;
 use serde_json::json;
@@ -114,4 +115,43 @@ fn a_models_text_stays_text() {
             "{shown}"
         );
     }
+}
+
+#[test]
+fn commands_share_one_file_a_day_and_lose_nothing_to_each_other_or_to_a_torn_line() {
+    let home = Home::new();
+    let today = jiff::Timestamp::now().strftime("%F");
+    home.write(&format!("audit/{today}-commands.jsonl"), "{\"time\":");
+    std::thread::scope(|scope| {
+        for _ in 0..24 {
+            scope.spawn(|| home.token(&["--profile", "operator"]));
+        }
+    });
+    assert_eq!(home.audit("token-issued").len(), 24);
+    // Midnight may have come meanwhile.
+    assert!(home.path("audit").read_dir().unwrap().count() <= 2);
+}
+
+#[test]
+fn old_files_go_only_under_a_retention_and_never_one_that_a_server_holds() {
+    let home = Home::new();
+    let aged = |name: &str, days: u64| {
+        home.write(name, "");
+        let file = std::fs::File::open(home.path(name)).unwrap();
+        file.set_modified(SystemTime::now() - Duration::from_hours(24 * days)).unwrap();
+        file
+    };
+    let names = ["audit/old.jsonl", "audit/held.jsonl", "audit/recent.jsonl", "audit/notes.txt"];
+    let files: Vec<_> =
+        names.iter().zip([31, 31, 29, 31]).map(|(it, days)| aged(it, days)).collect();
+    files[1].lock().unwrap();
+    let left_after_a_new_file = || {
+        home.serve(&["--mock"]).call("openclaw_cron_list", json!({}));
+        names.map(|name| home.path(name).exists())
+    };
+    assert_eq!(left_after_a_new_file(), [true; 4]);
+    home.configure("audit.retention = '30d'");
+    assert_eq!(left_after_a_new_file(), [false, true, true, true]);
+    home.configure("audit.retention = '30m'");
+    assert_has(home.run(&["tools"]).stderr, &["audit.retention", "from \"1d\""]);
 }

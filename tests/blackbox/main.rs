@@ -19,6 +19,7 @@ mod gateway_link;
 mod http;
 mod memory;
 mod offers;
+mod operations;
 mod packaging;
 mod plugin;
 mod policy;

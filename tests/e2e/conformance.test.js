@@ -62,7 +62,7 @@ before(async () => {
   url = await new Promise((resolve, reject) => {
     server.once("exit", () => reject(new Error("Creel ended before it served.")));
     createInterface(server.stderr).on("line", (line) => {
-      const [, address] = line.split("Serving MCP at ");
+      const [, address] = line.match(/Serving MCP at ([^"]+)/) ?? [];
       if (address) resolve(address);
       if (line.includes("Change the lists.")) changeLists();
     });

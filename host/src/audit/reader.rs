@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::files::DAILY;
 use crate::files::FileError;
 
 pub struct Reader {
@@ -18,8 +19,8 @@ pub struct Reader {
     offsets: HashMap<PathBuf, u64>,
 }
 
-/// A file that is being merged. It is open only once the merge has reached it, as short-lived
-/// processes leave more files than can be open at once.
+/// A file that is being merged. It is open only once the merge has reached it, as servers may
+/// have left more files than can be open at once.
 struct Source {
     path: PathBuf,
     lines: Option<BufReader<File>>,
@@ -91,7 +92,13 @@ pub fn series_being_written(directory: &Path) -> Vec<String> {
     };
     let series = |path: PathBuf| Some(path.file_stem()?.to_str()?.rsplit('-').nth(1)?.to_owned());
     let paths = directory.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let paths = paths.filter(|path| !path.to_string_lossy().ends_with(DAILY));
     paths.filter(is_locked).filter_map(series).collect()
+}
+
+pub(super) fn parse(line: impl AsRef<[u8]>) -> Option<(Timestamp, Value)> {
+    let record: Value = serde_json::from_slice(line.as_ref()).ok()?;
+    Some((record["time"].as_str()?.parse().ok()?, record))
 }
 
 type Next = Option<(Timestamp, (Value, u64))>;
@@ -117,14 +124,17 @@ fn next_record(
             if !line.ends_with(b"\n") {
                 return Ok(None);
             }
-            let record: Value = serde_json::from_slice(&line).unwrap_or_default();
-            match record["time"].as_str().and_then(|time| time.parse().ok()) {
-                Some(time) => return Ok(Some((time, (record, offset)))),
+            match parse(&line) {
+                Some((time, record)) => return Ok(Some((time, (record, offset)))),
                 None => {
                     tracing::warn!("{} has a damaged line before byte {offset}.", path.display())
                 }
             }
         }
     };
-    read().map_err(FileError::at(path))
+    match read() {
+        // It has been pruned meanwhile.
+        Err::<_, io::Error>(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        read => read.map_err(FileError::at(path)),
+    }
 }

@@ -58,6 +58,27 @@ impl Verdict {
     }
 }
 
+/// The caller's W3C trace context. Its form leaves no room for text.
+#[derive(Debug, Serialize)]
+pub struct Traceparent(Box<str>);
+
+impl Traceparent {
+    /// A later version may add fields, which are left out.
+    pub fn parse(text: &str) -> Option<Self> {
+        let (known, added) = text.trim().split_at_checked(55)?;
+        let is_hex = |field: &str, length| {
+            field.len() == length && field.bytes().all(|c| matches!(c, b'0'..=b'9' | b'a'..=b'f'))
+        };
+        let is_id = |field: &str, length| is_hex(field, length) && field.bytes().any(|c| c != b'0');
+        let [version, trace, parent, flags] = *known.split('-').collect::<Vec<_>>() else {
+            return None;
+        };
+        let ends_well = added.is_empty() || version != "00" && added.starts_with('-');
+        let is_valid = is_hex(version, 2) && version != "ff" && is_hex(flags, 2);
+        (is_valid && ends_well && is_id(trace, 32) && is_id(parent, 16)).then(|| Self(known.into()))
+    }
+}
+
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Record<'a> {
@@ -67,6 +88,8 @@ pub struct Record<'a> {
     pub event: Event,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trace: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub traceparent: Option<&'a Traceparent>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub caller: Option<&'a Principal>,
     /// The id of the caller's token.
@@ -133,6 +156,7 @@ impl<'a> Record<'a> {
             time: Timestamp::now(),
             event,
             trace: None,
+            traceparent: None,
             caller: None,
             token_id: None,
             tool: None,

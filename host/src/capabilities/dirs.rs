@@ -23,7 +23,7 @@ pub fn open(
     grant: &Grant,
     effect: Effect,
 ) -> Result<(), ConfigError> {
-    for (Place { name, path, .. }, writable) in grant.dirs() {
+    for (Place { name, at: path, .. }, writable) in grant.dirs() {
         let mut open = || {
             if own_files::real(path)? != *path {
                 return Err(io::Error::other("it has become a link since it was granted").into());

@@ -1,11 +1,13 @@
 //! What a component gets: the part of its request that the operator granted.
 
 use std::fmt;
+use std::path::PathBuf;
 
 use url::Url;
 use wildmatch::WildMatch;
 
 use super::provisions::{Origin, Place, Provisions};
+use super::sql::Engine;
 use crate::config::GrantEntry;
 use crate::contract::component::{Capability, Store};
 use crate::gateway::MethodTraits;
@@ -22,7 +24,7 @@ pub struct Grant {
     http: Both<Vec<String>, Vec<Origin>>,
     dirs: Stores,
     env: Both<Vec<String>>,
-    sql: Stores,
+    sql: Stores<Engine>,
 }
 
 #[derive(Debug, Default)]
@@ -31,9 +33,9 @@ struct Both<A, G = A> {
     granted: G,
 }
 
-type Stores = Both<Vec<Store>, Vec<Place>>;
+type Stores<At = PathBuf> = Both<Vec<Store>, Vec<Place<At>>>;
 
-impl Stores {
+impl<At> Stores<At> {
     /// `None` is any of them.
     fn look_up(&self, name: Option<&str>, writing: bool) -> Both<bool> {
         let fits = |its_name: &str, writable| {
@@ -173,8 +175,8 @@ impl Grant {
     }
 
     /// Where a database is. It does not follow that the component may use it.
-    pub(super) fn database(&self, name: &str) -> Option<&Place> {
-        self.sql.granted.iter().find(|place| place.name == name)
+    pub(super) fn database(&self, name: &str) -> Option<&Engine> {
+        self.sql.granted.iter().find(|place| place.name == name).map(|place| &place.at)
     }
 
     /// The directories that the component gets, and whether it may write to each.

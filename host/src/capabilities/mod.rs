@@ -11,6 +11,7 @@ mod grant;
 mod grants;
 mod http;
 mod own_files;
+mod postgres;
 mod provisions;
 mod sql;
 mod sqlite;
@@ -42,8 +43,7 @@ pub struct Services {
 }
 
 impl Services {
-    pub fn new(home: &Home, gateways: Gateways) -> Self {
-        let state = State::new(&home.data);
+    pub fn new(home: &Home, gateways: Gateways, state: State) -> Self {
         Self { gateways, state, home: home.clone(), clients: http::Clients::default() }
     }
 }
@@ -213,11 +213,13 @@ impl Sandbox {
 /// Links everything. What was not granted is refused when it is called.
 pub fn link<T: AsMut<Sandbox> + wasmtime_wasi::WasiView + wasmtime_wasi_http::WasiHttpView>(
     linker: &mut Linker<T>,
+    services: &Services,
 ) -> wasmtime::Result<()> {
     wasmtime_wasi::p2::add_to_linker_async(linker)?;
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(linker)?;
     dirs::link(linker)?;
-    contract::Imports::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)
+    contract::Imports::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)?;
+    services.state.shared().map_or(Ok(()), |_| counters::link_waiting(linker))
 }
 
 impl contract::types::Host for Sandbox {}

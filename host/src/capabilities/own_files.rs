@@ -3,7 +3,6 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::provisions::Place;
 use crate::config::{self, Config, Home};
 
 /// What Creel keeps in its data directory. Each may be a link to somewhere else.
@@ -68,15 +67,14 @@ impl OwnFiles {
         }
     }
 
-    pub fn check_dir(&self, dir: &Place) -> Result<(), String> {
-        if dir.path.exists() && !dir.path.is_dir() {
-            return Err(format!("{} is not a directory", dir.path.display()));
+    pub fn check_dir(&self, dir: &Path, writable: bool) -> Result<(), String> {
+        if dir.exists() && !dir.is_dir() {
+            return Err(format!("{} is not a directory", dir.display()));
         }
-        self.check(dir)
+        self.check(dir, writable)
     }
 
-    pub fn check_database(&self, database: &Place) -> Result<(), String> {
-        let path = &database.path;
+    pub fn check_database(&self, path: &Path, writable: bool) -> Result<(), String> {
         let in_home = self.homes.iter().any(|home| path.parent() == Some(home));
         let named_so = DATABASE_EXTENSIONS.iter().any(|it| path.extension() == Some(it.as_ref()));
         if in_home && !named_so {
@@ -85,11 +83,11 @@ impl OwnFiles {
                 path.display()
             ));
         }
-        self.check(database)
+        self.check(path, writable)
     }
 
-    fn check(&self, place: &Place) -> Result<(), String> {
-        let (path, shown) = (&place.path, place.path.display());
+    fn check(&self, path: &Path, writable: bool) -> Result<(), String> {
+        let shown = path.display();
         let held = self.homes.iter().chain(&self.private).find(|own| is_within(own, path));
         if let Some(own) = held.or_else(|| self.private.iter().find(|own| is_within(path, own))) {
             return Err(format!(
@@ -97,7 +95,7 @@ impl OwnFiles {
                 own.display()
             ));
         }
-        match self.code.iter().find(|file| place.writable && is_within(file, path)) {
+        match self.code.iter().find(|file| writable && is_within(file, path)) {
             Some(file) => Err(format!(
                 "{shown} would let the component replace {}, which Creel runs. Make it read-only, or move that file",
                 file.display()

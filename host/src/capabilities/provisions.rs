@@ -7,8 +7,11 @@ use http::{HeaderName, HeaderValue, Method};
 use url::{Host, Url};
 
 use super::own_files::{self, OwnFiles};
-use crate::config::{self, Config, Home, OriginEntry, StoreEntry};
+use super::postgres::Remote;
+use super::sql::Engine;
+use crate::config::{self, Config, DatabaseEntry, Home, OriginEntry, StoreEntry};
 use crate::contract::ConfigError;
+use crate::postgres::Address;
 use crate::secrets::{self, Secret};
 use crate::text;
 
@@ -16,7 +19,7 @@ use crate::text;
 pub struct Provisions {
     pub(super) origins: Vec<Origin>,
     pub(super) dirs: Vec<Place>,
-    pub(super) databases: Vec<Place>,
+    pub(super) databases: Vec<Place<Engine>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -28,10 +31,9 @@ pub(super) struct Origin {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Place {
+pub(super) struct Place<At = PathBuf> {
     pub name: String,
-    /// Absolute, with no symbolic link in it.
-    pub path: PathBuf,
+    pub at: At,
     pub writable: bool,
 }
 
@@ -62,9 +64,13 @@ impl Provisions {
 
         if !(grant.dirs.is_empty() && grant.sql.is_empty()) {
             let own = OwnFiles::locate(config, home, components());
-            provisions.dirs = places(config, home, "dirs", &grant.dirs, |dir| own.check_dir(dir))?;
-            provisions.databases =
-                places(config, home, "sql", &grant.sql, |database| own.check_database(database))?;
+            provisions.dirs = places("dirs", &grant.dirs, |&StoreEntry { ref path, writable }| {
+                let path = locate(config, home, path, writable)?;
+                own.check_dir(&path, writable).map(|()| (path, writable))
+            })?;
+            provisions.databases = places("sql", &grant.sql, |entry| {
+                Ok((engine(config, home, &own, entry)?, entry.writable))
+            })?;
         }
         Ok(provisions)
     }
@@ -122,41 +128,23 @@ fn credential_of(entry: &OriginEntry) -> Result<Option<Secret>, String> {
     let secret = match (&entry.value, &entry.value_env) {
         (None, None) if entry.header.is_none() && entry.prefix.is_none() => return Ok(None),
         (Some(value), None) => Secret::from(value.expose().trim()),
-        (None, Some(name)) => {
-            refuse_own_variable(name)?;
-            let value = std::env::var(name).map_err(|_| {
-                format!("the variable {name} is not set. Set it in Creel's environment")
-            })?;
-            Secret::from(value.trim())
-        }
+        (None, Some(name)) => config::credential_from(name)?,
         _ => return Err("a credential needs either `value` or `value-env`".into()),
     };
-    if secret.expose().len() < secrets::SHORTEST {
-        return Err(format!(
-            "a credential needs at least {} characters, so that it can be masked",
-            secrets::SHORTEST
-        ));
-    }
+    secrets::require_maskable(secret.expose())?;
     Ok(Some(secret))
-}
-
-/// Windows ignores the case of a variable's name.
-fn refuse_own_variable(name: &str) -> Result<(), String> {
-    if config::is_ours(&name.to_ascii_uppercase()) {
-        return Err(format!(
-            "{name} is Creel's own, and no component gets it. Use another variable"
-        ));
-    }
-    Ok(())
 }
 
 fn check_variable(config: &Config, name: &str) -> Result<(), String> {
     if !text::is_name(name, 256, true) {
         return Err("expected the exact names of variables".into());
     }
-    refuse_own_variable(name)?;
-    let origins = config.components.values().flat_map(|entry| &entry.grant.http);
-    if origins.filter_map(|entry| entry.value_env.as_ref()).any(|it| it.eq_ignore_ascii_case(name))
+    config::refuse_own_variable(name)?;
+    let grants = || config.components.values().map(|entry| &entry.grant);
+    let in_headers = grants().flat_map(|grant| &grant.http).map(|entry| &entry.value_env);
+    let passwords = grants().flat_map(|grant| grant.sql.values()).map(|entry| &entry.password_env);
+    let of_store = config.store.iter().map(|entry| &entry.password_env);
+    if in_headers.chain(passwords).chain(of_store).flatten().any(|it| it.eq_ignore_ascii_case(name))
     {
         return Err(format!(
             "{name} holds a credential that Creel adds to requests, and no component sees it. Remove it here"
@@ -165,29 +153,16 @@ fn check_variable(config: &Config, name: &str) -> Result<(), String> {
     Ok(())
 }
 
-fn places(
-    config: &Config,
-    home: &Home,
+fn places<Entry, At>(
     key: &str,
-    entries: &BTreeMap<String, StoreEntry>,
-    check: impl Fn(&Place) -> Result<(), String>,
-) -> Result<Vec<Place>, ConfigError> {
-    let resolve = |name: &String, entry: &StoreEntry| {
+    entries: &BTreeMap<String, Entry>,
+    locate: impl Fn(&Entry) -> Result<(At, bool), String>,
+) -> Result<Vec<Place<At>>, ConfigError> {
+    let resolve = |name: &String, entry| {
         if !text::is_name(name, 64, false) {
             return Err("a name is up to 64 letters, digits, `_` and `-`".into());
         }
-        let in_data = entry.path.strip_prefix("data:").map(|name| home.data.join(name));
-        let path = in_data.unwrap_or_else(|| config.resolve(&entry.path));
-        // What is writable is created when it is first used.
-        let real = if entry.writable { own_files::real(&path) } else { path.canonicalize() };
-        let path = real.map_err(|error| {
-            format!(
-                "cannot use {}: {error}. Correct the path, which is relative to creel.toml",
-                path.display()
-            )
-        })?;
-        let place = Place { name: name.clone(), path, writable: entry.writable };
-        check(&place).map(|()| place)
+        locate(entry).map(|(at, writable)| Place { name: name.clone(), at, writable })
     };
     entries
         .iter()
@@ -196,6 +171,37 @@ fn places(
                 .map_err(|message| ConfigError { key: format!("{key}.{name}"), message })
         })
         .collect()
+}
+
+/// Absolute, with no symbolic link in it.
+fn locate(config: &Config, home: &Home, path: &str, writable: bool) -> Result<PathBuf, String> {
+    let in_data = path.strip_prefix("data:").map(|name| home.data.join(name));
+    let path = in_data.unwrap_or_else(|| config.resolve(path));
+    // What is writable is created when it is first used.
+    let real = if writable { own_files::real(&path) } else { path.canonicalize() };
+    real.map_err(|error| {
+        format!(
+            "cannot use {}: {error}. Correct the path, which is relative to creel.toml",
+            path.display()
+        )
+    })
+}
+
+fn engine(
+    config: &Config,
+    home: &Home,
+    own: &OwnFiles,
+    entry: &DatabaseEntry,
+) -> Result<Engine, String> {
+    if let Some(server) = entry.server() {
+        let address = Address::resolve(&server, |file| config.resolve(file))?;
+        return Ok(Engine::Postgres(Remote::new(address)));
+    }
+    let path =
+        entry.path.as_deref().filter(|it| !it.contains("://") && entry.password_env.is_none());
+    let path = path.ok_or("expected the `path` of a SQLite file, or a postgres:// `url`")?;
+    let path = locate(config, home, path, entry.writable)?;
+    own.check_database(&path, entry.writable).map(|()| Engine::Sqlite(path))
 }
 
 #[cfg(test)]

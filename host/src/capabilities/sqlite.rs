@@ -12,16 +12,13 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, Statement};
 use tokio_util::sync::CancellationToken;
 
 use super::own_files;
+use super::sql::{LONGEST_STATEMENT, MOST_BYTES, SqlError};
 use crate::contract::Effect;
 use crate::contract::sql::{Table, Value};
 use crate::files::Fingerprint;
 
 /// Takes the lock at once. A transaction that took it later could not wait for another's.
 pub const BEGIN_WRITING: &str = "BEGIN IMMEDIATE";
-
-/// Bounds a result, and any one value.
-const MOST_BYTES: usize = 16 << 20;
-const LONGEST_STATEMENT: i32 = 1 << 20;
 
 /// SQLite's memory in the whole process, which no component's own limit counts.
 const MOST_HEAP: i64 = 512 << 20;
@@ -43,22 +40,8 @@ const PRAGMAS: [&str; 8] = [
     "data_version",
 ];
 
-/// Each message follows the database's name.
-#[derive(Debug, thiserror::Error)]
-pub enum SqlError {
-    #[error("allows no ATTACH, VACUUM or extension, and no PRAGMA that changes a setting")]
-    Forbidden,
-    #[error("would be changed by this query. Use `execute`, in a tool that declares `write`")]
-    NotAQuery,
-    #[error("would take or return more than 16 MiB at once. Ask for less, as with LIMIT")]
-    TooLarge,
-    #[error("refused the change: {0}")]
-    Constraint(String),
-    #[error("cannot run the statement: {0}")]
-    Statement(String),
-    #[error("cannot be used: {0}")]
-    Storage(String),
-}
+const FORBIDDEN: SqlError =
+    SqlError::Forbidden("no ATTACH, VACUUM or extension, and no PRAGMA that changes a setting");
 
 impl From<rusqlite::Error> for SqlError {
     fn from(error: rusqlite::Error) -> Self {
@@ -70,9 +53,9 @@ impl From<rusqlite::Error> for SqlError {
             other => return Self::Statement(other.to_string()),
         };
         match failure.code {
-            ErrorCode::AuthorizationForStatementDenied => Self::Forbidden,
+            ErrorCode::AuthorizationForStatementDenied => FORBIDDEN,
             // A function that is denied has no code of its own.
-            ErrorCode::Unknown if message.starts_with("not authorized") => Self::Forbidden,
+            ErrorCode::Unknown if message.starts_with("not authorized") => FORBIDDEN,
             ErrorCode::Unknown | ErrorCode::TypeMismatch => Self::Statement(message),
             ErrorCode::TooBig | ErrorCode::OutOfMemory => Self::TooLarge,
             ErrorCode::ConstraintViolation => Self::Constraint(message),
@@ -166,7 +149,7 @@ fn open(path: &Path, writable: bool) -> Result<Connection, SqlError> {
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
     connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
     connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, MOST_BYTES as i32)?;
-    connection.set_limit(Limit::SQLITE_LIMIT_SQL_LENGTH, LONGEST_STATEMENT)?;
+    connection.set_limit(Limit::SQLITE_LIMIT_SQL_LENGTH, LONGEST_STATEMENT as i32)?;
     connection.authorizer(Some(authorise))?;
     Ok(connection)
 }
@@ -232,12 +215,7 @@ fn bind(statement: &mut Statement, params: Vec<Value>) -> Result<(), SqlError> {
     };
     let (params, wanted): (Vec<_>, _) =
         (params.into_iter().map(stored).collect(), statement.parameter_count());
-    let misfit = || {
-        SqlError::Statement(format!(
-            "it was given {} parameters, and must name exactly those, as $1, $2 and so on",
-            params.len()
-        ))
-    };
+    let misfit = || SqlError::misfit(params.len());
     if params.len() != wanted {
         return Err(misfit());
     }

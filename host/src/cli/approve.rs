@@ -4,18 +4,18 @@ use std::io::{self, Write};
 
 use super::{CliError, Outcome, Setting, terminal};
 use crate::audit::{Event, Record, Verdict};
-use crate::state::{Approval, State};
+use crate::state::Approval;
 use crate::text::printable;
 
-pub fn run(setting: &Setting, id: Option<&str>) -> Outcome {
+pub async fn run(setting: &Setting, id: Option<&str>) -> Outcome {
     // An agent's shell has no terminal, so this keeps it from approving its own call in passing.
     if !terminal::is_attended() {
         return Err(CliError::Refused(
             "`creel approve` needs a person at a terminal. Run it in one, without pipes.".into(),
         ));
     }
-    let state = State::new(&setting.home.data);
-    let mut waiting = state.approvals.waiting()?;
+    let state = setting.state().await?;
+    let mut waiting = state.approvals.waiting().await?;
     waiting.retain(|approval| id.is_none_or(|id| id == approval.id));
     match id {
         Some(id) if waiting.is_empty() => {
@@ -26,17 +26,19 @@ pub fn run(setting: &Setting, id: Option<&str>) -> Outcome {
         None if waiting.is_empty() => writeln!(io::stdout(), "No call waits for approval.")?,
         _ => {}
     }
-    let (audit, mut all_granted) = (setting.audit(), true);
+    let (audit, mut all_granted) = (setting.audit().await?, true);
     for approval in &waiting {
         let granted = confirm(approval)?;
-        audit.write(&Record {
-            caller: Some(&approval.caller),
-            tool: Some(&approval.tool),
-            approval: Some(&approval.id),
-            verdict: Some(if granted { Verdict::Allow } else { Verdict::Deny }),
-            ..Record::new(Event::Approval)
-        })?;
-        let still_waiting = state.approvals.decide(&approval.id, granted)?;
+        audit
+            .write(&Record {
+                caller: Some(&approval.caller),
+                tool: Some(&approval.tool),
+                approval: Some(&approval.id),
+                verdict: Some(if granted { Verdict::Allow } else { Verdict::Deny }),
+                ..Record::new(Event::Approval)
+            })
+            .await?;
+        let still_waiting = state.approvals.decide(&approval.id, granted).await?;
         let news = match (granted, still_waiting) {
             (true, true) => "Approved. The caller can now repeat the call, once.",
             (true, false) => "It has expired meanwhile. Make the call again.",

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
+use std::sync::Arc;
 use std::time::Duration;
 
 use clap::ValueEnum;
@@ -11,7 +12,7 @@ use wildmatch::WildMatch;
 
 use super::arguments::Audit;
 use super::{CliError, Outcome, Setting};
-use crate::audit::{Reader, Verdict};
+use crate::audit::{Reader, TableReader, Verdict};
 use crate::text::{printable, served_name};
 
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(200);
@@ -19,13 +20,18 @@ const FOLLOW_INTERVAL: Duration = Duration::from_millis(200);
 /// How many calls of each tool met each verdict.
 type Summary = BTreeMap<String, BTreeMap<String, u64>>;
 
-pub fn run(setting: &Setting, options: &Audit) -> Outcome {
+pub async fn run(setting: &Setting, options: &Audit) -> Outcome {
     let wanted = filter(options, setting.profile.as_deref());
-    let mut reader = Reader::new(setting.home.audit());
+    let mut files = Reader::new(setting.home.audit());
+    let mut table = match setting.shared().await? {
+        Some(shared) => Some(TableReader::new(Arc::clone(shared), options.since).await?),
+        None => None,
+    };
+    let mut is_cut_off = false;
     let mut stdout = BufWriter::new(io::stdout().lock());
     let mut summary = Summary::new();
     loop {
-        reader.read(|time, record| {
+        let visit = |time, record| {
             if !wanted(time, &record) {
             } else if options.summary {
                 let field = |name: &str| record[name].as_str().unwrap_or("-").to_owned();
@@ -36,7 +42,21 @@ pub fn run(setting: &Setting, options: &Audit) -> Outcome {
                 writeln!(stdout, "{}", printable(&line))?;
             }
             Ok::<_, CliError>(())
-        })?;
+        };
+        let read = match &mut table {
+            Some(table) => table.read(visit).await,
+            None => files.read(visit),
+        };
+        is_cut_off = match read {
+            // Following outlasts an outage, and then goes on from where it was.
+            Err(CliError::Store(error)) if options.follow => {
+                if !is_cut_off {
+                    tracing::warn!("{error}");
+                }
+                true
+            }
+            read => read.map(|()| false)?,
+        };
         if options.summary {
             print_summary(&mut stdout, &summary, options.json)?;
         }
@@ -44,7 +64,7 @@ pub fn run(setting: &Setting, options: &Audit) -> Outcome {
         if !options.follow {
             return Ok(true);
         }
-        std::thread::sleep(FOLLOW_INTERVAL);
+        tokio::time::sleep(FOLLOW_INTERVAL).await;
     }
 }
 
@@ -60,7 +80,6 @@ fn filter<'a>(
     let exact = [
         ("/event", event),
         ("/verdict", options.verdict.map(Verdict::name)),
-        ("/trace", options.trace.as_deref()),
         ("/caller/profile", profile),
         ("/caller/agent", options.agent.as_deref()),
         ("/caller/task", options.task.as_deref()),
@@ -72,6 +91,10 @@ fn filter<'a>(
             && tool
                 .as_ref()
                 .is_none_or(|pattern| field("/tool").is_some_and(|name| pattern.matches(name)))
+            && options.trace.as_deref().is_none_or(|id| {
+                let parent = field("/traceparent");
+                [field("/trace"), parent, parent.and_then(|it| it.get(3..35))].contains(&Some(id))
+            })
             && options.since.is_none_or(|since| time >= since)
     }
 }
@@ -96,6 +119,7 @@ fn describe(time: Timestamp, record: &Value) -> String {
         "/arguments",
         "/message",
         "/trace",
+        "/traceparent",
     ];
     for value in bare.iter().filter_map(|pointer| record.pointer(pointer)) {
         // A name with spaces is quoted, so that it cannot pass for further columns.

@@ -22,6 +22,7 @@ pub async fn call(setting: &Setting, call: &Call) -> Outcome {
         dialogue: Dialogue::default(),
         progress: None,
         cancelled: serve::stop_signal()?,
+        traceparent: None,
     };
     let answer = host.call(&identity, call).await;
     host.finish().await;
@@ -62,7 +63,7 @@ pub async fn list(setting: &Setting, json: bool) -> Outcome {
     let (host, identity) = setting.start_for_operator().await?;
     let set = host.set();
     let profile =
-        host.admit(&set, &identity).map_err(|failure| CliError::Refused(failure.message))?;
+        host.admit(&set, &identity).await.map_err(|failure| CliError::Refused(failure.message))?;
     let catalog = set.catalog().await;
     let (own, tools): (Vec<_>, Vec<_>) = catalog
         .all()

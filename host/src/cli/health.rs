@@ -6,8 +6,8 @@ use serde_json::{Map, Value, json};
 
 use super::{CliError, Outcome, Setting};
 use crate::audit::{Event, Record};
-use crate::files::FileError;
 use crate::pipeline::Host;
+use crate::state::StoreError;
 use crate::{secrets, text};
 
 pub async fn report(setting: Result<Setting, CliError>) -> Outcome {
@@ -51,13 +51,27 @@ async fn examine(
             .iter()
             .map(|name| format!("The component `{name}` failed to load; see `warnings`.")),
     );
-    errors.extend(check_audit(&host).err().map(|error| error.to_string()));
+    errors.extend(check_audit(&host).await.err().map(|error| error.to_string()));
+    report["store"] = check_store(setting).await?.into();
     report["gateway"] = check_gateway(&host, errors).await?;
     Ok(())
 }
 
-pub fn check_audit(host: &Host) -> Result<(), FileError> {
-    host.audit.write(&Record::saying(Event::Load, "health check"))
+pub async fn check_audit(host: &Host) -> Result<(), StoreError> {
+    host.audit.write(&Record::saying(Event::Load, "health check")).await
+}
+
+/// Reads the revocations, and says where the state is kept.
+pub async fn check_store(setting: &Setting) -> Result<String, CliError> {
+    let state = setting.state().await?;
+    let began = std::time::Instant::now();
+    state.is_revoked("").await?;
+    Ok(match state.shared() {
+        Some(shared) => {
+            format!("PostgreSQL at {} answers in {:.1?}.", shared.address(), began.elapsed())
+        }
+        None => format!("Embedded, in {}.", setting.home.data.display()),
+    })
 }
 
 /// Connects, makes a request, and describes the gateway.

@@ -1,19 +1,44 @@
 //! The log on standard error: one line for each event, with no credential and no escape sequence.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use tracing::{Level, Subscriber};
+use tracing_subscriber::Layer;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 
+use crate::config::ConfigError;
 use crate::{secrets, text};
+
+const FORMAT: &str = "CREEL_LOG";
+
+static IS_JSON: AtomicBool = AtomicBool::new(false);
+
+/// A server's log is JSON unless a person is watching. `.env` files come too late to say otherwise.
+pub fn choose_format(serving: bool) -> Result<(), ConfigError> {
+    let is_json = match std::env::var(FORMAT).unwrap_or_default().trim() {
+        "" => serving && !io::stderr().is_terminal(),
+        "json" => true,
+        "text" => false,
+        _ => {
+            let (origin, expected) = ("the environment".into(), "`json` or `text`".into());
+            return Err(ConfigError::Variable { name: FORMAT, origin, expected });
+        }
+    };
+    IS_JSON.store(is_json, Ordering::Relaxed);
+    Ok(())
+}
 
 /// Libraries' events are left out, as they quote payloads that no policy has seen.
 pub fn subscriber(debug: bool) -> impl Subscriber + Send + Sync {
     let ours = Targets::new().with_target("creel", if debug { Level::DEBUG } else { Level::INFO });
-    let lines =
-        tracing_subscriber::fmt::layer().with_target(false).without_time().with_writer(|| Stderr);
-    tracing_subscriber::registry().with(ours).with(lines.log_internal_errors(false))
+    let lines = tracing_subscriber::fmt::layer().with_writer(|| Stderr).log_internal_errors(false);
+    let lines = match IS_JSON.load(Ordering::Relaxed) {
+        true => lines.json().flatten_event(true).with_span_list(false).boxed(),
+        false => lines.with_target(false).without_time().boxed(),
+    };
+    tracing_subscriber::registry().with(ours).with(lines)
 }
 
 struct Stderr;
@@ -34,4 +59,12 @@ impl Write for Stderr {
 pub fn say(line: &str) {
     let _ =
         io::stderr().write_all(format!("{}\n", text::printable(&secrets::mask(line))).as_bytes());
+}
+
+/// Says why the process ends.
+pub fn fatal(error: &impl std::fmt::Display) {
+    match IS_JSON.load(Ordering::Relaxed) {
+        true => tracing::subscriber::with_default(subscriber(false), || tracing::error!("{error}")),
+        false => say(&format!("creel: {error}")),
+    }
 }

@@ -34,6 +34,7 @@ use crate::gateway::GatewayError;
 use crate::hooks::openclaw::InstallError;
 use crate::mcp::ServeError;
 use crate::packaging::PackagingError;
+use crate::state::StoreError;
 
 #[derive(Debug, thiserror::Error)]
 enum CliError {
@@ -47,6 +48,8 @@ enum CliError {
     Config(#[from] ConfigError),
     #[error(transparent)]
     File(#[from] FileError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
     #[error(transparent)]
     Gateway(#[from] GatewayError),
     #[error(transparent)]
@@ -80,7 +83,7 @@ pub fn main() -> ExitCode {
         // The reader has had enough, as `head` does.
         Err(CliError::Io(error)) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
         Err(error) => {
-            log::say(&format!("creel: {error}"));
+            log::fatal(&error);
             ExitCode::from(if matches!(error, CliError::Usage(_)) { 2 } else { 1 })
         }
     }
@@ -99,6 +102,7 @@ fn run(cli: Cli) -> Outcome {
     if matches!(cli.command, None | Some(Command::Serve(_) | Command::Call(_))) {
         crate::runtime::prepare_validation();
     }
+    log::choose_format(!cli.health && matches!(cli.command, None | Some(Command::Serve(_))))?;
     let setting = tracing::subscriber::with_default(log::subscriber(false), || {
         Setting::load(cli.profile, cli.mock)
     });
@@ -119,13 +123,13 @@ fn run(cli: Cli) -> Outcome {
         Command::Policy(Policy::Test { file }) => block_on(false, policy::test(&setting, &file)),
         Command::Init(options) => block_on(false, init::run(&setting, &options)),
         Command::Doctor => block_on(false, doctor::run(&setting)),
-        Command::Connect(options) => connect::run(&setting, &options),
+        Command::Connect(options) => block_on(false, connect::run(&setting, &options)),
         Command::Hook(_) => {
             unreachable!("a hook has exit statuses of its own, and is run by `main`")
         }
-        Command::Token(options) => token::run(&setting, options),
-        Command::Approve { id } => approve::run(&setting, id.as_deref()),
-        Command::Audit(options) => audit::run(&setting, &options),
+        Command::Token(options) => block_on(false, token::run(&setting, options)),
+        Command::Approve { id } => block_on(false, approve::run(&setting, id.as_deref())),
+        Command::Audit(options) => block_on(false, audit::run(&setting, &options)),
         Command::New(options) => author::new(&options),
         Command::Build { directory } => author::build(&directory),
         Command::Sign { file, key } => author::sign(&setting, &file, key),
@@ -152,6 +156,7 @@ fn block_on(many_clients: bool, command: impl Future<Output = Outcome>) -> Outco
             .enable_all()
             .build()?;
     let outcome = runtime.block_on(command);
+    runtime.block_on(crate::postgres::finish());
     // A read of the terminal, or a compilation, may never end, and nothing waits for it.
     std::mem::forget(runtime);
     outcome

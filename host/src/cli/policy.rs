@@ -9,12 +9,13 @@ use serde_json::Value;
 
 use super::arguments::Call;
 use super::{CliError, Outcome, Setting};
-use crate::audit::Verdict;
+use crate::audit::{Audit, Verdict};
 use crate::config::{self, Config, Home};
 use crate::files::FileError;
 use crate::identity::{Identity, Principal};
 use crate::pipeline::{Explanation, Host};
 use crate::secrets;
+use crate::state::State;
 use crate::text::printable;
 
 #[derive(Deserialize)]
@@ -97,6 +98,7 @@ pub async fn test(setting: &Setting, file: &Path) -> Outcome {
         &home,
         config,
         setting.gateways()?,
+        (State::new(&home.data, None), Audit::new(home.audit(), None, None)),
         &Identity::of_profile(setting.profile_or_default()),
     )
     .await?;

@@ -7,7 +7,6 @@ use tokio_util::sync::CancellationToken;
 
 use super::arguments::Serve;
 use super::{CliError, Outcome, Setting, block_on};
-use crate::identity::Keys;
 use crate::mcp::http::Credentials;
 use crate::{hooks, mcp};
 
@@ -37,7 +36,7 @@ pub fn run(setting: &Setting, options: &Serve) -> Outcome {
                 .number("OPENCLAW_HTTP_PORT", 0..=u16::MAX.into())?
                 .and_then(|port| port.try_into().ok());
             let port = options.http_port.or(from_variable).unwrap_or(DEFAULT_PORT);
-            let keys = Keys::load_or_create(&setting.home.data)?;
+            let keys = setting.keys_or_create().await?;
             let bearer = (!options.no_auth).then(|| {
                 environment.http_bearer().unwrap_or_else(|| {
                     tracing::info!("Clients need a bearer: `creel token --bearer` prints it.");

@@ -1,15 +1,19 @@
 //! What every command starts from: the home, the environment and the caller.
 
 use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::OnceCell;
 
 use super::CliError;
 use crate::audit::{Audit, Event, Record};
 use crate::capabilities::Services;
-use crate::config::{Config, Environment, Home};
+use crate::config::{Config, Environment, Home, Storage};
 use crate::gateway::Gateways;
 use crate::identity::{Door, Identity, Keys, TokenError};
 use crate::pipeline::Host;
 use crate::runtime::Loader;
+use crate::state::{Shared, State};
 
 const DEFAULT_PROFILE: &str = "operator";
 
@@ -19,6 +23,8 @@ pub struct Setting {
     /// As given on the command line.
     pub profile: Option<String>,
     pub mock: bool,
+    /// The shared store, if there is one, and how long audit records are kept.
+    storage: OnceCell<(Option<Arc<Shared>>, Option<Duration>)>,
 }
 
 impl Setting {
@@ -34,7 +40,7 @@ impl Setting {
                 path.display()
             );
         }
-        Ok(Self { mock: mock || by_variable, home, environment, profile })
+        Ok(Self { mock: mock || by_variable, home, environment, profile, storage: OnceCell::new() })
     }
 
     pub fn config(&self) -> Result<Config, CliError> {
@@ -60,24 +66,56 @@ impl Setting {
         self.environment.files().any(in_file) || self.gateways().is_ok_and(|all| all.has_saved())
     }
 
-    pub fn audit(&self) -> Audit {
-        Audit::new(self.home.audit())
+    async fn storage(&self) -> Result<&(Option<Arc<Shared>>, Option<Duration>), CliError> {
+        let open = async || {
+            let Storage { store, retention } = Storage::load(&self.home.config_file())?;
+            let Some(address) = store else { return Ok((None, retention)) };
+            Ok((Some(Box::pin(Shared::open(&address)).await?), retention))
+        };
+        self.storage.get_or_try_init(open).await
+    }
+
+    pub async fn shared(&self) -> Result<Option<&Arc<Shared>>, CliError> {
+        Ok(self.storage().await?.0.as_ref())
+    }
+
+    pub async fn state(&self) -> Result<State, CliError> {
+        Ok(State::new(&self.home.data, self.shared().await?))
+    }
+
+    pub async fn audit(&self) -> Result<Audit, CliError> {
+        let (shared, retention) = self.storage().await?;
+        Ok(Audit::new(self.home.audit(), shared.as_ref(), *retention))
+    }
+
+    /// The keys in force, if any were made. The home's are masked even where the store's count.
+    pub async fn keys(&self) -> Result<Option<Keys>, CliError> {
+        let own = Keys::load(&self.home.data)?;
+        match self.shared().await? {
+            Some(shared) => Ok(Some(shared.keys().await?)),
+            None => Ok(own),
+        }
+    }
+
+    pub async fn keys_or_create(&self) -> Result<Keys, CliError> {
+        Ok(self.keys().await?.map_or_else(|| Keys::load_or_create(&self.home.data), Ok)?)
     }
 
     /// Loads components without serving them.
     pub fn loader(&self) -> Result<Loader, CliError> {
-        let services = Services::new(&self.home, self.gateways()?);
+        let services =
+            Services::new(&self.home, self.gateways()?, State::new(&self.home.data, None));
         Ok(Loader::new(&self.home.cache, Arc::new(services)))
     }
 
     /// Starts a host, and identifies whoever ran the command.
     pub async fn start(&self) -> Result<(Arc<Host>, Arc<Identity>), CliError> {
-        self.start_as(self.identity()?).await
+        self.start_as(self.identity().await?).await
     }
 
     /// The same, for a command whose answer goes to the operator and not to a client.
     pub async fn start_for_operator(&self) -> Result<(Arc<Host>, Arc<Identity>), CliError> {
-        let identity = self.identity()?;
+        let identity = self.identity().await?;
         let door = if identity.token.is_none() { Door::CommandLine } else { identity.door };
         self.start_as(Identity { door, ..identity }).await
     }
@@ -87,27 +125,34 @@ impl Setting {
         &self,
         conversation: Option<&str>,
     ) -> Result<(Arc<Host>, Arc<Identity>), CliError> {
-        let Identity { mut principal, token, .. } = self.identity()?;
+        let Identity { mut principal, token, .. } = self.identity().await?;
         principal.conversation = conversation.map(|id| crate::text::shorten(id.into(), 128));
         self.start_as(Identity::new(principal, token)).await
     }
 
     async fn start_as(&self, identity: Identity) -> Result<(Arc<Host>, Arc<Identity>), CliError> {
-        let host = Host::start(&self.home, self.config()?, self.gateways()?, &identity).await?;
-        match host.admit(&host.set(), &identity) {
+        let kept = (self.state().await?, self.audit().await?);
+        let host =
+            Host::start(&self.home, self.config()?, self.gateways()?, kept, &identity).await?;
+        match host.admit(&host.set(), &identity).await {
             Ok(_) => Ok((Arc::clone(&host), Arc::new(identity))),
-            Err(failure) if identity.token.is_some() => Err(self.failed_login(failure.message)),
+            Err(failure) if identity.token.is_some() => {
+                Err(self.failed_login(failure.message).await)
+            }
             Err(failure) => Err(CliError::Usage(failure.message)),
         }
     }
 
-    fn identity(&self) -> Result<Identity, CliError> {
-        let keys = Keys::load(&self.home.data)?;
+    async fn identity(&self) -> Result<Identity, CliError> {
+        let keys = self.keys().await?;
         let Some(token) = self.environment.caller_token() else {
             return Ok(Identity::of_profile(self.profile_or_default()));
         };
         let claims = keys.map_or(Err(TokenError::Unknown), |keys| keys.verify(token));
-        let claims = claims.map_err(|error| self.failed_login(error.to_string()))?;
+        let claims = match claims {
+            Ok(claims) => claims,
+            Err(error) => return Err(self.failed_login(error.to_string()).await),
+        };
         if self.profile.as_ref().is_some_and(|profile| *profile != claims.principal.profile) {
             return Err(CliError::Usage(format!(
                 "CREEL_TOKEN is for the profile `{}`. Leave out --profile.",
@@ -117,8 +162,10 @@ impl Setting {
         Ok(Identity::of_token(claims))
     }
 
-    fn failed_login(&self, message: String) -> CliError {
-        self.audit().note(&Record::saying(Event::LoginFailed, &message));
+    async fn failed_login(&self, message: String) -> CliError {
+        if let Ok(audit) = self.audit().await {
+            audit.note(&Record::saying(Event::LoginFailed, &message));
+        }
         CliError::Refused(format!("CREEL_TOKEN was refused. {message}"))
     }
 }

@@ -8,15 +8,14 @@ use super::arguments::Token;
 use super::{CliError, Outcome, Setting, log};
 use crate::audit::{Event, Record};
 use crate::identity::{Claims, Identity, Keys, Principal};
-use crate::state::State;
 use crate::text;
 
 const ID_BYTES: usize = 8;
 
-pub fn run(setting: &Setting, options: Token) -> Outcome {
-    let keys = Keys::load_or_create(&setting.home.data)?;
+pub async fn run(setting: &Setting, options: Token) -> Outcome {
+    let keys = setting.keys_or_create().await?;
     if let Some(token) = &options.revoke {
-        revoke(setting, &keys, token.trim())?;
+        revoke(setting, &keys, token.trim()).await?;
     } else if options.bearer {
         writeln!(
             io::stdout(),
@@ -25,9 +24,8 @@ pub fn run(setting: &Setting, options: Token) -> Outcome {
         )?;
     } else {
         let claims = claims(setting, options)?;
-        setting
-            .audit()
-            .write(&Record::by(Event::TokenIssued, &Identity::of_token(claims.clone())))?;
+        let holder = Identity::of_token(claims.clone());
+        setting.audit().await?.write(&Record::by(Event::TokenIssued, &holder)).await?;
         writeln!(io::stdout(), "{}", keys.sign(&claims))?;
         log::say(&format!("To revoke it: creel token --revoke {}", claims.id));
     }
@@ -69,13 +67,16 @@ fn claims(setting: &Setting, options: Token) -> Result<Claims, CliError> {
     Ok(Claims { id: hex::encode(text::random::<ID_BYTES>()), expires, principal })
 }
 
-fn revoke(setting: &Setting, keys: &Keys, token: &str) -> Result<(), CliError> {
+async fn revoke(setting: &Setting, keys: &Keys, token: &str) -> Result<(), CliError> {
     let id = match hex::decode(token) {
         Ok(id) if id.len() == ID_BYTES => hex::encode(id),
         _ => keys.verify(token).map_err(|error| CliError::Refused(error.to_string()))?.id,
     };
-    State::new(&setting.home.data).revoke(&id)?;
-    setting.audit().note(&Record { token_id: Some(&id), ..Record::new(Event::TokenRevoked) });
+    setting.state().await?.revoke(&id).await?;
+    setting
+        .audit()
+        .await?
+        .note(&Record { token_id: Some(&id), ..Record::new(Event::TokenRevoked) });
     log::say(&format!("The token {id} is revoked."));
     Ok(())
 }

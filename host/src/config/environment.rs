@@ -259,8 +259,26 @@ impl Layer {
 }
 
 /// Whether a variable is among those that configure Creel.
-pub fn is_ours(name: &str) -> bool {
+fn is_ours(name: &str) -> bool {
     name.starts_with("OPENCLAW_") || name.starts_with("CREEL_")
+}
+
+/// Windows ignores the case of a variable's name.
+pub fn refuse_own_variable(name: &str) -> Result<(), String> {
+    if is_ours(&name.to_ascii_uppercase()) {
+        return Err(format!(
+            "{name} is Creel's own, and no component gets it. Use another variable"
+        ));
+    }
+    Ok(())
+}
+
+/// The credential in a variable that `creel.toml` names.
+pub fn credential_from(name: &str) -> Result<Secret, String> {
+    refuse_own_variable(name)?;
+    let value = std::env::var(name)
+        .map_err(|_| format!("the variable {name} is not set. Set it in Creel's environment"))?;
+    Ok(Secret::from(value.trim()))
 }
 
 fn is_read(name: &str) -> bool {

@@ -23,7 +23,7 @@ pub struct OriginEntry {
     pub read_methods: Vec<String>,
 }
 
-/// A directory or a database.
+/// A directory.
 #[derive(Clone, Debug, Deserialize, PartialEq)]
 #[serde(remote = "Self", deny_unknown_fields)]
 pub struct StoreEntry {
@@ -31,6 +31,56 @@ pub struct StoreEntry {
     pub path: String,
     #[serde(default)]
     pub writable: bool,
+}
+
+/// A SQLite file, or a PostgreSQL database.
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(remote = "Self", deny_unknown_fields, rename_all = "kebab-case")]
+pub struct DatabaseEntry {
+    /// A SQLite file: relative to `creel.toml`, or after `data:` to Creel's data directory.
+    pub path: Option<String>,
+    /// A PostgreSQL database, as `postgres://USER@HOST/DATABASE`. It takes the place of `path`.
+    pub url: Option<Secret>,
+    /// The environment variable that holds the password for `url`.
+    pub password_env: Option<String>,
+    /// Whether the component may change it.
+    #[serde(default)]
+    pub writable: bool,
+}
+
+impl DatabaseEntry {
+    /// A URL may also stand alone, where a path would.
+    pub fn server(&self) -> Option<ServerEntry> {
+        let alone = || self.path.as_deref().filter(|it| is_postgres_url(it)).map(Secret::from);
+        let url = self.url.clone().or_else(alone)?;
+        Some(ServerEntry { url, password_env: self.password_env.clone() })
+    }
+}
+
+/// A PostgreSQL database.
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(remote = "Self", deny_unknown_fields, rename_all = "kebab-case")]
+pub struct ServerEntry {
+    /// As `postgres://USER@HOST/DATABASE`.
+    pub url: Secret,
+    /// The environment variable that holds the password.
+    pub password_env: Option<String>,
+}
+
+pub fn is_postgres_url(text: &str) -> bool {
+    text.starts_with("postgres://") || text.starts_with("postgresql://")
+}
+
+impl<'de> Deserialize<'de> for DatabaseEntry {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        read_long_form(deserializer, "path", Self::deserialize)
+    }
+}
+
+impl<'de> Deserialize<'de> for ServerEntry {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        read_long_form(deserializer, "url", Self::deserialize)
+    }
 }
 
 impl<'de> Deserialize<'de> for OriginEntry {

@@ -7,18 +7,20 @@ mod grant;
 mod home;
 mod publisher;
 mod schema;
+mod storage;
 
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
-pub use environment::{Environment, GatewayVariables, is_ours};
+pub use environment::{Environment, GatewayVariables, credential_from, refuse_own_variable};
 pub use error::{ConfigError, line_at};
-pub use grant::{OriginEntry, StoreEntry};
+pub use grant::{DatabaseEntry, OriginEntry, ServerEntry, StoreEntry, is_postgres_url};
 pub use home::{DIRECTORY_VARIABLES, Home, directory_from, predecessor_directories};
 pub use publisher::Publisher;
 pub use schema::*;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+pub use storage::Storage;
 use toml::{Table, Value};
 
 use crate::files::{self, Fingerprint};

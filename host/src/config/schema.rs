@@ -8,7 +8,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use wildmatch::WildMatch;
 
-use super::{OriginEntry, Publisher, StoreEntry};
+use super::{DatabaseEntry, OriginEntry, Publisher, ServerEntry, StoreEntry};
 use crate::contract::Effect;
 use crate::text::served_name;
 
@@ -24,6 +24,9 @@ pub struct Settings {
     pub gateway: GatewaySection,
     pub http: HttpSection,
     pub audit: AuditSection,
+    /// A PostgreSQL database in which replicas share counters, approvals, tickets, keys,
+    /// revocations and the audit log. Without it they are kept in the home.
+    pub store: Option<ServerEntry>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq)]
@@ -52,7 +55,7 @@ pub struct GrantEntry {
     pub http: Vec<OriginEntry>,
     pub dirs: BTreeMap<String, StoreEntry>,
     pub env: Vec<String>,
-    pub sql: BTreeMap<String, StoreEntry>,
+    pub sql: BTreeMap<String, DatabaseEntry>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
@@ -185,6 +188,9 @@ pub struct HooksSection {
 pub struct AuditSection {
     /// Record each call's whole arguments, redacted.
     pub arguments: bool,
+    /// Delete records older than this, such as `"90d"`. Without it, none is ever deleted.
+    #[serde(deserialize_with = "retention")]
+    pub retention: Option<Duration>,
 }
 
 fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
@@ -200,6 +206,13 @@ fn hook_timeout<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, 
     let usual = Duration::from_millis(250)..=Duration::from_secs(15);
     let timeout = duration(deserializer).ok().flatten().filter(|timeout| usual.contains(timeout));
     timeout.ok_or_else(|| D::Error::custom("expected a duration from \"250ms\" to \"15s\""))
+}
+
+fn retention<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
+    let usual = Duration::from_hours(24)..=Duration::from_hours(24 * 366 * 100);
+    let parsed = humantime::parse_duration(&String::deserialize(deserializer)?).ok();
+    let usable = parsed.filter(|retention| usual.contains(retention));
+    usable.map(Some).ok_or_else(|| D::Error::custom("expected a duration from \"1d\" to \"100y\""))
 }
 
 fn effect<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Effect>, D::Error> {

@@ -144,7 +144,7 @@ impl Link {
         doubled.min(LONGEST_BACK_OFF).mul_f32(0.75 + f32::from(jitter) / 512.0)
     }
 
-    fn open_connection(&self) -> Option<Arc<Connection>> {
+    pub(super) fn open_connection(&self) -> Option<Arc<Connection>> {
         self.connection.load_full().filter(|connection| connection.is_open())
     }
 

@@ -114,6 +114,12 @@ impl Gateways {
         Ok(link)
     }
 
+    /// Whether each gateway that has been used is connected now. Nothing is dialled.
+    pub fn connected(&self) -> Vec<(String, bool)> {
+        let links = self.links.lock();
+        links.iter().map(|(name, link)| (name.clone(), link.open_connection().is_some())).collect()
+    }
+
     /// Having no gateway yet is a state to report, not a failure.
     pub async fn status(&self, instance: Option<&str>) -> Result<LinkStatus, GatewayError> {
         match self.link(instance) {

@@ -12,7 +12,7 @@ use crate::text;
 
 const FILE: &str = "keys.json";
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Keys {
     /// Its SHA-256 is the Ed25519 seed that signs tokens.
@@ -60,13 +60,19 @@ impl Keys {
         self.derive("connection")
     }
 
+    /// With this, replicas seal what a client carries between the rounds of a call.
+    pub fn sealing(&self) -> Secret {
+        self.derive("seal")
+    }
+
     fn derive(&self, purpose: &str) -> Secret {
         text::digest(format!("openclaw {purpose} {}", self.token_key.expose())).as_str().into()
     }
 
-    fn hold(&self) {
+    /// Has them masked from here on.
+    pub fn hold(&self) {
         let (hooks, connection) = (self.plugin_hooks(), self.plugin_connection());
         let all = [&self.token_key, &self.http_bearer, &hooks, &connection];
-        secrets::hold(FILE, all.map(Secret::expose));
+        secrets::hold(&self.derive("masking").expose()[..16], all.map(Secret::expose));
     }
 }

@@ -1,7 +1,6 @@
 //! Who is calling. Nothing that a client or a model merely claims gets in here.
 
 mod keys;
-mod tickets;
 mod token;
 
 use std::collections::BTreeMap;
@@ -9,7 +8,6 @@ use std::sync::Arc;
 
 pub use keys::Keys;
 use serde::{Deserialize, Serialize};
-pub use tickets::Tickets;
 pub use token::{Claims, TokenError};
 
 use crate::config::Profile;

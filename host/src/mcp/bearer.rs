@@ -85,7 +85,7 @@ pub async fn authenticate(
         Ok(identity) => identity,
         Err(message) => return door.turn_away(None, message),
     };
-    match door.host.admit(&door.host.set(), &identity) {
+    match door.host.admit(&door.host.set(), &identity).await {
         Ok(_) => {}
         // It is admitted call by call, by its tickets.
         Err(_) if identity.door == Door::Plugin => {}

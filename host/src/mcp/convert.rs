@@ -5,7 +5,9 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD as BASE64;
 use rmcp::model::{self, CallToolResult, ContentBlock, ResourceContents, ToolAnnotations};
+use rmcp::service::{RequestContext, RoleServer};
 
+use crate::audit::Traceparent;
 use crate::contract::{Body, Content, Document, Effect, Failure, Link, Output};
 use crate::runtime::Tool;
 
@@ -67,4 +69,14 @@ pub fn document(Document { uri, mime_type, body }: Document) -> ResourceContents
             meta: None,
         },
     }
+}
+
+/// From the request's `_meta`, or else from its HTTP header.
+pub fn traceparent(context: &RequestContext<RoleServer>) -> Option<Traceparent> {
+    let from_header = || {
+        let header =
+            context.extensions.get::<http::request::Parts>()?.headers.get("traceparent")?;
+        Traceparent::parse(header.to_str().ok()?)
+    };
+    context.meta.get_traceparent().and_then(Traceparent::parse).or_else(from_header)
 }

@@ -51,7 +51,7 @@ pub async fn serve(
     }
 
     let streams = CancellationToken::new();
-    let config = {
+    let mut config = {
         let settings = &host.set().config.http;
         let own = ["localhost", "127.0.0.1", "::1", address.0].map(String::from);
         // Creel serves no page, so no script runs under its own address.
@@ -64,6 +64,7 @@ pub async fn serve(
             .with_max_request_body_bytes(LONGEST_MESSAGE)
             .with_cancellation_token(streams.clone())
     };
+    config.session_store = super::shared_sessions::store(&host);
     let mut sessions = LocalSessionManager::default();
     sessions.session_config.keep_alive = Some(IDLE_SESSION);
     sessions.session_config.completed_cache_ttl = RESUMABLE;
@@ -84,6 +85,7 @@ pub async fn serve(
         .route_service("/mcp", mcp)
         .route_layer(middleware::from_fn_with_state(shortcut, shortcut::take))
         .route_layer(middleware::from_fn_with_state(bounded, sessions::bound))
+        .route("/metrics", super::metrics::route(&host))
         .route_layer(middleware::from_fn_with_state(door, bearer::authenticate))
         .route("/health", get(async || Json(serde_json::json!({ "ok": true }))))
         .merge(other_routes);

@@ -5,6 +5,7 @@ mod bearer;
 mod convert;
 pub mod http;
 mod lines;
+mod metrics;
 mod notices;
 mod offers;
 mod quiet_sessions;
@@ -13,6 +14,7 @@ mod seal;
 mod server;
 mod sessions;
 mod shortcut;
+mod shared_sessions;
 mod standard_streams;
 pub mod stdio;
 

@@ -74,7 +74,7 @@ impl Server {
         view: impl Fn(&Tool) -> Option<T>,
     ) -> Result<Vec<T>, ErrorData> {
         let (set, identity) = (self.host.set(), self.identity(context)?);
-        let profile = self.host.admit(&set, identity).map_err(|failure| error(&failure))?;
+        let profile = self.host.admit(&set, identity).await.map_err(|failure| error(&failure))?;
         let open = set.catalog().await.offers().filter(|tool| tool.is_open_to(identity, profile));
         Ok(open.filter_map(view).collect())
     }

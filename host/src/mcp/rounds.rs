@@ -18,6 +18,7 @@ use super::server::Server;
 use crate::contract::{Failure, Output};
 use crate::identity::Identity;
 use crate::pipeline::{APPROVAL_KEY, Answer, Asking, Dialogue, Form, Waiting, misasked};
+use crate::state::State;
 
 /// How long the user has to answer.
 pub const PATIENCE: Duration = Duration::from_secs(600);
@@ -57,7 +58,8 @@ impl Server {
         context: &RequestContext<RoleServer>,
     ) -> Result<Ending, ErrorData> {
         let (identity, tool) = (round.identity, round.tool);
-        let mut attempt = self.first_attempt(round)?;
+        let mut attempt = self.first_attempt(round).await?;
+        let state = &self.host.services.state;
         loop {
             let was_approved = attempt.approval.is_some();
             let earlier = attempt.dialogue.has_begun().then(|| attempt.dialogue.clone());
@@ -68,10 +70,10 @@ impl Server {
                     return Ok(Ending::Failure(waiting.failure));
                 }
                 Answer::NeedsApproval(waiting) => {
-                    Box::pin(seek_approval(*waiting, earlier, identity, context)).await
+                    Box::pin(seek_approval(state, *waiting, earlier, identity, context)).await
                 }
                 Answer::NeedsInput(asking) => {
-                    Box::pin(seek_input(*asking, identity, context)).await
+                    Box::pin(seek_input(state, *asking, identity, context)).await
                 }
             };
             match next {
@@ -88,7 +90,7 @@ impl Server {
     }
 
     /// The state of a request for approval is its id, then a space and any sealed dialogue.
-    fn first_attempt(&self, round: Round) -> Result<Attempt, ErrorData> {
+    async fn first_attempt(&self, round: Round<'_>) -> Result<Attempt, ErrorData> {
         let Round { identity, arguments, responses, state, .. } = round;
         let mut responses = responses.unwrap_or_default();
         let (approval, sealed) = match (responses.remove(APPROVAL_KEY), state.as_deref()) {
@@ -99,14 +101,19 @@ impl Server {
             }
             (_, state) => (None, state),
         };
-        let opened = sealed.map(|sealed| seal::open(sealed, identity)).transpose()?;
-        let mut dialogue = opened.unwrap_or_else(Dialogue::with_user);
+        let mut dialogue = match sealed {
+            Some(sealed) => {
+                Box::pin(seal::open(&self.host.services.state, sealed, identity)).await?
+            }
+            None => Dialogue::with_user(),
+        };
         responses.into_iter().for_each(|(key, reply)| dialogue.hear(key, reply));
         Ok(Attempt { arguments, approval, dialogue })
     }
 }
 
 async fn seek_approval(
+    state: &State,
     waiting: Waiting,
     earlier: Option<Dialogue>,
     identity: &Identity,
@@ -117,8 +124,13 @@ async fn seek_approval(
         return Next::End(Ending::Failure(failure));
     };
     if is_stateless(context) {
-        let sealed = earlier.map(|dialogue| format!(" {}", seal::seal(dialogue, identity)));
-        return later(vec![(APPROVAL_KEY.into(), form)], approval.id + &sealed.unwrap_or_default());
+        let carried = match earlier {
+            Some(dialogue) => seal::seal(state, dialogue, identity)
+                .await
+                .map(|sealed| format!("{} {sealed}", approval.id)),
+            None => Ok(approval.id),
+        };
+        return later(vec![(APPROVAL_KEY.into(), form)], carried);
     }
     match elicit(form, context).await {
         Some(reply) => Next::Again(Attempt {
@@ -131,6 +143,7 @@ async fn seek_approval(
 }
 
 async fn seek_input(
+    state: &State,
     asking: Asking,
     identity: &Identity,
     context: &RequestContext<RoleServer>,
@@ -145,7 +158,7 @@ async fn seek_input(
         // The tool is told so, as it may have another way.
         dialogue.can_ask = false;
     } else if is_stateless(context) {
-        return later(forms, seal::seal(dialogue, identity));
+        return later(forms, seal::seal(state, dialogue, identity).await);
     } else {
         for (key, form) in forms {
             let reply = elicit(form, context).await;
@@ -172,7 +185,11 @@ fn is_stateless(context: &RequestContext<RoleServer>) -> bool {
     context.protocol_version().is_some_and(|version| version.as_str() >= first.as_str())
 }
 
-fn later(forms: Vec<(String, ElicitRequestParams)>, state: String) -> Next {
+fn later(forms: Vec<(String, ElicitRequestParams)>, state: Result<String, Failure>) -> Next {
+    let state = match state {
+        Ok(state) => state,
+        Err(failure) => return Next::End(Ending::Failure(failure)),
+    };
     let request = |(key, form)| (key, InputRequest::Elicitation(ElicitRequest::new(form)));
     let requests = forms.into_iter().map(request).collect();
     Next::End(Ending::Later(Box::new(InputRequiredResult::new(Some(requests), Some(state)))))

@@ -112,7 +112,7 @@ impl Server {
         context: &RequestContext<RoleServer>,
     ) -> Answer {
         if let Some(Reply { id, accepted: false }) = &reply {
-            self.host.decline(identity, id);
+            Box::pin(self.host.decline(identity, id)).await;
             return Answer::Failure(Failure::new(
                 Code::PolicyDenied,
                 "The user did not approve this call. Go on without it.",
@@ -126,6 +126,7 @@ impl Server {
             dialogue,
             progress: None,
             cancelled: context.ct.clone(),
+            traceparent: convert::traceparent(context),
         };
         let Some(token) = context.meta.get_progress_token() else {
             return self.host.call(identity, call).await;
@@ -210,7 +211,10 @@ impl ServerHandler for Server {
         let identity = self.identity(&context)?;
         let holder = match &mut params.arguments {
             Some(arguments) if identity.door == Door::Plugin => {
-                self.host.redeem(&params.name, arguments)
+                match Box::pin(self.host.redeem(&params.name, arguments)).await {
+                    Ok(holder) => holder,
+                    Err(failure) => return Ok(convert::failure(&failure).into()),
+                }
             }
             _ => None,
         };

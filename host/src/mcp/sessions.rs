@@ -27,13 +27,16 @@ impl Sessions {
         Self { manager, open: Mutex::default() }
     }
 
-    fn touch(&self, caller: &str, id: &SessionId) {
+    /// Says whether the caller is known to have the session here.
+    fn touch(&self, caller: &str, id: &SessionId) -> bool {
         if let Some(own) = self.open.lock().get_mut(caller)
             && let Some(at) = own.iter().rposition(|open| open == id)
         {
             own.remove(at);
             own.push_back(Arc::clone(id));
+            return true;
         }
+        false
     }
 
     async fn add(&self, caller: Arc<str>, id: SessionId) {
@@ -69,8 +72,13 @@ pub async fn bound(
         .map(|identity| Arc::clone(&identity.key))
         .unwrap_or_default();
     if let Some(id) = session_in(request.headers()) {
-        sessions.touch(&caller, &id);
-        return next.run(request).await;
+        let is_counted = sessions.touch(&caller, &id);
+        let response = next.run(request).await;
+        // Another replica opened it, and this one has just taken it up.
+        if !is_counted && response.status().is_success() && !sessions.touch(&caller, &id) {
+            sessions.add(caller, id).await;
+        }
+        return response;
     }
     let response = next.run(request).await;
     if let Some(id) = session_in(response.headers()) {

@@ -23,7 +23,7 @@ const FAILED_LOGINS_RECORDED_PER_MINUTE: u32 = 60;
 impl Host {
     /// Finds the tool for a call that the host itself has nothing against, and normalises its
     /// arguments.
-    pub(super) fn screen<'a>(
+    pub(super) async fn screen<'a>(
         &self,
         set: &Set,
         catalog: &'a Catalog,
@@ -32,7 +32,7 @@ impl Host {
         arguments: &mut Value,
     ) -> Result<&'a Tool, Denial> {
         let blame = |rule: &'static str| move |failure| (failure, rule.to_owned());
-        let profile = self.admit(set, identity).map_err(blame(CALLER_RULE))?;
+        let profile = self.admit(set, identity).await.map_err(blame(CALLER_RULE))?;
         let tool = resolve(catalog, identity, profile, name).map_err(blame("host: tools"))?;
         arguments::normalise(tool.schema(), arguments);
         arguments::validate(tool, arguments).map_err(blame("host: schema"))?;
@@ -40,14 +40,18 @@ impl Host {
     }
 
     /// The caller's profile, if its token still holds and the profile still exists.
-    pub fn admit<'a>(&self, set: &'a Set, identity: &Identity) -> Result<&'a Profile, Failure> {
+    pub async fn admit<'a>(
+        &self,
+        set: &'a Set,
+        identity: &Identity,
+    ) -> Result<&'a Profile, Failure> {
         if identity.door == Door::Plugin {
             return Err(plugin::no_ticket());
         }
         if let Some(token) = &identity.token {
             let deny = |error: TokenError| Failure::new(Code::PolicyDenied, error.to_string());
             token.check_expiry().map_err(deny)?;
-            let revoked = self.services.state.is_revoked(&token.id);
+            let revoked = self.services.state.is_revoked(&token.id).await;
             if revoked.map_err(|error| {
                 Failure::unavailable(format!("Revocations cannot be checked. {error}"))
             })? {
@@ -60,6 +64,7 @@ impl Host {
     }
 
     pub fn note_failed_login(&self, identity: Option<&Identity>, message: &str) {
+        self.count(|metrics| &metrics.failed_logins);
         let rate = Rate {
             key: "failed logins".into(),
             limit: FAILED_LOGINS_RECORDED_PER_MINUTE,

@@ -7,10 +7,9 @@ use super::call::Passage;
 use super::{Host, arguments};
 use crate::audit::{Event, Record, Verdict};
 use crate::contract::{Code, Failure, Retry};
-use crate::files::FileError;
 use crate::identity::Identity;
 use crate::runtime::Tool;
-use crate::state::Approval;
+use crate::state::{Approval, StoreError};
 use crate::text;
 
 pub struct Waiting {
@@ -21,20 +20,20 @@ pub struct Waiting {
     pub arguments: Map<String, Value>,
 }
 
-fn unavailable(error: FileError) -> Failure {
+fn unavailable(error: StoreError) -> Failure {
     Failure::unavailable(format!("Approvals cannot be kept. {error}"))
 }
 
 impl Host {
     /// Drops a caller's own request, which its user turned down.
-    pub fn decline(&self, identity: &Identity, id: &str) {
+    pub async fn decline(&self, identity: &Identity, id: &str) {
         let approvals = &self.services.state.approvals;
-        let waiting = approvals.waiting().unwrap_or_default();
+        let waiting = approvals.waiting().await.unwrap_or_default();
         if let Some(own) = waiting
             .iter()
             .find(|approval| approval.id == id && approval.caller == identity.principal)
         {
-            let _ = approvals.decide(id, false);
+            let _ = approvals.decide(id, false).await;
             let record = Record::by(Event::Approval, identity);
             self.audit.note(&Record {
                 tool: Some(&own.tool),
@@ -61,7 +60,7 @@ impl Passage {
     }
 
     /// Uses up this call's approval, if it has one, and returns its id.
-    pub(super) fn redeem_approval(
+    pub(super) async fn redeem_approval(
         &self,
         tool: &Tool,
         arguments: &Value,
@@ -72,6 +71,7 @@ impl Passage {
             .state
             .approvals
             .redeem(|| self.digest_of_call(tool, arguments), consent)
+            .await
             .map_err(unavailable)
     }
 
@@ -97,6 +97,7 @@ impl Passage {
             .state
             .approvals
             .request(&self.digest_of_call(tool, &arguments), approval)
+            .await
             .map_err(unavailable)?;
         self.trail.lock().approval = Some(approval.id.clone());
         let Approval { reason, id, .. } = &approval;

@@ -7,6 +7,7 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
 use tokio::sync::mpsc;
+use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
@@ -16,15 +17,14 @@ use super::dialogue::{Asking, Dialogue};
 use super::held::Held;
 use super::supervisor::Supervision;
 use super::trail::{self, Trail};
-use super::{Host, admission, arguments, release};
-use crate::audit::{Event, Record};
+use super::{Host, admission, arguments, metrics, release};
+use crate::audit::{Event, Record, Traceparent, Verdict};
 use crate::capabilities::{Charging, Residue, Terms};
 use crate::contract::policy::Call;
 use crate::contract::{Code, Effect, Failure, Output, Retry};
-use crate::files::FileError;
 use crate::identity::Identity;
 use crate::runtime::{Fault, Set, Tool};
-use crate::state::Charge;
+use crate::state::{Charge, StoreError};
 use crate::text;
 
 pub struct ToolCall {
@@ -36,6 +36,7 @@ pub struct ToolCall {
     pub dialogue: Dialogue,
     pub progress: Option<mpsc::Sender<Progress>>,
     pub cancelled: CancellationToken,
+    pub traceparent: Option<Traceparent>,
 }
 
 pub struct Progress {
@@ -100,10 +101,10 @@ impl Host {
             Err(halt) => Box::pin(passage.answer_halt(halt, ran)).await,
         };
         if ran.is_none() {
-            passage.refund(&passage.trail.lock().refundable);
+            passage.refund_call().await;
         }
         // 8. No record, no answer.
-        match passage.record(Event::Call, code) {
+        match passage.record(Event::Call, code).await {
             Ok(()) => answer,
             Err(failure) => Answer::Failure(release::say_if_ran(failure, ran)),
         }
@@ -131,7 +132,7 @@ impl Host {
     }
 }
 
-fn audit_unavailable(error: &FileError) -> Failure {
+fn audit_unavailable(error: &StoreError) -> Failure {
     Failure::new(
         Code::AuditUnavailable,
         format!("Nothing passes unrecorded, and the audit log cannot be written. {error}"),
@@ -150,8 +151,18 @@ impl Passage {
         request: ToolCall,
         ran: &mut Option<Effect>,
     ) -> Result<Output, Halt> {
-        let ToolCall { tool: name, mut arguments, consent, dialogue, progress, cancelled } =
-            request;
+        let ToolCall {
+            tool: name,
+            mut arguments,
+            consent,
+            dialogue,
+            progress,
+            cancelled,
+            traceparent,
+        } = request;
+        if traceparent.is_some() {
+            self.trail.lock().traceparent = traceparent;
+        }
         let view = arguments::take_view(&mut arguments);
         let mut arguments = Value::Object(arguments);
 
@@ -162,7 +173,7 @@ impl Passage {
 
         // 4. The policy, before.
         let approval = match self.resume(&dialogue, tool, &arguments)? {
-            None => self.redeem_approval(tool, &arguments, consent.as_deref())?,
+            None => self.redeem_approval(tool, &arguments, consent.as_deref()).await?,
             carried => carried,
         };
         let call =
@@ -237,11 +248,11 @@ impl Passage {
             None => self.chain().for_audit(name.into()).await,
         };
         self.trail.lock().tool.clone_from(&recorded_name);
-        let mut denial = match self.host.screen(&self.set, catalog, &self.identity, name, arguments)
-        {
-            Ok(tool) => return Ok(tool),
-            Err(denial) => denial,
-        };
+        let mut denial =
+            match self.host.screen(&self.set, catalog, &self.identity, name, arguments).await {
+                Ok(tool) => return Ok(tool),
+                Err(denial) => denial,
+            };
         // It counts against the caller's quota, unless the caller is not who it was.
         if denial.1 != admission::CALLER_RULE {
             denial = Box::pin(self.chain().refused(&recorded_name)).await.unwrap_or(denial);
@@ -269,12 +280,29 @@ impl Passage {
         Some(self.chain().json_for_audit(json?).await)
     }
 
-    pub(super) fn record(&self, event: Event, code: Option<&str>) -> Result<(), Failure> {
-        let trail = self.trail.lock();
-        let record = trail.record(event, &self.trace, &self.identity, &self.set.policy_digest);
-        let micros = Some(self.began.elapsed().as_micros());
-        let written = self.host.audit.write(&Record { code, micros, ..record });
-        written.map_err(|error| audit_unavailable(&error))
+    pub(super) async fn record(
+        &self,
+        event: Event,
+        code: Option<&'static str>,
+    ) -> Result<(), Failure> {
+        let written = {
+            let trail = self.trail.lock();
+            let record = trail.record(event, &self.trace, &self.identity, &self.set.policy_digest);
+            let micros = Some(self.began.elapsed().as_micros());
+            self.host.audit.write(&Record { code, micros, ..record })
+        };
+        let written = written.await.map_err(|error| audit_unavailable(&error));
+        if let (Some(metrics), Event::Call) = (self.host.metrics.get(), event) {
+            let trail = self.trail.lock();
+            let tool = self.set.settled_catalog().and_then(|catalog| catalog.get(&trail.tool));
+            metrics.count_call(
+                tool.map_or(metrics::OTHER, Tool::name),
+                trail.verdict.unwrap_or(Verdict::Deny),
+                written.as_ref().map_or_else(|failure| Some(failure.code.name()), |()| code),
+                self.began.elapsed(),
+            );
+        }
+        written
     }
 
     pub(super) async fn record_intent(&self) -> Result<(), Failure> {
@@ -318,11 +346,15 @@ impl Passage {
     }
 
     /// Gives back quota that was taken for something that did not happen.
-    pub fn refund(&self, charges: &[Charge]) {
-        if let Err(error) =
-            charges.iter().try_for_each(|charge| self.host.services.state.refund(*charge))
-        {
-            tracing::warn!("A quota was not given back. {error}");
+    pub fn refund(&self, charges: &[Charge]) -> Option<JoinHandle<()>> {
+        self.host.services.state.refund(charges)
+    }
+
+    /// The same for the whole call, in time for the caller's next.
+    pub(super) async fn refund_call(&self) {
+        let refunding = self.refund(&self.trail.lock().refundable);
+        if let Some(refunding) = refunding {
+            let _ = refunding.await;
         }
     }
 

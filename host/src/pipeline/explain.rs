@@ -75,7 +75,7 @@ impl Host {
         mut arguments: Value,
     ) -> Result<Ruling, Denial> {
         let catalog = set.catalog().await;
-        let tool = self.screen(set, catalog, identity, name, &mut arguments)?;
+        let tool = self.screen(set, catalog, identity, name, &mut arguments).await?;
         let chain = Chain::new(set, identity, Charging::Peek);
         let call = Call { id: "explain".into(), tool: tool.subject(), approved: false };
         let mut ruling = chain

@@ -45,7 +45,7 @@ impl Host {
         let passage = self.begin(identity);
         let judged = passage.judge_foreign(tool, Value::Object(arguments)).await;
         if judged.is_err() {
-            passage.refund(&passage.trail.lock().refundable);
+            passage.refund_call().await;
         }
         passage.conclude(Event::Call, judged).await
     }
@@ -68,7 +68,7 @@ impl Passage {
     async fn foreign_call(&self, tool: &str) -> Result<Call, Failure> {
         let recorded_name = self.chain().for_audit(tool.into()).await;
         self.trail.lock().tool = format!("{AGENT_COMPONENT}/{recorded_name}");
-        let admitted = self.host.admit(&self.set, &self.identity);
+        let admitted = self.host.admit(&self.set, &self.identity).await;
         admitted.map_err(|failure| self.trail.lock().deny((failure, CALLER_RULE.into())))?;
         let conduct = Conduct {
             effect: Effect::Destructive,

@@ -66,7 +66,8 @@ impl Host {
         if hook == Hook::SelfTest {
             return tools.next();
         }
-        let profile = self.admit(set, identity).ok().filter(|_| !identity.principal.shared)?;
+        let profile =
+            self.admit(set, identity).await.ok().filter(|_| !identity.principal.shared)?;
         let (chain, no_arguments) = (Chain::new(set, identity, Charging::Waive), "{}".into());
         let tools: Vec<_> = tools.filter(|tool| tool.effect() == hook.effect()).collect();
         for tool in tools.into_iter().filter(|tool| tool.is_open_to(identity, profile)) {

@@ -10,6 +10,7 @@ mod explain;
 mod foreign;
 mod held;
 mod memory;
+mod metrics;
 mod plugin;
 mod release;
 mod shadow;
@@ -17,8 +18,8 @@ mod supervisor;
 mod swap;
 mod trail;
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 pub use approval::Waiting;
@@ -27,6 +28,7 @@ use chain::Chain;
 pub use dialogue::{APPROVAL_KEY, Asking, Dialogue, Form, misasked};
 pub use explain::Explanation;
 use held::HeldResults;
+use metrics::Metrics;
 pub use plugin::TICKET;
 use shadow::Shadow;
 use tokio::sync::watch;
@@ -36,8 +38,9 @@ use crate::audit::Audit;
 use crate::capabilities::{Charging, Services};
 use crate::config::{Config, ConfigError, Home};
 use crate::gateway::Gateways;
-use crate::identity::{Identity, Tickets};
+use crate::identity::Identity;
 use crate::runtime::{Loader, Set};
+use crate::state::State;
 
 /// The handshake waits no longer than this for packs that are compiling.
 const HANDSHAKE_PATIENCE: Duration = Duration::from_millis(200);
@@ -45,12 +48,12 @@ const HANDSHAKE_PATIENCE: Duration = Duration::from_millis(200);
 pub struct Host {
     pub services: Arc<Services>,
     pub audit: Audit,
-    pub tickets: Tickets,
     loader: Loader,
     /// The set in force.
     sets: watch::Sender<Arc<Set>>,
     held: HeldResults,
     shadow: Shadow,
+    metrics: OnceLock<Box<Metrics>>,
     calls_begun: AtomicU64,
     in_flight: TaskTracker,
 }
@@ -61,16 +64,17 @@ impl Host {
         home: &Home,
         config: Config,
         gateways: Gateways,
+        (state, audit): (State, Audit),
         first_caller: &Identity,
     ) -> Result<Arc<Self>, ConfigError> {
         gateways.configure(&config.gateway);
-        let services = Arc::new(Services::new(home, gateways));
+        let services = Arc::new(Services::new(home, gateways, state));
         let loader = Loader::new(&home.cache, Arc::clone(&services));
         let set = Set::load(&loader, config, first_caller).await?;
         Ok(Arc::new(Self {
             services,
-            audit: Audit::new(home.audit()),
-            tickets: Tickets::default(),
+            audit,
+            metrics: OnceLock::new(),
             loader,
             sets: watch::Sender::new(Arc::new(set)),
             held: HeldResults::default(),

@@ -2,7 +2,6 @@
 //! is made as the holder of the ticket that it carries.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use serde_json::{Map, Value};
 
@@ -33,7 +32,7 @@ impl Host {
                 .values()
                 .filter_map(|name| set.config.profiles.get(name))
                 .collect(),
-            _ => vec![self.admit(set, identity)?],
+            _ => vec![self.admit(set, identity).await?],
         };
         let is_open =
             |tool: &&Tool| profiles.iter().any(|profile| tool.is_open_to(identity, profile));
@@ -41,7 +40,13 @@ impl Host {
     }
 
     /// Takes the ticket out of the arguments, and gives its holder if it is good for this call.
-    pub fn redeem(&self, tool: &str, arguments: &mut Map<String, Value>) -> Option<Arc<Identity>> {
-        self.tickets.redeem(arguments.shift_remove(TICKET)?.as_str()?, tool, Instant::now())
+    pub async fn redeem(
+        &self,
+        tool: &str,
+        arguments: &mut Map<String, Value>,
+    ) -> Result<Option<Arc<Identity>>, Failure> {
+        let Some(Value::String(ticket)) = arguments.shift_remove(TICKET) else { return Ok(None) };
+        let holder = self.services.state.tickets.redeem(&ticket, tool).await?;
+        Ok(holder.map(|holder| Arc::new(Identity::new(holder, None))))
     }
 }

@@ -125,7 +125,7 @@ impl Passage {
             Ok(answer) => Ok(answer),
             Err(failure) => Err(self.redact_failure(failure, None).await),
         };
-        self.record(event, result.as_ref().err().map(|failure| failure.code.name()))?;
+        self.record(event, result.as_ref().err().map(|failure| failure.code.name())).await?;
         result
     }
 

@@ -67,6 +67,7 @@ impl Host {
 
     /// Follows the files for as long as the host serves.
     pub async fn watch(self: Arc<Self>, first_caller: Arc<Identity>) {
+        self.audit.begin_series();
         let first = self.set();
         let mut watched = Watched(first.files.clone());
         self.announce(Event::Load, &first).await;
@@ -89,9 +90,12 @@ impl Host {
             }
             match self.swap(&mut watched, &first_caller).await {
                 Ok(late) => late_pack = late,
-                Err(error) => self.report(&format!(
-                    "The edit was not applied, and the last good set stays in force. {error}"
-                )),
+                Err(error) => {
+                    self.count(|metrics| &metrics.swaps_refused);
+                    self.report(&format!(
+                        "The edit was not applied, and the last good set stays in force. {error}"
+                    ));
+                }
             }
         }
     }
@@ -110,6 +114,12 @@ impl Host {
                 "the file is missing or empty. To go back to the defaults, leave a comment in it.",
             ));
         }
+        // Commands would otherwise revoke tokens and grant approvals where this host does not look.
+        if config.store != current.config.store {
+            return Err(
+                config.mistake("store", "a host keeps its store while it runs. Restart it.")
+            );
+        }
         *watched = Watched(watched_files(&config));
         let set = Set::load(&self.loader, config, first_caller).await?;
         let late_pack = set.settle(Instant::now() + PACK_PATIENCE, current.catalog().await).await;
@@ -117,6 +127,7 @@ impl Host {
         self.services.gateways.configure(&set.config.gateway);
         let set = Arc::new(set);
         self.sets.send_replace(Arc::clone(&set));
+        self.count(|metrics| &metrics.swaps_applied);
         self.announce(Event::Swap, &set).await;
         tracing::info!("The policy {} is now in force.", &set.policy_digest[..12]);
         Ok(late_pack)

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::chain::{Chain, Denial, Ruling};
 use super::dialogue::Form;
-use crate::audit::{Event, Record, Verdict};
+use crate::audit::{Event, Record, Traceparent, Verdict};
 use crate::contract::policy::Method;
 use crate::contract::{Code, Effect, Failure, Place, Scoping};
 use crate::gateway::MethodTraits;
@@ -43,6 +43,7 @@ pub fn digest_of(arguments: String) -> Digest {
 #[derive(Default)]
 pub struct Trail {
     pub tool: String,
+    pub traceparent: Option<Traceparent>,
     pub component_digest: Option<String>,
     pub arguments_digest: Option<Digest>,
     pub arguments: Option<Value>,
@@ -113,6 +114,7 @@ impl Trail {
     ) -> Record<'a> {
         Record {
             trace: Some(trace),
+            traceparent: self.traceparent.as_ref(),
             tool: Some(&self.tool),
             verdict: self.verdict,
             rule: self.rule.as_deref(),

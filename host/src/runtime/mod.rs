@@ -64,7 +64,7 @@ impl Runtime {
     fn linker(&self) -> &Linker<Guest> {
         self.linker.get_or_init(|| {
             let mut linker = Linker::new(&self.engine);
-            capabilities::link(&mut linker).expect("no interface is linked twice");
+            capabilities::link(&mut linker, &self.services).expect("no interface is linked twice");
             linker
         })
     }

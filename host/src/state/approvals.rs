@@ -1,12 +1,11 @@
-//! Calls that wait for a person: one file each, named by the digest of caller, tool and arguments.
-
-use std::io;
-use std::path::PathBuf;
+//! Calls that wait for a person, each under the digest of its caller, tool and arguments.
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::files::{self, FileError, Format, PrivateDir};
+use super::StoreError;
+use super::shelf::{Shelf, Slip};
+use crate::files::Format;
 use crate::identity::Principal;
 use crate::text;
 
@@ -16,11 +15,9 @@ const LIFETIME: SignedDuration = SignedDuration::from_mins(10);
 /// Per caller, so that one cannot crowd out the others.
 const MOST_WAITING: usize = 64;
 
-pub struct Approvals {
-    path: PathBuf,
-}
+pub struct Approvals(pub(super) Shelf<Approval>);
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Approval {
     pub id: String,
     pub caller: Principal,
@@ -34,6 +31,14 @@ pub struct Approval {
 
 impl Format for Approval {
     const VERSION: u32 = 1;
+}
+
+impl Slip for Approval {
+    const KIND: &str = "approval";
+
+    fn expires(&self) -> Timestamp {
+        self.expires
+    }
 }
 
 impl Approval {
@@ -52,117 +57,77 @@ impl Approval {
 }
 
 impl Approvals {
-    pub(super) fn new(path: PathBuf) -> Self {
-        Self { path }
-    }
-
     /// Files a request, or returns the one that already waits for the same call.
-    pub fn request(&self, call_digest: &str, approval: Approval) -> Result<Approval, FileError> {
-        self.with_all(|dir, mut all| {
-            if let Some(at) = all.iter().position(|(name, _)| name == call_digest) {
-                return Ok(all.swap_remove(at).1);
+    pub async fn request(
+        &self,
+        call_digest: &str,
+        approval: Approval,
+    ) -> Result<Approval, StoreError> {
+        while !self.0.swap(call_digest, None, Some(&approval)).await? {
+            if let Some(earlier) = self.0.get(call_digest).await? {
+                return Ok(earlier);
             }
-            all.retain(|(_, waiting)| waiting.caller == approval.caller);
-            if all.len() >= MOST_WAITING {
-                remove(dir.path(&all[0].0))?;
-            }
-            dir.save(call_digest, &approval)?;
-            Ok(approval)
-        })
+        }
+        let mut own = self.0.all().await?;
+        own.retain(|(_, waiting)| waiting.caller == approval.caller);
+        for (name, oldest) in &own[..own.len().saturating_sub(MOST_WAITING)] {
+            self.0.swap(name, Some(oldest), None).await?;
+        }
+        Ok(approval)
     }
 
     /// The requests that wait, oldest first.
-    pub fn waiting(&self) -> Result<Vec<Approval>, FileError> {
-        self.with_all(|_, all| {
-            Ok(all
-                .into_iter()
-                .map(|(_, approval)| approval)
-                .filter(|approval| !approval.granted)
-                .collect())
-        })
+    pub async fn waiting(&self) -> Result<Vec<Approval>, StoreError> {
+        let all = self.0.all().await?.into_iter().map(|(_, approval)| approval);
+        Ok(all.filter(|approval| !approval.granted).collect())
     }
 
     /// Grants or drops a request, and says whether it was still there.
-    pub fn decide(&self, id: &str, grant: bool) -> Result<bool, FileError> {
-        self.with_all(|dir, all| match all.into_iter().find(|(_, approval)| approval.id == id) {
-            Some((name, approval)) if grant => dir
-                .save(
-                    &name,
-                    &Approval { granted: true, expires: Timestamp::now() + LIFETIME, ..approval },
-                )
-                .map(|()| true),
-            Some((name, _)) => remove(dir.path(&name)).map(|()| true),
-            None => Ok(false),
-        })
+    pub async fn decide(&self, id: &str, grant: bool) -> Result<bool, StoreError> {
+        let all = self.0.all().await?;
+        let Some((name, asked)) = all.iter().find(|(_, approval)| approval.id == id) else {
+            return Ok(false);
+        };
+        let expires = Timestamp::now() + LIFETIME;
+        let granted = grant.then(|| Approval { granted: true, expires, ..asked.clone() });
+        self.0.swap(name, Some(asked), granted.as_ref()).await
     }
 
     /// Uses up the approval of a call, and returns its id. `consent` is the id of a request that
     /// the client's user has just accepted. Every call comes here, so the usual case is one `stat`.
-    pub fn redeem(
+    pub async fn redeem(
         &self,
         call_digest: impl FnOnce() -> String,
         consent: Option<&str>,
-    ) -> Result<Option<String>, FileError> {
-        if !self.path.exists() {
+    ) -> Result<Option<String>, StoreError> {
+        if self.0.is_untouched() {
             return Ok(None);
         }
-        let call_digest = call_digest();
-        if !self.path.join(&call_digest).exists() {
-            return Ok(None);
-        }
-        self.with_all(|dir, all| match all.into_iter().find(|(name, _)| *name == call_digest) {
-            Some((name, approval)) if approval.granted || consent == Some(&approval.id) => {
-                remove(dir.path(&name)).map(|()| Some(approval.id))
+        let name = call_digest();
+        match self.0.get(&name).await? {
+            Some(approval) if approval.granted || consent == Some(&approval.id) => {
+                let is_ours = Box::pin(self.0.swap(&name, Some(&approval), None)).await?;
+                Ok(is_ours.then_some(approval.id))
             }
             _ => Ok(None),
-        })
-    }
-
-    /// Runs `action` under the lock, on the requests that have not expired, oldest first.
-    fn with_all<T>(
-        &self,
-        action: impl FnOnce(&PrivateDir, Vec<(String, Approval)>) -> Result<T, FileError>,
-    ) -> Result<T, FileError> {
-        let dir = PrivateDir::create(&self.path)?;
-        let _lock = dir.lock()?;
-        let entries = self.path.read_dir().and_then(Iterator::collect::<io::Result<Vec<_>>>);
-        let mut all = Vec::new();
-        for entry in entries.map_err(FileError::at(&self.path))? {
-            let name = entry.file_name().to_string_lossy().into_owned();
-            if name.len() != 64 {
-                continue;
-            }
-            match files::load::<Approval>(&entry.path())? {
-                Some(approval) if approval.expires > Timestamp::now() => all.push((name, approval)),
-                _ => remove(entry.path())?,
-            }
         }
-        all.sort_by_key(|(_, approval)| approval.expires);
-        action(&dir, all)
     }
-}
-
-fn remove(path: PathBuf) -> Result<(), FileError> {
-    std::fs::remove_file(&path).map_err(FileError::at(path))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    #[test]
-    fn an_expired_approval_approves_nothing() {
+    #[tokio::test]
+    async fn an_expired_approval_approves_nothing() {
         let home = tempfile::tempdir().unwrap();
-        let approvals = Approvals::new(home.path().into());
+        let approvals = Approvals(Shelf::Files(home.path().into()));
         for (expires, redeemed) in [(Timestamp::MAX, true), (Timestamp::now(), false)] {
             let fresh = Approval::new(Principal::default(), "t".into(), "{}".into(), "why".into());
-            approvals
-                .request(&text::digest("call"), Approval { expires, granted: true, ..fresh })
-                .unwrap();
-            assert_eq!(
-                approvals.redeem(|| text::digest("call"), None).unwrap().is_some(),
-                redeemed
-            );
+            let granted = Approval { expires, granted: true, ..fresh };
+            approvals.request(&text::digest("call"), granted).await.unwrap();
+            let id = approvals.redeem(|| text::digest("call"), None).await.unwrap();
+            assert_eq!(id.is_some(), redeemed);
         }
     }
 }

@@ -1,105 +1,158 @@
-//! What must outlive a component's instance: quotas, rates, approvals and revocations.
+//! What must outlive a component's instance: quotas, rates, approvals, tickets and revocations.
+//! It is kept in the home, or in a PostgreSQL database that replicas share.
 
 mod approvals;
+mod embedded;
 mod quotas;
 mod rates;
+mod shared;
+mod shelf;
+mod tickets;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use approvals::{Approval, Approvals};
-use parking_lot::Mutex;
+use embedded::Embedded;
+use jiff::Timestamp;
 pub use quotas::Charge;
 pub use rates::Rates;
-use rusqlite::Connection;
+use serde::{Deserialize, Serialize};
+pub use shared::Shared;
+use shelf::{Shelf, Slip};
+use tickets::Tickets;
+use tokio::sync::OnceCell;
 
-use crate::files::{FileError, PrivateDir};
+use crate::contract::Failure;
+use crate::files::{FileError, Format};
+use crate::identity::Keys;
+use crate::secrets::Secret;
+use crate::text;
 
-const FILE: &str = "state.db";
-const VERSION: u32 = 1;
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error(
+        "The store at {address} cannot be used: {cause}. Check that PostgreSQL runs there, and `store` in creel.toml."
+    )]
+    Database { address: String, cause: String },
+    #[error(
+        "The store at {address} has version {found}, and this Creel reads version {known}. Upgrade Creel."
+    )]
+    Newer { address: String, found: i32, known: i32 },
+}
 
-const SCHEMA: &str = "
-    BEGIN;
-    CREATE TABLE charges (id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL, expires_ms INTEGER);
-    CREATE INDEX charges_by_key ON charges (key, expires_ms);
-    CREATE INDEX charges_by_expiry ON charges (expires_ms);
-    CREATE TABLE revoked_tokens (id TEXT PRIMARY KEY) WITHOUT ROWID;
-    PRAGMA user_version = 1;
-    COMMIT;
-";
+impl From<StoreError> for Failure {
+    fn from(error: StoreError) -> Self {
+        Self::unavailable(error.to_string())
+    }
+}
 
-/// The page limit, 256 MiB, bounds a policy that invents keys without end.
-const TUNING: &str =
-    "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA max_page_count = 65536;";
-
-/// How long to wait for another process's transaction.
-const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
+/// The embedded back end never waits, so its futures are ready when first polled.
+enum Backend {
+    Embedded(Embedded),
+    Shared(Arc<Shared>),
+}
 
 pub struct State {
-    data: PathBuf,
-    /// Opened when first needed: most callers have neither a quota nor a token.
-    database: Mutex<Option<Connection>>,
+    backend: Backend,
+    /// This process's own buckets.
     pub rates: Rates,
     pub approvals: Approvals,
+    pub tickets: Tickets,
+    spent: Shelf<Spent>,
+    sealing_key: OnceCell<Secret>,
+}
+
+/// The mark of something that works once.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Spent {
+    expires: Timestamp,
+}
+
+impl Format for Spent {
+    const VERSION: u32 = 1;
+}
+
+impl Slip for Spent {
+    const KIND: &str = "spent";
+
+    fn expires(&self) -> Timestamp {
+        self.expires
+    }
 }
 
 impl State {
-    pub fn new(data: &Path) -> Self {
-        let approvals = Approvals::new(data.join("approvals"));
-        Self { data: data.into(), database: Mutex::default(), rates: Rates::default(), approvals }
-    }
-
-    pub fn revoke(&self, token_id: &str) -> Result<(), FileError> {
-        self.with_database(|database| {
-            database.execute("INSERT OR IGNORE INTO revoked_tokens VALUES (?)", [token_id])?;
-            // A revocation must not be undone by a power cut.
-            database.execute_batch("PRAGMA wal_checkpoint(FULL)")
-        })
-    }
-
-    pub fn is_revoked(&self, token_id: &str) -> Result<bool, FileError> {
-        self.with_database(|database| {
-            database.prepare_cached("SELECT 1 FROM revoked_tokens WHERE id = ?")?.exists([token_id])
-        })
-    }
-
-    fn with_database<T>(
-        &self,
-        action: impl FnOnce(&mut Connection) -> rusqlite::Result<T>,
-    ) -> Result<T, FileError> {
-        let mut slot = self.database.lock();
-        let database = match &mut *slot {
-            Some(database) => database,
-            None => slot.insert(self.open()?),
-        };
-        action(database).map_err(|error| self.failed(error))
-    }
-
-    fn open(&self) -> Result<Connection, FileError> {
-        let dir = PrivateDir::create(&self.data)?;
-        let _lock = dir.lock()?;
-        // SQLite gives its side files the permissions of this one.
-        dir.append(FILE)?;
-        let open = || {
-            let database = Connection::open(dir.path(FILE))?;
-            database.busy_timeout(BUSY_TIMEOUT)?;
-            database.execute_batch(TUNING)?;
-            let version: u32 =
-                database.pragma_query_value(None, "user_version", |row| row.get(0))?;
-            if version == 0 {
-                database.execute_batch(SCHEMA)?;
-            }
-            Ok((database, version))
-        };
-        match open().map_err(|error| self.failed(error))? {
-            (_, found) if found > VERSION => {
-                Err(FileError::Newer { path: dir.path(FILE), found, known: VERSION })
-            }
-            (database, _) => Ok(database),
+    pub fn new(data: &Path, shared: Option<&Arc<Shared>>) -> Self {
+        let embedded = || Backend::Embedded(Embedded::new(data));
+        Self {
+            backend: shared.cloned().map_or_else(embedded, Backend::Shared),
+            rates: Rates::default(),
+            approvals: Approvals(Shelf::new(shared, Shelf::Files(data.join("approvals")))),
+            tickets: Tickets(Shelf::new(shared, Shelf::in_memory())),
+            spent: Shelf::new(shared, Shelf::in_memory()),
+            sealing_key: OnceCell::new(),
         }
     }
 
-    fn failed(&self, error: rusqlite::Error) -> FileError {
-        FileError::at(self.data.join(FILE))(std::io::Error::other(error))
+    pub fn shared(&self) -> Option<&Arc<Shared>> {
+        match &self.backend {
+            Backend::Embedded(_) => None,
+            Backend::Shared(shared) => Some(shared),
+        }
+    }
+
+    pub async fn revoke(&self, token_id: &str) -> Result<(), StoreError> {
+        match &self.backend {
+            Backend::Embedded(embedded) => Ok(embedded.with_database(|database| {
+                database.execute("INSERT OR IGNORE INTO revoked_tokens VALUES (?)", [token_id])?;
+                // A revocation must not be undone by a power cut.
+                database.execute_batch("PRAGMA wal_checkpoint(FULL)")
+            })?),
+            Backend::Shared(shared) => {
+                shared.swap("revoked", token_id, None, Some(("", Timestamp::MAX))).await.map(drop)
+            }
+        }
+    }
+
+    pub async fn is_revoked(&self, token_id: &str) -> Result<bool, StoreError> {
+        match &self.backend {
+            Backend::Embedded(embedded) => Ok(embedded.with_database(|database| {
+                let mut find =
+                    database.prepare_cached("SELECT 1 FROM revoked_tokens WHERE id = ?")?;
+                find.exists([token_id])
+            })?),
+            Backend::Shared(shared) => Ok(shared.get("revoked", token_id).await?.is_some()),
+        }
+    }
+
+    /// Says whether this is the first use of `serial` within `memory`.
+    pub async fn spend(&self, serial: &str, memory: Duration) -> Result<bool, StoreError> {
+        self.spent.swap(serial, None, Some(&Spent { expires: Timestamp::now() + memory })).await
+    }
+
+    /// A key that is known exactly where `spend` is remembered, so that what it seals works once.
+    pub async fn sealing_key(&self) -> Result<&Secret, StoreError> {
+        let make = async || match self.shared() {
+            Some(shared) => Ok(shared.keys().await?.sealing()),
+            None => Ok(hex::encode(text::random::<32>()).as_str().into()),
+        };
+        self.sealing_key.get_or_try_init(make).await
+    }
+}
+
+impl Shared {
+    /// The keys by which every replica recognises callers. The first to ask makes them.
+    pub async fn keys(&self) -> Result<Keys, StoreError> {
+        loop {
+            if let Some(json) = self.get("keys", "").await? {
+                let damaged = |_| self.failed("its keys are damaged".into());
+                return serde_json::from_str(&json).map_err(damaged).inspect(Keys::hold);
+            }
+            let fresh = serde_json::json!(Keys::fresh()).to_string();
+            self.swap("keys", "", None, Some((&fresh, Timestamp::MAX))).await?;
+        }
     }
 }

@@ -46,7 +46,7 @@ impl Web {
             .unwrap();
         let mut log = BufReader::new(server.stderr.take().unwrap()).lines().map_while(Result::ok);
         let url = log.find_map(|line| {
-            Some(line.split_once("Serving MCP at ")?.1.trim_end_matches("/mcp").to_owned())
+            Some(line.split_once("Serving MCP at ")?.1.split_once("/mcp")?.0.to_owned())
         });
         std::thread::spawn(move || log.count());
         let client = {
@@ -58,6 +58,10 @@ impl Web {
 
     pub fn get(&self, path: &str) -> Response {
         self.send(self.client.get(format!("{}{path}", self.url)))
+    }
+
+    pub fn get_as(&self, bearer: &str, path: &str) -> Response {
+        self.send(self.client.get(format!("{}{path}", self.url)).bearer_auth(bearer))
     }
 
     pub fn post(&self, headers: &[(&str, &str)], body: &Value) -> Response {

@@ -49,12 +49,12 @@ fn program() -> impl TypedValueParser<Value = Program> {
     )
 }
 
-pub fn run(setting: &Setting, options: &Options) -> Outcome {
+pub async fn run(setting: &Setting, options: &Options) -> Outcome {
     if options.hooks && options.program != Program::Client(Client::ClaudeCode) {
         return Err(CliError::Usage("--hooks is for claude-code. Leave it out.".into()));
     }
     match options.program {
-        Program::OpenClaw => openclaw::run(setting, options),
+        Program::OpenClaw => openclaw::run(setting, options).await,
         Program::Client(_) if options.url.is_some() || !options.agent.is_empty() => {
             Err(CliError::Usage("--agent and --url are for openclaw. Leave them out.".into()))
         }

@@ -16,7 +16,7 @@ use crate::secrets;
 const AGENT_PROFILE: &str = "agent";
 const AGENT_TOOLS: &str = "memory/*";
 
-pub fn run(setting: &Setting, options: &Options) -> Outcome {
+pub async fn run(setting: &Setting, options: &Options) -> Outcome {
     let path = options.config.clone().or_else(OpenClawConfig::usual_path);
     let path = path.ok_or_else(|| CliError::Usage("Name the file with --config.".into()))?;
     let (openclaw, config) = (OpenClawConfig::load(&path)?, setting.config()?);
@@ -29,8 +29,8 @@ pub fn run(setting: &Setting, options: &Options) -> Outcome {
     let config = edited.as_ref().unwrap_or(&config);
     let home = &setting.home;
     let keys = match options.print {
-        true => Keys::load(&home.data)?.unwrap_or_else(Keys::fresh),
-        false => Keys::load_or_create(&home.data)?,
+        true => setting.keys().await?.unwrap_or_else(Keys::fresh),
+        false => setting.keys_or_create().await?,
     };
     let link = Link { openclaw: &openclaw, config, home, keys: &keys, url: &url };
 

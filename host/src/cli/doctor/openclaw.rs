@@ -8,7 +8,6 @@ use super::{Findings, Mark};
 use crate::cli::{CliError, Setting};
 use crate::config::Config;
 use crate::hooks::openclaw::{Link, OpenClawConfig};
-use crate::identity::Keys;
 use crate::packaging;
 
 const PING_TIMEOUT: Duration = Duration::from_secs(5);
@@ -31,7 +30,7 @@ pub async fn check(
         }
         return Ok(());
     };
-    let (Some(keys), Some(url)) = (Keys::load(&setting.home.data)?, openclaw.url()) else {
+    let (Some(keys), Some(url)) = (setting.keys().await?, openclaw.url()) else {
         findings.add(
             Mark::Fault,
             PART,

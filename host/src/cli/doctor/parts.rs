@@ -26,7 +26,7 @@ pub async fn check_health(host: &Host, findings: &mut Findings) {
     findings.add(Mark::Fine, "components", format!("{}; {tools} tools.", names.join(", ")));
     let mark = if catalog.disabled.is_empty() { Mark::Note } else { Mark::Fault };
     catalog.faults.iter().for_each(|fault| findings.add(mark, "components", fault));
-    match health::check_audit(host) {
+    match health::check_audit(host).await {
         Ok(()) => findings.add(Mark::Fine, "audit", "The log can be written."),
         Err(error) => findings.add(Mark::Fault, "audit", error),
     }

@@ -1,13 +1,13 @@
 //! Answers the plugin. It takes any status but 200 for a failure.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
 use axum::{Json, Router, body};
 use http::{StatusCode, header};
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -141,7 +141,8 @@ async fn before_call(
     mut arguments: Map<String, Value>,
 ) -> Result<Value, Failure> {
     if let Some(tool) = own_tool(host, name).await {
-        let ticket = host.tickets.issue(Arc::clone(identity), &tool, Instant::now());
+        let tickets = &host.services.state.tickets;
+        let ticket = tickets.issue(&identity.principal, &tool, Timestamp::now()).await?;
         arguments.insert(TICKET.into(), ticket.into());
         return Ok(json!({ "arguments": arguments }));
     }

@@ -65,6 +65,8 @@ fn params(values: &[Value]) -> Vec<sql::Value> {
     let convert = |value: &Value| match value {
         Value::String(text) => text.clone().into(),
         Value::Array(_) => vec![0, 255].into(),
+        Value::Bool(truth) => (*truth).into(),
+        other if other.is_f64() => other.as_f64().into(),
         other => other.as_i64().into(),
     };
     values.iter().map(convert).collect()

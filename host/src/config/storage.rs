@@ -1,0 +1,42 @@
+//! Where state and the audit log are kept, which every command must know.
+
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::{AuditSection, ConfigError, ServerEntry, error, parse_toml, read_text};
+use crate::postgres::Address;
+
+/// The parts of `creel.toml` that say so.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Parts {
+    store: Option<ServerEntry>,
+    audit: AuditSection,
+}
+
+pub struct Storage {
+    /// `None` is the home.
+    pub store: Option<Address>,
+    pub retention: Option<std::time::Duration>,
+}
+
+impl Storage {
+    /// A mistake elsewhere in the file must not keep anyone from revoking a token or reading the log.
+    pub fn load(path: &Path) -> Result<Self, ConfigError> {
+        let text = read_text(path)?.unwrap_or_default();
+        let Parts { store, audit } = match parse_toml(path, &text) {
+            Err(mistake) if text.contains("postgres") => return Err(mistake),
+            parsed => parsed.unwrap_or_default(),
+        };
+        let beside = |file: &str| path.with_file_name("").join(file);
+        let store = store.map(|entry| Address::resolve(&entry, beside)).transpose();
+        let store = store.map_err(|message| ConfigError::Invalid {
+            path: path.into(),
+            line: error::line_of(&text, "store"),
+            key: "store".into(),
+            message,
+        })?;
+        Ok(Self { store, retention: audit.retention })
+    }
+}

@@ -1,0 +1,81 @@
+//! The SQLite file in which a home keeps its quotas and revocations.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rusqlite::Connection;
+
+use crate::files::{FileError, PrivateDir};
+
+const FILE: &str = "state.db";
+const VERSION: u32 = 1;
+
+const SCHEMA: &str = "
+    BEGIN;
+    CREATE TABLE charges (id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL, expires_ms INTEGER);
+    CREATE INDEX charges_by_key ON charges (key, expires_ms);
+    CREATE INDEX charges_by_expiry ON charges (expires_ms);
+    CREATE TABLE revoked_tokens (id TEXT PRIMARY KEY) WITHOUT ROWID;
+    PRAGMA user_version = 1;
+    COMMIT;
+";
+
+/// The page limit, 256 MiB, bounds a policy that invents keys without end.
+const TUNING: &str =
+    "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA max_page_count = 65536;";
+
+/// How long to wait for another process's transaction.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
+
+pub struct Embedded {
+    data: PathBuf,
+    /// Opened when first needed: most callers have neither a quota nor a token.
+    database: Mutex<Option<Connection>>,
+}
+
+impl Embedded {
+    pub fn new(data: &Path) -> Self {
+        Self { data: data.into(), database: Mutex::default() }
+    }
+
+    pub fn with_database<T>(
+        &self,
+        action: impl FnOnce(&mut Connection) -> rusqlite::Result<T>,
+    ) -> Result<T, FileError> {
+        let mut slot = self.database.lock();
+        let database = match &mut *slot {
+            Some(database) => database,
+            None => slot.insert(self.open()?),
+        };
+        action(database).map_err(|error| self.failed(error))
+    }
+
+    fn open(&self) -> Result<Connection, FileError> {
+        let dir = PrivateDir::create(&self.data)?;
+        let _lock = dir.lock()?;
+        // SQLite gives its side files the permissions of this one.
+        dir.append(FILE)?;
+        let open = || {
+            let database = Connection::open(dir.path(FILE))?;
+            database.busy_timeout(BUSY_TIMEOUT)?;
+            database.execute_batch(TUNING)?;
+            let version: u32 =
+                database.pragma_query_value(None, "user_version", |row| row.get(0))?;
+            if version == 0 {
+                database.execute_batch(SCHEMA)?;
+            }
+            Ok((database, version))
+        };
+        match open().map_err(|error| self.failed(error))? {
+            (_, found) if found > VERSION => {
+                Err(FileError::Newer { path: dir.path(FILE), found, known: VERSION })
+            }
+            (database, _) => Ok(database),
+        }
+    }
+
+    fn failed(&self, error: rusqlite::Error) -> FileError {
+        FileError::at(self.data.join(FILE))(std::io::Error::other(error))
+    }
+}

@@ -1,0 +1,87 @@
+//! Tickets, by which an agent's plugin vouches for one call on a connection that all agents share.
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use super::StoreError;
+use super::shelf::{Shelf, Slip};
+use crate::files::Format;
+use crate::identity::Principal;
+use crate::text;
+
+/// Long enough for a person to answer another plugin's prompt about the same call.
+const LIFETIME: SignedDuration = SignedDuration::from_secs(120);
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Ticket {
+    holder: Principal,
+    tool: String,
+    expires: Timestamp,
+}
+
+impl Format for Ticket {
+    const VERSION: u32 = 1;
+}
+
+impl Slip for Ticket {
+    const KIND: &str = "ticket";
+    const MOST_IN_MEMORY: usize = 4096;
+
+    fn expires(&self) -> Timestamp {
+        self.expires
+    }
+}
+
+/// By the digests of their secrets, so that neither timing nor the store reveals one.
+pub struct Tickets(pub(super) Shelf<Ticket>);
+
+impl Tickets {
+    pub async fn issue(
+        &self,
+        holder: &Principal,
+        tool: &str,
+        now: Timestamp,
+    ) -> Result<String, StoreError> {
+        let secret = hex::encode(text::random::<16>());
+        let ticket = Ticket { holder: holder.clone(), tool: tool.into(), expires: now + LIFETIME };
+        self.0.swap(&text::digest(&secret), None, Some(&ticket)).await?;
+        Ok(secret)
+    }
+
+    /// Uses the ticket up, and gives its holder if it is fresh and for this tool.
+    pub async fn redeem(&self, secret: &str, tool: &str) -> Result<Option<Principal>, StoreError> {
+        let name = text::digest(secret);
+        let Some(ticket) = self.0.get(&name).await? else { return Ok(None) };
+        let is_ours = self.0.swap(&name, Some(&ticket), None).await?;
+        Ok((is_ours && ticket.tool == tool).then_some(ticket.holder))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    async fn issue(tickets: &Tickets, ago: SignedDuration) -> String {
+        tickets.issue(&Principal::default(), "tool", Timestamp::now() - ago).await.unwrap()
+    }
+
+    #[tokio::test]
+    async fn a_ticket_holds_until_its_lifetime_is_over() {
+        let tickets = Tickets(Shelf::in_memory());
+        for (ago, holds) in [(LIFETIME / 2, true), (LIFETIME, false)] {
+            let secret = issue(&tickets, ago).await;
+            assert_eq!(tickets.redeem(&secret, "tool").await.unwrap().is_some(), holds);
+        }
+    }
+
+    #[tokio::test]
+    async fn a_full_table_loses_only_its_oldest_ticket() {
+        let tickets = Tickets(Shelf::in_memory());
+        let mut all = vec![issue(&tickets, LIFETIME / 2).await];
+        for _ in 0..Ticket::MOST_IN_MEMORY {
+            all.push(issue(&tickets, SignedDuration::ZERO).await);
+        }
+        assert!(tickets.redeem(&all[0], "tool").await.unwrap().is_none());
+        assert!(tickets.redeem(&all[1], "tool").await.unwrap().is_some());
+    }
+}
