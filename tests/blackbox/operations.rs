@@ -9,9 +9,10 @@ fn metrics_count_calls_swaps_and_the_gateway_and_name_nothing_that_a_caller_chos
     let gateway = Gateway::start();
     let home = Home::with("# none").using(&gateway);
     let (web, bearer) = (Web::start(&home, &[]), home.token(&["--bearer"]));
-    for tool in ["openclaw_cron_list", "openclaw_cron_list", "openclaw_cron_remove", "made_up"] {
+    for tool in ["openclaw_cron_list", "openclaw_cron_list", "made_up"] {
         web.call(&bearer, tool, json!({}));
     }
+    web.call(&bearer, "openclaw_cron_list", json!({ "limit": [] }));
     let page = || web.get_as(&bearer, "/metrics").body;
     for (config, outcome) in [("[broken", "refused"), ("# mended", "applied")] {
         home.configure(config);
@@ -22,9 +23,9 @@ fn metrics_count_calls_swaps_and_the_gateway_and_name_nothing_that_a_caller_chos
         page(),
         &[
             "creel_calls_total{tool=\"openclaw_cron_list\",verdict=\"allow\"} 2\n",
-            "creel_calls_total{tool=\"openclaw_cron_remove\",verdict=\"deny\"} 1\n",
+            "creel_calls_total{tool=\"openclaw_cron_list\",verdict=\"deny\"} 1\n",
             "creel_calls_total{tool=\"(other)\",verdict=\"deny\"} 1\n",
-            "creel_call_duration_seconds_bucket{tool=\"openclaw_cron_list\",le=\"+Inf\"} 2\n",
+            "creel_call_duration_seconds_bucket{tool=\"openclaw_cron_list\",le=\"+Inf\"} 3\n",
             "creel_call_failures_total{code=\"TOOL_NOT_ALLOWED\"} 1\n",
             "creel_gateway_connected{instance=\"default\"} 1\n",
             "creel_calls_in_flight 0\n",

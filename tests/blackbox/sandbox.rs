@@ -127,7 +127,7 @@ fn a_pack_sees_secrets_in_a_reply_only_if_granted_raw() {
 
 #[test]
 fn what_a_pack_prints_goes_to_the_log_as_text_and_its_input_is_empty() {
-    let home = with_rogue("");
+    let home = with_rogue("").env("CREEL_LOG", "text");
     let mut client = home.serve(&[]);
     assert_eq!(client.call("misbehave", json!({ "how": "stdio" })).text(), "None");
     assert_eq!(client.call("misbehave", json!({ "how": "log-flood" })).text(), "done");

@@ -13,8 +13,8 @@ mod rounds;
 mod seal;
 mod server;
 mod sessions;
-mod shortcut;
 mod shared_sessions;
+mod shortcut;
 mod standard_streams;
 pub mod stdio;
 

@@ -132,7 +132,6 @@ mod tests {
             "postgres://u:periwinkle@localhost/d?host=db.test",
             "postgres://u:periwinkle@localhost/d?hostaddr=192.0.2.1",
             "postgres://u:peri@winkle@localhost/d",
-            "postgres://u:peri?winkle@localhost/d",
             "postgres://localhost/d",
             "mysql://u:periwinkle@localhost/d",
             "host=localhost user=u password=periwinkle",

@@ -34,13 +34,18 @@ pub async fn run(setting: &Setting) -> Outcome {
     let host = match setting.start().await {
         Ok((host, _)) => Some(host),
         Err(error) => {
-            findings.add(Mark::Fault, "config", format!("{error} Then run `creel doctor` again."));
+            let part = if matches!(error, super::CliError::Store(_)) { "store" } else { "config" };
+            findings.add(Mark::Fault, part, format!("{error} Then run `creel doctor` again."));
             None
         }
     };
     let set = host.as_ref().map(|host| host.set());
     if let Some(host) = &host {
         parts::check_health(host, &mut findings).await;
+        match super::health::check_store(setting).await {
+            Ok(found) => findings.add(Mark::Fine, "store", found),
+            Err(error) => findings.add(Mark::Fault, "store", error),
+        }
         parts::check_memories(setting, host, &mut findings).await;
         risks::check(&host.set(), &mut findings).await;
     }
