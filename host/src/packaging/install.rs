@@ -177,7 +177,10 @@ impl<'a> Installation<'a> {
             return Ok(());
         };
         // A path in creel.toml is relative to that file, and this one to the working directory.
-        let path = std::path::absolute(answer).map_err(FileError::at(answer))?;
+        let path = match crate::config::is_postgres_url(answer) {
+            true => answer.into(),
+            false => std::path::absolute(answer).map_err(FileError::at(answer))?,
+        };
         let place = ["components", &self.name, "grant", key, &store.name];
         if store.writable {
             let mut table = InlineTable::from_iter([("path", utf8(&path)?)]);
