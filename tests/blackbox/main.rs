@@ -21,6 +21,7 @@ mod memory;
 mod offers;
 mod operations;
 mod packaging;
+mod plant;
 mod plugin;
 mod policy;
 mod policy_tools;

@@ -9,19 +9,24 @@ import { BINARY, newHome } from "./creel.js";
 import { freePort, startGateway, until } from "./gateway.js";
 import { connectPeer } from "./peer.js";
 
-const textOf = ({ content }) =>
+export const textOf = ({ content }) =>
   [content ?? []]
     .flat()
     .map((part) => part.text ?? part)
     .join("\n");
 
-/** `agents` holds each agent's entry in OpenClaw's configuration. */
-export async function startAgents({ toml, agents }) {
+/**
+ * `agents` holds each agent's entry in OpenClaw's configuration. Without it the agents are those
+ * that `connect` writes, after `setUp` has had Creel's command line and the path of creel.toml.
+ */
+export async function startAgents({ toml, agents, setUp }) {
   const env = { ...newHome(toml), OPENCLAW_MOCK: "1" };
   const port = await freePort();
   const url = `http://127.0.0.1:${port}`;
   const creel = (...words) => spawnSync(BINARY, words, { env, cwd: env.HOME, encoding: "utf8" });
+  const tomlPath = join(env.CREEL_HOME, "creel.toml");
   let host, workspace;
+  setUp?.(creel, tomlPath);
 
   async function startHost() {
     const options = { env, cwd: env.HOME, stdio: ["ignore", "ignore", "inherit"] };
@@ -35,13 +40,16 @@ export async function startAgents({ toml, agents }) {
     workspace = join(dirname(path), "workspace");
     mkdirSync(workspace);
     config.gateway.http = { endpoints: { chatCompletions: { enabled: true } } };
-    config.plugins = { allow: ["creel"], slots: { memory: "none" } };
-    config.tools = { toolSearch: false };
-    config.agents.ownership = "explicit";
-    config.agents.defaults.skipBootstrap = true;
-    config.agents.entries = Object.fromEntries(
-      Object.entries(agents).map(([id, entry]) => [id, { workspace, ...entry }]),
-    );
+    config.plugins = { allow: ["creel"] };
+    if (agents) {
+      config.plugins.slots = { memory: "none" };
+      config.tools = { toolSearch: false };
+      config.agents.ownership = "explicit";
+      config.agents.defaults.skipBootstrap = true;
+      config.agents.entries = Object.fromEntries(
+        Object.entries(agents).map(([id, entry]) => [id, { workspace, ...entry }]),
+      );
+    }
     writeFileSync(path, `// The operator's own file.\n${JSON.stringify(config, null, 2)}`);
     env.OPENCLAW_CONFIG_PATH = path;
     const connected = creel("connect", "openclaw", "--url", url);
@@ -88,7 +96,7 @@ export async function startAgents({ toml, agents }) {
     startHost,
     stopHost,
     configPath: env.OPENCLAW_CONFIG_PATH,
-    tomlPath: join(env.CREEL_HOME, "creel.toml"),
+    tomlPath,
     /** A turn in which the model calls one tool. */
     call: (session, tool, args) => turn(session, `Call: ${tool} ${JSON.stringify(args)}`),
     async rpc(method, params) {

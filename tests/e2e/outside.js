@@ -8,7 +8,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 /** The model's reply, unless the last user message holds `Say: "..."` or a line `Call: TOOL {...}`. */
 const USUAL_REPLY = "Nothing to report.";
 
-async function complete(request, response, inputs) {
+async function complete(request, response, inputs, model) {
   const input = await json(request);
   inputs.push(input);
   const { messages } = input;
@@ -24,7 +24,9 @@ async function complete(request, response, inputs) {
     response.write(`data: ${JSON.stringify({ object: "chat.completion.chunk", choices })}\n\n`);
   };
   response.writeHead(200, { "content-type": "text/event-stream" });
-  const [, name, params] = prompt.match(/Call: (\S+) (\{.*\})$/m) ?? [];
+  const [, ...told] = prompt.match(/Call: (\S+) (\{.*\})$/m) ?? [];
+  const chosen = model.script?.(input);
+  const [name, params] = chosen ? [chosen[0], JSON.stringify(chosen[1])] : told;
   if (name) {
     const call = { index: 0, id: `call_${inputs.length}`, type: "function" };
     send({ tool_calls: [{ ...call, function: { name, arguments: params } }] }, "tool_calls");
@@ -41,10 +43,10 @@ async function complete(request, response, inputs) {
 }
 
 export async function startOutside() {
-  const [requests, inputs] = [[], []];
+  const [requests, inputs, model] = [[], [], {}];
   const server = createServer((request, response) => {
     requests.push(request.url);
-    if (request.url === "/v1/chat/completions") return complete(request, response, inputs);
+    if (request.url === "/v1/chat/completions") return complete(request, response, inputs, model);
     const found = request.url.startsWith("/api/v1/search");
     response.writeHead(found ? 200 : 404, { "content-type": "application/json" });
     response.end(JSON.stringify(found ? { results: [] } : { error: "not in the scripted hub" }));
@@ -58,6 +60,8 @@ export async function startOutside() {
     requests,
     /** What the model was sent. */
     inputs,
+    /** Its `script`, if it is given one, turns an input into the next call: `[tool, arguments]`. */
+    model,
     stop: () => server.close().closeAllConnections(),
   };
 }

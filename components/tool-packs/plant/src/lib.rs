@@ -34,6 +34,7 @@ impl Component for Plant {
             Capability::Sql(Store::writable(store::DATABASE.0)),
             Capability::Sql(Store::writable(manuals::DATABASE.0)),
             Capability::Dir(Store::read_only(operator::FOLDER.0)),
+            Capability::Dir(Store::read_only(manuals::folder::FOLDER.0)),
             Capability::Mqtt(telemetry::TOPICS.into()),
         ]
     }

@@ -4,19 +4,24 @@ use std::borrow::Cow;
 
 use encoding_rs::Encoding;
 
-/// Turns a file into text with `\n` for its line ends. A byte order mark overrides `encoding`.
+/// Turns a file into text with plain spaces and line ends. A byte order mark overrides `encoding`.
 pub fn decode(bytes: &[u8], encoding: Option<&str>) -> Result<String, String> {
     let label = encoding.unwrap_or("utf-8");
     let encoding = Encoding::for_label(label.as_bytes()).ok_or_else(|| {
         format!("the encoding {} is unknown. Try gbk or windows-1252", quote(label))
     })?;
     let (text, used, is_damaged) = encoding.decode(bytes);
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let text = text.replace("\r\n", "\n").replace('\r', "\n").replace(['\u{a0}', '\u{202f}'], " ");
+    let line = |at: usize| text[..at].matches('\n').count() + 1;
     match text.find(|c| c == '\0' || is_damaged && c == char::REPLACEMENT_CHARACTER) {
         None => Ok(text),
+        Some(at) if text[at..].starts_with('\0') => Err(format!(
+            "line {} holds a NUL character. Remove it or, if the file is a workbook, save it as UTF-8 text",
+            line(at)
+        )),
         Some(at) => Err(format!(
             "line {} is not {} text. Save the file as UTF-8 text, or give its `encoding`, such as gbk or windows-1252",
-            text[..at].matches('\n').count() + 1,
+            line(at),
             used.name(),
         )),
     }
@@ -37,7 +42,7 @@ pub fn is_label(text: &str, longest: usize) -> bool {
 
 /// Lower-case letters and digits alone, so that `Device ID` is `device_id`.
 pub fn squeeze(text: &str) -> String {
-    text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    plain(text).chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
 /// Makes full-width forms and odd spaces plain, and drops what is invisible.

@@ -1,13 +1,16 @@
 //! `plant_import_manuals`.
 
+use creel_sdk::dirs::Dir;
 use creel_sdk::{Failure, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::library;
-use crate::operator::FOLDER;
 use crate::text;
+
+/// Apart from the CSV files, as a table saved as `.txt` would put withheld fields before the agent.
+pub const FOLDER: Dir = Dir("manuals");
 
 const EXTENSIONS: [&str; 3] = ["md", "markdown", "txt"];
 const LARGEST_MANUAL: usize = 4 << 20;
@@ -15,7 +18,7 @@ const LARGEST_MANUAL: usize = 4 << 20;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Arguments {
-    /// A file or a folder in the `import` folder. By default, all of it.
+    /// A file or a folder in the `manuals` folder. By default, all of it.
     path: Option<String>,
     /// Such as gbk or windows-1252. By default, UTF-8 or what a byte order mark says.
     encoding: Option<String>,

@@ -13,6 +13,8 @@ const PREAMBLE_LINES: usize = 20;
 const MODEL_KEYS: [&str; 7] =
     ["model", "models", "devicemodel", "devicemodels", "型号", "适用型号", "设备型号"];
 
+const ANY_MODEL: [&str; 7] = ["", "all", "any", "allmodels", "全部", "所有", "通用"];
+
 #[derive(Debug, PartialEq)]
 pub struct Manual {
     pub title: String,
@@ -40,6 +42,7 @@ impl Manual {
     pub fn parse(file: &str, text: &str) -> Self {
         let name = file.rsplit('/').next().unwrap_or(file);
         let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
+        let text = text.lines().map(str::trim_end).collect::<Vec<_>>().join("\n");
         let (front, body) = split_front_matter(text.trim_start_matches('\n'));
         let mut blocks = if extension.eq_ignore_ascii_case("txt") {
             plain_blocks(body)
@@ -61,7 +64,7 @@ impl Manual {
             models.split([',', ';', '、']).map(|it| it.trim_matches(|c| " []\"'*`.".contains(c)));
         Self {
             title: title.unwrap_or_else(|| one_line(stem)),
-            models: models.filter(|model| !model.is_empty()).map(Into::into).collect(),
+            models: models.filter(|model| !ANY_MODEL.contains(&&*text::squeeze(model))).map(Into::into).collect(),
             fragments: fragments(&blocks),
         }
     }
@@ -88,7 +91,7 @@ fn setting(lines: &str, keys: &[&str]) -> Option<String> {
     Some(if value.is_empty() { items.collect::<Vec<_>>().join(",") } else { value.into() })
 }
 
-/// The first heading is the title if it outranks all the others.
+/// The first heading is the title if it is unnumbered, and no other such heading is as high.
 fn take_title(blocks: &mut Vec<Block>) -> Option<String> {
     let mut headings = blocks.iter().enumerate().filter_map(|(at, block)| match block {
         Block::Heading(level, text) => Some((at, *level, text.clone())),
@@ -233,6 +236,15 @@ mod tests {
         }
         let (title, models, found) = outline("a.md", &format!("# Pumps\n**Models:** P-1\n{body}"));
         assert_eq!((&*title, &*models[0], &*found[1]), ("Pumps", "P-1", fragments[0]));
+    }
+
+    #[test]
+    fn a_manual_as_it_is_pasted_from_a_page_reads_like_a_clean_one() {
+        let clean = "# Fans\nModels: all\n## Belts\nThey slip\nand squeal.\n";
+        let pasted = clean.replace(' ', "\u{a0}").replace('\n', " \r\n");
+        let pasted = text::decode(pasted.as_bytes(), None).unwrap();
+        assert_eq!(outline("a.md", &pasted), outline("a.md", clean));
+        assert_eq!(outline("a.md", clean).1, [""; 0]);
     }
 
     #[test]

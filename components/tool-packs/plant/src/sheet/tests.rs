@@ -54,7 +54,7 @@ fn a_file_as_spreadsheets_save_it_reads_like_the_clean_one() {
         format!("\u{feff}{}", CLEAN.replace('\n', "\r\n")),
         CLEAN.replace('\n', "\r"),
         CLEAN.replace(',', "\t"),
-        CLEAN.replace(',', " , "),
+        CLEAN.replace(',', " ,\u{a0}"),
         CLEAN.replace('\n', ",,\n,,,,,\n\n"),
         format!("sep=;\n{}", CLEAN.replace(',', ";").replace('.', ",")),
         format!("\"Pump house, 5\" line\n\nDevice,P-1\n{CLEAN}"),
@@ -172,6 +172,7 @@ fn a_header_that_cannot_be_trusted_is_refused() {
 fn another_encoding_must_be_named() {
     let file = encoding_rs::GBK.encode("device,model\nA,离心泵").0;
     assert_refused(cells(Kind::Devices, &file, &Options::default()), "line 2 is not UTF-8");
+    assert_refused(readings(b"PK\x03\x04\x14\0"), "line 1 holds a NUL character");
     let gbk = Options { encoding: Some("gbk".into()), ..Options::default() };
     assert_eq!(cells(Kind::Devices, &file, &gbk).unwrap()[0][1], Cell::Text("离心泵".into()));
 }
@@ -183,7 +184,7 @@ fn a_work_order_has_a_date_or_a_time_with_its_zone_and_one_of_two_states() {
         cells(Kind::WorkOrders, file, &Options::default()).map(|rows| rows[0][1..].to_vec())
     };
     let text = |cells: [&str; 3]| Ok(cells.map(|it| Cell::Text(it.into())).to_vec());
-    assert_eq!(order("Done,2026-03-02 00:00:00"), text(["007", "closed", "2026-03-02"]));
+    assert_eq!(order("Ｄｏｎｅ,2026-03-02\u{a0}00:00:00"), text(["007", "closed", "2026-03-02"]));
     assert_eq!(order("OPEN,2026-03-02 09:00+08"), text(["007", "open", "2026-03-02T01:00:00Z"]));
     assert_refused(order("open,2026-03-02 09:00"), "no time zone");
     assert_refused(order("maybe,"), "neither open nor closed");
