@@ -11,6 +11,7 @@ mod memory;
 mod report;
 mod server;
 mod subject;
+mod window;
 
 fn main() {
     let benchmarks: [(&str, fn()); _] = [
@@ -20,6 +21,7 @@ fn main() {
         ("launch", launch::run),
         ("gateway", gateway::run),
         ("memory", memory::run),
+        ("window", window::run),
     ];
     let wanted: Vec<_> = std::env::args().skip(1).collect();
     for (name, run) in benchmarks {

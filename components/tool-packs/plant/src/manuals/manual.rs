@@ -64,7 +64,10 @@ impl Manual {
             models.split([',', ';', '、']).map(|it| it.trim_matches(|c| " []\"'*`.".contains(c)));
         Self {
             title: title.unwrap_or_else(|| one_line(stem)),
-            models: models.filter(|model| !ANY_MODEL.contains(&&*text::squeeze(model))).map(Into::into).collect(),
+            models: models
+                .filter(|model| !ANY_MODEL.contains(&&*text::squeeze(model)))
+                .map(Into::into)
+                .collect(),
             fragments: fragments(&blocks),
         }
     }
