@@ -207,3 +207,13 @@ test("with the plugin disabled, no tool returns data", async () => {
   await until("a call without a ticket", async () => /fresh ticket/.test((await search()).result));
   for (const answer of await tryEveryTool(fresh())) assert.match(answer, /needs a fresh ticket/);
 });
+
+test("an assistant that was there before keeps its workspace, and stays the default", async () => {
+  const config = world.gateway.config();
+  delete config.agents.ownership;
+  world.gateway.writeConfig({ ...config, agents: { ...config.agents, entries: { main: {} } } });
+  assert.equal(world.creel("connect", "openclaw").status, 0);
+  const agents = JSON.parse((await world.gateway.cli("agents", "list", "--json")).stdout);
+  assert.deepEqual(pluck(agents, "id"), ["main", "ops-analyst", "readonly-summarizer"]);
+  holds(agents[0], { isDefault: true, workspace: world.workspace });
+});
