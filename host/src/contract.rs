@@ -15,6 +15,8 @@ mod generated {
                 include creel:plugin/prompts-role@0.1.0;
                 include creel:plugin/resources-role@0.1.0;
                 include creel:plugin/completion-role@0.1.0;
+                include creel:plugin/skills-role@0.1.0;
+                include creel:plugin/subscriber-role@0.1.0;
             }
         ",
         imports: {
@@ -35,7 +37,7 @@ pub use generated::creel::plugin::{
     context, counters, elicitation, gateway, gateway_admin, grants, sql, types,
 };
 pub use generated::exports::creel::plugin::{
-    completion, component, memory_hooks, policy, prompts, resources, tools,
+    completion, component, memory_hooks, policy, prompts, resources, skills, subscriber, tools,
 };
 
 impl Failure {

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use url::Url;
 use wildmatch::WildMatch;
 
+use super::mqtt::Subscription;
 use super::provisions::{Origin, Place, Provisions};
 use super::sql::Engine;
 use crate::config::GrantEntry;
@@ -25,6 +26,8 @@ pub struct Grant {
     dirs: Stores,
     env: Both<Vec<String>>,
     sql: Stores<Engine>,
+    /// There if a broker is granted, though none of the topics may have been asked for.
+    pub mqtt: Option<Subscription>,
 }
 
 #[derive(Debug, Default)]
@@ -128,6 +131,7 @@ impl Grant {
         grant.dirs.granted = provisions.dirs;
         grant.env.granted.clone_from(&granted.env);
         grant.sql.granted = provisions.databases;
+        let mut topics = Vec::new();
         for capability in asked {
             match capability {
                 Capability::Gateway(pattern) => grant.gateway.asked.push(WildMatch::new(pattern)),
@@ -144,9 +148,10 @@ impl Grant {
                 Capability::Dir(store) => grant.dirs.asked.push(store.clone()),
                 Capability::Env(name) => grant.env.asked.push(name.clone()),
                 Capability::Sql(store) => grant.sql.asked.push(store.clone()),
-                Capability::Mqtt(_) => {}
+                Capability::Mqtt(filter) => topics.push(filter.clone()),
             }
         }
+        grant.mqtt = provisions.broker.map(|broker| broker.subscription(&topics));
         grant
     }
 

@@ -10,6 +10,7 @@ mod gateway_admin;
 mod grant;
 mod grants;
 mod http;
+pub mod mqtt;
 mod own_files;
 mod postgres;
 mod provisions;

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use crate::config::{self, Config, Home};
 
 /// What Creel keeps in its data directory. Each may be a link to somewhere else.
-const OWN_DATA: [&str; 6] =
-    ["approvals", "audit", "credentials.json", "keys.json", "publisher.json", "state.db"];
+const OWN_DATA: [&str; 7] =
+    ["approvals", "audit", "credentials.json", "keys.json", "mqtt", "publisher.json", "state.db"];
 
 /// A file directly in the home is Creel's unless it is named like a database.
 const DATABASE_EXTENSIONS: [&str; 3] = ["db", "sqlite", "sqlite3"];
@@ -54,9 +54,13 @@ impl OwnFiles {
     pub fn locate(config: &Config, home: &Home, components: Vec<PathBuf>) -> Self {
         let data = OWN_DATA.map(|name| home.data.join(name));
         let in_working_directory = std::path::absolute(".env").ok().filter(|file| file.is_file());
+        let brokers = config.components.values().flat_map(|entry| &entry.grant.mqtt);
+        let client_keys =
+            brokers.filter_map(|entry| Some(config.resolve(entry.key_file.as_ref()?)));
         let private = [config.path.clone(), home.config.join(".env"), home.cache.clone()]
             .into_iter()
             .chain(data)
+            .chain(client_keys)
             .chain(config::predecessor_directories().into_iter().filter(|dir| dir.exists()))
             .chain(in_working_directory)
             .chain(std::env::var_os("OPENCLAW_ENV_FILE").map(PathBuf::from));

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use http::{HeaderName, HeaderValue, Method};
 use url::{Host, Url};
 
+use super::mqtt::Broker;
 use super::own_files::{self, OwnFiles};
 use super::postgres::Remote;
 use super::sql::Engine;
@@ -18,6 +19,7 @@ use crate::text;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Provisions {
     pub(super) origins: Vec<Origin>,
+    pub(super) broker: Option<Broker>,
     pub(super) dirs: Vec<Place>,
     pub(super) databases: Vec<Place<Engine>>,
 }
@@ -57,6 +59,11 @@ impl Provisions {
         }
         let source = format!("http credentials of {component}");
         secrets::hold(&source, credentials.iter().map(Secret::expose));
+
+        provisions.broker =
+            grant.mqtt.as_ref().map(|it| Broker::resolve(config, it)).transpose()?;
+        let password = provisions.broker.iter().flat_map(|broker| &broker.password);
+        secrets::hold(&format!("mqtt password of {component}"), password.map(Secret::expose));
 
         for name in &grant.env {
             check_variable(config, name).map_err(at("env".into()))?;
@@ -125,14 +132,25 @@ fn parse_origin(text: &str) -> Result<String, String> {
 }
 
 fn credential_of(entry: &OriginEntry) -> Result<Option<Secret>, String> {
-    let secret = match (&entry.value, &entry.value_env) {
-        (None, None) if entry.header.is_none() && entry.prefix.is_none() => return Ok(None),
+    match (&entry.value, &entry.value_env) {
+        (None, None) if entry.header.is_none() && entry.prefix.is_none() => Ok(None),
+        (value, variable) => credential("value", value.as_ref(), variable.as_deref()).map(Some),
+    }
+}
+
+/// A credential that is written under `key`, or in the variable that is named under `key-env`.
+pub(super) fn credential(
+    key: &str,
+    value: Option<&Secret>,
+    variable: Option<&str>,
+) -> Result<Secret, String> {
+    let secret = match (value, variable) {
         (Some(value), None) => Secret::from(value.expose().trim()),
         (None, Some(name)) => config::credential_from(name)?,
-        _ => return Err("a credential needs either `value` or `value-env`".into()),
+        _ => return Err(format!("a credential needs either `{key}` or `{key}-env`")),
     };
     secrets::require_maskable(secret.expose())?;
-    Ok(Some(secret))
+    Ok(secret)
 }
 
 fn check_variable(config: &Config, name: &str) -> Result<(), String> {
@@ -144,8 +162,9 @@ fn check_variable(config: &Config, name: &str) -> Result<(), String> {
     let in_headers = grants().flat_map(|grant| &grant.http).map(|entry| &entry.value_env);
     let passwords = grants().flat_map(|grant| grant.sql.values()).map(|entry| &entry.password_env);
     let of_store = config.store.iter().map(|entry| &entry.password_env);
-    if in_headers.chain(passwords).chain(of_store).flatten().any(|it| it.eq_ignore_ascii_case(name))
-    {
+    let of_brokers = grants().flat_map(|grant| &grant.mqtt).map(|entry| &entry.password_env);
+    let mut held = in_headers.chain(passwords).chain(of_store).chain(of_brokers).flatten();
+    if held.any(|it| it.eq_ignore_ascii_case(name)) {
         return Err(format!(
             "{name} holds a credential that Creel adds to requests, and no component sees it. Remove it here"
         ));

@@ -53,6 +53,11 @@ async fn examine(
     );
     errors.extend(check_audit(&host).await.err().map(|error| error.to_string()));
     report["store"] = check_store(setting).await?.into();
+    let ingests = host.ingest_status().await;
+    errors.extend(ingests.iter().filter_map(|ingest| {
+        Some(format!("`{}` stores no messages. {}", ingest.component, ingest.problem.as_ref()?))
+    }));
+    report["mqtt"] = json!(ingests);
     report["gateway"] = check_gateway(&host, errors).await?;
     Ok(())
 }

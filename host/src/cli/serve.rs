@@ -26,6 +26,7 @@ pub fn run(setting: &Setting, options: &Serve) -> Outcome {
         let (host, identity) = setting.start().await?;
         let stop = stop_signal()?;
         tokio::spawn(Arc::clone(&host).watch(Arc::clone(&identity)));
+        tokio::spawn(Arc::clone(&host).ingest());
         if http {
             let address = options
                 .http_host

@@ -83,6 +83,33 @@ impl<'de> Deserialize<'de> for ServerEntry {
     }
 }
 
+/// An MQTT broker, and the topics there that a component may hear.
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct BrokerEntry {
+    /// `mqtts://HOST:PORT`, or `mqtt://HOST:PORT` on loopback and Tailscale.
+    pub broker: String,
+    /// Topic filters, such as `iot/+/telemetry`.
+    pub topics: Vec<String>,
+    /// The name to log in with.
+    pub username: Option<String>,
+    /// The password itself. `password-env` keeps it out of this file.
+    pub password: Option<Secret>,
+    /// The environment variable that holds the password.
+    pub password_env: Option<String>,
+    /// The authorities to trust in place of the system's, in PEM.
+    pub ca_file: Option<String>,
+    /// The client's certificate, in PEM.
+    pub cert_file: Option<String>,
+    /// The key of that certificate, in PEM.
+    pub key_file: Option<String>,
+    /// The name of the session at the broker. The default is made once, and kept with the data.
+    pub client_id: Option<String>,
+    /// Allows `mqtt://` to any host.
+    #[serde(default)]
+    pub allow_plain: bool,
+}
+
 impl<'de> Deserialize<'de> for OriginEntry {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         read_long_form(deserializer, "origin", Self::deserialize)

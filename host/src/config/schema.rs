@@ -8,7 +8,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use wildmatch::WildMatch;
 
-use super::{DatabaseEntry, OriginEntry, Publisher, ServerEntry, StoreEntry};
+use super::{BrokerEntry, DatabaseEntry, OriginEntry, Publisher, ServerEntry, StoreEntry};
 use crate::contract::Effect;
 use crate::text::served_name;
 
@@ -56,6 +56,8 @@ pub struct GrantEntry {
     pub dirs: BTreeMap<String, StoreEntry>,
     pub env: Vec<String>,
     pub sql: BTreeMap<String, DatabaseEntry>,
+    /// The broker and the topics that it may hear.
+    pub mqtt: Option<BrokerEntry>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq)]

@@ -24,9 +24,9 @@ pub fn check(text: &str, plain_hosts: &[String]) -> Result<Url, GatewayError> {
 }
 
 /// A Tailscale name is not enough, as it can resolve to a public relay.
-fn is_loopback_or_tailscale(host: &Host<&str>) -> bool {
+pub fn is_loopback_or_tailscale(host: &Host<impl AsRef<str>>) -> bool {
     match host {
-        Host::Domain(name) => *name == "localhost",
+        Host::Domain(name) => name.as_ref() == "localhost",
         Host::Ipv4(ip) => {
             ip.is_loopback()
                 || (Ipv4Addr::new(100, 64, 0, 0)..Ipv4Addr::new(100, 128, 0, 0)).contains(ip)

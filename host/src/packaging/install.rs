@@ -130,7 +130,10 @@ impl<'a> Installation<'a> {
             match form {
                 Form::Switch => self.file.set(&path, true),
                 Form::Item(item) => self.file.push(&path, item),
-                Form::AnyOrigin | Form::Store(_) | Form::Unsupported => {}
+                Form::Topic(filter) if self.file.get(&path).is_some() => {
+                    self.file.push(&[&path[..], &["topics"]].concat(), filter);
+                }
+                Form::AnyOrigin | Form::Store(_) | Form::Topic(_) => {}
             }
         }
     }
@@ -155,7 +158,7 @@ impl<'a> Installation<'a> {
             let (key, form) = request.grant();
             let granted = self.file.get(&["components", &self.name, "grant", key]);
             match form {
-                Form::AnyOrigin => granted.is_none(),
+                Form::AnyOrigin | Form::Topic(_) => granted.is_none(),
                 Form::Store(store) => {
                     granted.and_then(|all| all.get(&store.name)).is_none_or(|it| {
                         store.writable && it.get("writable").and_then(Item::as_bool) != Some(true)
@@ -172,6 +175,15 @@ impl<'a> Installation<'a> {
         let requests = Request::all(self.manifest());
         let request = requests.iter().find(|it| it.blank().is_some_and(|(key, _)| key == blank));
         let (key, form) = request.ok_or_else(|| PackagingError::NotOpen(blank.into()))?.grant();
+        if let Form::Topic(_) = form {
+            self.file.set(&["components", &self.name, "grant", key, "broker"], answer);
+            for request in &requests {
+                if let (_, Form::Topic(filter)) = request.grant() {
+                    self.file.push(&["components", &self.name, "grant", key, "topics"], filter);
+                }
+            }
+            return Ok(());
+        }
         let Form::Store(store) = form else {
             self.file.push(&["components", &self.name, "grant", key], answer);
             return Ok(());

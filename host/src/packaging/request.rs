@@ -31,8 +31,8 @@ pub enum Form<'a> {
     AnyOrigin,
     /// `key = { name = "path" }`, for a path that the operator chooses.
     Store(&'a Store),
-    /// This Creel cannot grant it.
-    Unsupported,
+    /// `key = { broker = "url", topics = ["filter"] }`, for a broker that the operator chooses.
+    Topic(&'a str),
 }
 
 impl Request {
@@ -51,7 +51,7 @@ impl Request {
             Capability::Dir(store) => ("dirs", Form::Store(store)),
             Capability::Env(name) => ("env", Form::Item(name)),
             Capability::Sql(store) => ("sql", Form::Store(store)),
-            Capability::Mqtt(_) => ("mqtt", Form::Unsupported),
+            Capability::Mqtt(filter) => ("mqtt", Form::Topic(filter)),
             Capability::Counters => ("counters", Form::Switch),
         }
     }
@@ -61,6 +61,7 @@ impl Request {
         match self.grant() {
             (key, Form::AnyOrigin) => Some((key.into(), "ORIGIN")),
             (key, Form::Store(store)) => Some((format!("{key}.{}", store.name), "PATH")),
+            (key, Form::Topic(_)) => Some((format!("{key}.broker"), "URL")),
             _ => None,
         }
     }
@@ -95,7 +96,7 @@ impl fmt::Display for Request {
             Capability::Sql(store) => {
                 format!("{} a database that you choose, as `{}`", access(store), store.name)
             }
-            Capability::Mqtt(topics) => format!("hear `{topics}`, which this Creel cannot grant"),
+            Capability::Mqtt(topics) => format!("hear `{topics}` from a broker that you choose"),
             Capability::Counters => "keep counts".into(),
         };
         write!(f, "{}: {words}", self.grant().0)

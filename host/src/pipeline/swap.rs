@@ -60,7 +60,7 @@ impl Host {
         });
     }
 
-    fn report(&self, fault: &str) {
+    pub(super) fn report(&self, fault: &str) {
         tracing::warn!("{fault}");
         self.audit.note(&Record::saying(Event::Fault, &crate::secrets::mask(fault)));
     }

@@ -216,6 +216,11 @@ impl Set {
                 .iter()
                 .map(|complaint| format!("In the component `{name}`, {complaint}.")),
         );
+        if component.grant.mqtt.is_some() && component.subscription().is_none() {
+            catalog.faults.push(format!(
+                "The component `{name}` hears nothing from its broker: it is no subscriber, or asks for none of `grant.mqtt.topics`. `creel inspect` shows what it asks for."
+            ));
+        }
         if self.config.policy.shadow.as_ref() == Some(name) {
             match self.check_policy(&component, &Identity::of_profile("")).await {
                 Ok(()) => catalog.shadow = Some(Arc::clone(&component)),

@@ -10,6 +10,7 @@ use super::clock::Budget;
 use super::instance::{Code, Instance};
 use super::source::Source;
 use super::{Fault, LoadError, Offer, Runtime, require_component, schema, signature};
+use crate::capabilities::mqtt::Subscription;
 use crate::capabilities::{Grant, Provisions};
 use crate::config::{self, ComponentEntry};
 use crate::contract::component::Description;
@@ -33,6 +34,8 @@ pub struct Manifest {
     pub description: Description,
     pub is_policy: bool,
     pub is_memory: bool,
+    pub has_skills: bool,
+    pub is_subscriber: bool,
     /// The bytes of memory that an instance holds before its first call.
     pub idle_memory: u64,
     /// The tools that can be served, under their served names.
@@ -114,6 +117,11 @@ impl Component {
 
     pub fn digest(&self) -> &str {
         &self.program.digest
+    }
+
+    /// What it hears from its broker, if anything.
+    pub fn subscription(&self) -> Option<&Subscription> {
+        self.grant.mqtt.as_ref().filter(|it| self.manifest.is_subscriber && !it.filters.is_empty())
     }
 }
 
@@ -219,12 +227,16 @@ impl Program {
             prompts,
             resources,
             completion,
+            skills,
+            subscriber,
         } = instance;
         let description = self.run(budget, component.call_describe(&mut store)).await?;
         let mut manifest = Manifest {
             description,
             is_policy: policy.is_some(),
             is_memory: memory_hooks.is_some(),
+            has_skills: skills.is_some(),
+            is_subscriber: subscriber.is_some(),
             idle_memory,
             tools: Vec::new(),
             offers: Vec::new(),

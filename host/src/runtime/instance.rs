@@ -12,7 +12,8 @@ use super::{LoadError, Runtime};
 use crate::capabilities::{Grant, Sandbox};
 use crate::config::Limits;
 use crate::contract::{
-    Caller, Effect, completion, component, memory_hooks, policy, prompts, resources, tools,
+    Caller, Effect, completion, component, memory_hooks, policy, prompts, resources, skills,
+    subscriber, tools,
 };
 
 const CONTRACT_VERSION: &str = "0.1.0";
@@ -30,6 +31,8 @@ pub struct Code {
     prompts: Option<prompts::GuestIndices>,
     resources: Option<resources::GuestIndices>,
     completion: Option<completion::GuestIndices>,
+    skills: Option<skills::GuestIndices>,
+    subscriber: Option<subscriber::GuestIndices>,
 }
 
 impl Code {
@@ -51,26 +54,23 @@ impl Code {
         }
         let link = || {
             let linked = runtime.linker().instantiate_pre(compiled)?;
+            macro_rules! role {
+                ($role:ident, $name:literal) => {
+                    exports(concat!("creel:plugin/", $name))
+                        .then(|| $role::GuestIndices::new(&linked))
+                        .transpose()?
+                };
+            }
             Ok(Self {
                 component: component::GuestIndices::new(&linked)?,
-                tools: exports("creel:plugin/tools")
-                    .then(|| tools::GuestIndices::new(&linked))
-                    .transpose()?,
-                policy: exports("creel:plugin/policy")
-                    .then(|| policy::GuestIndices::new(&linked))
-                    .transpose()?,
-                memory_hooks: exports("creel:plugin/memory-hooks")
-                    .then(|| memory_hooks::GuestIndices::new(&linked))
-                    .transpose()?,
-                prompts: exports("creel:plugin/prompts")
-                    .then(|| prompts::GuestIndices::new(&linked))
-                    .transpose()?,
-                resources: exports("creel:plugin/resources")
-                    .then(|| resources::GuestIndices::new(&linked))
-                    .transpose()?,
-                completion: exports("creel:plugin/completion")
-                    .then(|| completion::GuestIndices::new(&linked))
-                    .transpose()?,
+                tools: role!(tools, "tools"),
+                policy: role!(policy, "policy"),
+                memory_hooks: role!(memory_hooks, "memory-hooks"),
+                prompts: role!(prompts, "prompts"),
+                resources: role!(resources, "resources"),
+                completion: role!(completion, "completion"),
+                skills: role!(skills, "skills"),
+                subscriber: role!(subscriber, "subscriber"),
                 linked,
             })
         };
@@ -115,6 +115,8 @@ pub struct Instance {
     pub prompts: Option<prompts::Guest>,
     pub resources: Option<resources::Guest>,
     pub completion: Option<completion::Guest>,
+    pub skills: Option<skills::Guest>,
+    pub subscriber: Option<subscriber::Guest>,
 }
 
 impl Instance {
@@ -150,36 +152,25 @@ impl Instance {
         mut store: Store<Guest>,
         instance: &wasmtime::component::Instance,
     ) -> wasmtime::Result<Self> {
-        Ok(Self {
-            component: code.component.load(&mut store, instance)?,
-            tools: code.tools.as_ref().map(|tools| tools.load(&mut store, instance)).transpose()?,
-            policy: code
-                .policy
-                .as_ref()
-                .map(|policy| policy.load(&mut store, instance))
-                .transpose()?,
-            memory_hooks: code
-                .memory_hooks
-                .as_ref()
-                .map(|hooks| hooks.load(&mut store, instance))
-                .transpose()?,
-            prompts: code
-                .prompts
-                .as_ref()
-                .map(|role| role.load(&mut store, instance))
-                .transpose()?,
-            resources: code
-                .resources
-                .as_ref()
-                .map(|role| role.load(&mut store, instance))
-                .transpose()?,
-            completion: code
-                .completion
-                .as_ref()
-                .map(|role| role.load(&mut store, instance))
-                .transpose()?,
-            store,
-        })
+        macro_rules! with_roles {
+            ($($role:ident),*) => {
+                Self {
+                    component: code.component.load(&mut store, instance)?,
+                    $($role: code.$role.as_ref().map(|it| it.load(&mut store, instance)).transpose()?,)*
+                    store,
+                }
+            };
+        }
+        Ok(with_roles!(
+            tools,
+            policy,
+            memory_hooks,
+            prompts,
+            resources,
+            completion,
+            skills,
+            subscriber
+        ))
     }
 
     pub fn memory_used(&self) -> u64 {

@@ -11,6 +11,7 @@ use super::{Component, Fault, Set, Tool};
 use crate::capabilities::{Charging, Residue, Terms};
 use crate::config::{self, Profile};
 use crate::contract::policy::{Call, Decision, Outcome, Redaction, Request, Revision};
+use crate::contract::subscriber::Message;
 use crate::contract::{Code, Content, Document, Effect, Failure, Output};
 use crate::identity::Identity;
 
@@ -149,6 +150,21 @@ impl Set {
             let message = format!("It did not answer within {timeout:?}.");
             Ok(Err(Failure::new(Code::LimitExceeded, message)))
         })
+    }
+
+    /// Hands a subscriber a batch. No tool is running, so it cannot reach a gateway.
+    pub async fn deliver(
+        &self,
+        component: &Arc<Component>,
+        identity: &Identity,
+        messages: &[Message],
+        residue: &mut Residue,
+    ) -> Result<Result<(), Failure>, Fault> {
+        let terms = Terms { effect: Effect::Write, ..Terms::NONE };
+        let role = Role::of_tools(component, terms.effect);
+        let owner = Owner { component, role, caller: &identity.key };
+        let budget = component.program.hook_budget();
+        invoke!(self, owner, identity, budget, terms, residue, subscriber.call_deliver(messages))
     }
 
     /// Gives the answer of a prompt, a resource or a completion the shape of a tool's.

@@ -1,0 +1,218 @@
+//! The operator's grant of a broker, checked and resolved.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::{ClientConfig, RootCertStore};
+use url::{Host, Url};
+
+use super::filter;
+use crate::capabilities::provisions::credential;
+use crate::config::{BrokerEntry, Config};
+use crate::contract::ConfigError;
+use crate::gateway::is_loopback_or_tailscale;
+use crate::secrets::Secret;
+use crate::text;
+
+const PLAIN_PORT: u16 = 1883;
+const TLS_PORT: u16 = 8883;
+
+/// Bounds a user name, a password and a client id, well within what a packet can carry.
+const LONGEST_STRING: usize = 16 << 10;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Broker {
+    /// Holds no credential.
+    pub url: String,
+    pub(super) host: String,
+    pub(super) port: u16,
+    pub(super) tls: Option<Tls>,
+    pub(super) username: Option<String>,
+    pub password: Option<Secret>,
+    pub(super) client_id: Option<String>,
+    topics: Vec<String>,
+}
+
+/// The files are read for each connection, so that a renewed certificate is taken up.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Tls {
+    authorities: Option<PathBuf>,
+    certificate_and_key: Option<(PathBuf, PathBuf)>,
+}
+
+/// A broker, and the topics there that a component both asked for and was granted.
+#[derive(Clone, Debug)]
+pub struct Subscription {
+    pub broker: Broker,
+    pub filters: Vec<String>,
+}
+
+fn mistake(key: &str, message: impl Into<String>) -> ConfigError {
+    ConfigError { key: format!("mqtt.{key}"), message: message.into() }
+}
+
+impl Broker {
+    pub fn resolve(config: &Config, entry: &BrokerEntry) -> Result<Self, ConfigError> {
+        let (host, port, is_tls) =
+            parse_url(&entry.broker, entry.allow_plain).map_err(|why| mistake("broker", why))?;
+        if entry.topics.is_empty() || !entry.topics.iter().all(|it| filter::is_valid(it)) {
+            let message = "expected topic filters such as \"iot/+/telemetry\", with `+` only as a whole level, `#` only as the last, and no `$share/`";
+            return Err(mistake("topics", message));
+        }
+        let password = match (&entry.password, &entry.password_env) {
+            (None, None) => None,
+            (value, variable) => Some(
+                credential("password", value.as_ref(), variable.as_deref())
+                    .map_err(|why| mistake("password", why))?,
+            ),
+        };
+        let strings = [
+            ("username", entry.username.as_deref()),
+            ("password", password.as_ref().map(Secret::expose)),
+            ("client-id", entry.client_id.as_deref()),
+        ];
+        for (key, value) in strings {
+            if value.is_some_and(|value| !(1..=LONGEST_STRING).contains(&value.len())) {
+                return Err(mistake(key, format!("expected 1 to {LONGEST_STRING} bytes")));
+            }
+        }
+        Ok(Self {
+            url: entry.broker.clone(),
+            host,
+            port,
+            tls: Tls::resolve(config, entry, is_tls)?,
+            username: entry.username.clone(),
+            password,
+            client_id: entry.client_id.clone(),
+            topics: entry.topics.clone(),
+        })
+    }
+
+    pub fn subscription(&self, asked: &[String]) -> Subscription {
+        let asked = asked.iter().filter(|asked| filter::is_valid(asked));
+        let mut filters: Vec<_> = asked
+            .flat_map(|asked| self.topics.iter().filter_map(|it| filter::intersect(asked, it)))
+            .collect();
+        filters.sort();
+        filters.dedup();
+        Subscription { broker: self.clone(), filters }
+    }
+}
+
+impl Subscription {
+    pub fn covers(&self, topic: &str) -> bool {
+        self.filters.iter().any(|filter| filter::matches(filter, topic))
+    }
+}
+
+/// The host, the port, and whether to use TLS.
+fn parse_url(text: &str, allow_plain: bool) -> Result<(String, u16, bool), &'static str> {
+    const EXPECTED: &str =
+        "expected \"mqtts://HOST:PORT\" or \"mqtt://HOST:PORT\", with no path, user or password";
+    let is_bare = |url: &Url| matches!(url.path(), "" | "/") && !text.contains(['@', '?', '#']);
+    let url = Url::parse(text).ok().filter(is_bare).ok_or(EXPECTED)?;
+    // `Url` leaves the host of an unfamiliar scheme as text.
+    let host = url.host_str().and_then(|host| Host::parse(host).ok()).ok_or(EXPECTED)?;
+    let (usual_port, is_tls) = match url.scheme() {
+        "mqtts" => (TLS_PORT, true),
+        "mqtt" if allow_plain || is_loopback_or_tailscale(&host) => (PLAIN_PORT, false),
+        "mqtt" => {
+            return Err(
+                "plain MQTT is allowed on loopback and Tailscale alone. Use mqtts://, or set `allow-plain = true` if you trust the network",
+            );
+        }
+        _ => return Err(EXPECTED),
+    };
+    let name = host.to_string().trim_matches(['[', ']']).into();
+    Ok((name, url.port().unwrap_or(usual_port), is_tls))
+}
+
+impl Tls {
+    fn resolve(
+        config: &Config,
+        entry: &BrokerEntry,
+        is_tls: bool,
+    ) -> Result<Option<Self>, ConfigError> {
+        let file = |key, path: &Option<String>| match path.as_ref().map(|it| config.resolve(it)) {
+            Some(_) if !is_tls => Err(mistake(key, "this is for TLS. Use mqtts:// in `broker`")),
+            Some(path) if !path.is_file() => Err(mistake(
+                key,
+                format!(
+                    "there is no file {}. Correct the path, which is relative to creel.toml",
+                    path.display()
+                ),
+            )),
+            path => Ok(path),
+        };
+        let authorities = file("ca-file", &entry.ca_file)?;
+        let (certificate, key) =
+            (file("cert-file", &entry.cert_file)?, file("key-file", &entry.key_file)?);
+        if certificate.is_some() != key.is_some() {
+            return Err(mistake("cert-file", "`cert-file` and `key-file` go together"));
+        }
+        Ok(is_tls.then(|| Self { authorities, certificate_and_key: certificate.zip(key) }))
+    }
+
+    pub fn load(&self) -> io::Result<ClientConfig> {
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(match &self.authorities {
+            Some(file) => certificates(file)?,
+            None => rustls_native_certs::load_native_certs().certs,
+        });
+        #[allow(deprecated, reason = "rustls prefers a provider with post-quantum key exchange")]
+        let provider = rustls::crypto::ring::default_provider();
+        let builder = ClientConfig::builder_with_provider(provider.into())
+            .with_safe_default_protocol_versions()
+            .map_err(io::Error::other)?
+            .with_root_certificates(roots);
+        let Some((certificate, key)) = &self.certificate_and_key else {
+            return Ok(builder.with_no_client_auth());
+        };
+        let key = PrivateKeyDer::from_pem_slice(&pem(key)?)
+            .map_err(|_| lacks(key, "unencrypted private key"))?;
+        builder.with_client_auth_cert(certificates(certificate)?, key).map_err(io::Error::other)
+    }
+}
+
+fn pem(file: &Path) -> io::Result<Vec<u8>> {
+    let text = std::fs::read_to_string(file).map_err(|error| {
+        io::Error::other(format!("{} cannot be read as PEM ({error})", file.display()))
+    })?;
+    Ok(text.trim_start_matches('\u{feff}').into())
+}
+
+fn certificates(file: &Path) -> io::Result<Vec<CertificateDer<'static>>> {
+    let all: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(&pem(file)?).collect();
+    all.ok().filter(|all| !all.is_empty()).ok_or_else(|| lacks(file, "certificate"))
+}
+
+fn lacks(file: &Path, what: &str) -> io::Error {
+    io::Error::other(format!("{} holds no {what} in PEM", text::printable(&file.to_string_lossy())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_url_is_a_scheme_a_host_and_perhaps_a_port() {
+        assert_eq!(parse_url("mqtts://Broker.test", false), Ok(("broker.test".into(), 8883, true)));
+        assert_eq!(parse_url("mqtt://[::1]:7/", false), Ok(("::1".into(), 7, false)));
+        for text in ["a.test:1883", "tcp://a.test", "mqtts://u:p@a.test", "mqtts://a.test/x", ""] {
+            assert!(parse_url(text, true).unwrap_err().starts_with("expected"), "{text}");
+        }
+    }
+
+    #[test]
+    fn plain_text_stays_on_loopback_and_tailscale_unless_allowed() {
+        for text in ["mqtt://localhost", "mqtt://127.0.0.2", "mqtt://100.64.0.1"] {
+            assert!(parse_url(text, false).is_ok(), "{text}");
+        }
+        for text in ["mqtt://a.test", "mqtt://127.0.0.1.test", "mqtt://192.0.2.1"] {
+            assert!(parse_url(text, false).unwrap_err().contains("allow-plain"), "{text}");
+            assert!(parse_url(text, true).is_ok(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! The `subscriber` role: keeps each subscriber connected for as long as the host serves.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+use tokio::time::sleep;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::Host;
+use super::delivery::{BackOff, Delivery};
+use crate::audit::{Event, Record};
+use crate::capabilities::mqtt::{Link, LinkError, Session, Subscription};
+use crate::runtime::{Component, Set};
+
+/// How often a process looks whether the one that has a session has ended.
+const TAKEOVER_INTERVAL: Duration = Duration::from_millis(250);
+
+/// A connection that ends sooner does not reset the back-off, so that two clients with one id do
+/// not take the session from each other at full speed.
+const STEADY: Duration = Duration::from_secs(10);
+
+/// How one subscriber stands, in whichever process serves it.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Ingest {
+    pub component: String,
+    pub broker: String,
+    pub topics: Vec<String>,
+    /// Whether a `creel serve` has the session.
+    pub running: bool,
+    /// Why messages are not being stored, in sentences, though it is running.
+    pub problem: Option<String>,
+    /// Messages that the component could not store, which wait in `directory`.
+    pub set_aside: usize,
+    /// Messages that were too large, or found no room there.
+    pub discarded: u64,
+    pub directory: String,
+}
+
+async fn subscribers(set: &Set) -> impl Iterator<Item = (&Arc<Component>, &Subscription)> {
+    let components = set.catalog().await.components.iter();
+    components.filter_map(|component| Some((component, component.subscription()?)))
+}
+
+impl Host {
+    /// Reads files, and opens no connection.
+    pub async fn ingest_status(&self) -> Vec<Ingest> {
+        let describe = |(component, subscription): (&Arc<Component>, &Subscription)| {
+            let path = Session::path(&self.services.home.data, &component.name);
+            let inspected = Session::inspect(&path);
+            let unreadable = inspected.as_ref().err().map(ToString::to_string);
+            let (running, record, set_aside) = inspected.unwrap_or_default();
+            Ingest {
+                component: component.name.clone(),
+                broker: subscription.broker.url.clone(),
+                topics: subscription.filters.clone(),
+                running,
+                problem: unreadable.or(record.problem.filter(|_| running)),
+                set_aside,
+                discarded: record.discarded,
+                directory: path.display().to_string(),
+            }
+        };
+        subscribers(&self.set()).await.map(describe).collect()
+    }
+
+    /// A subscriber whose code and entry are the same keeps its connection through a swap.
+    pub async fn ingest(self: Arc<Self>) {
+        let mut swaps = self.swaps();
+        let mut running = BTreeMap::<String, (Arc<Component>, AbortOnDropHandle<()>)>::new();
+        loop {
+            let set = Arc::clone(&swaps.borrow_and_update());
+            let mut before = std::mem::take(&mut running);
+            for (component, _) in subscribers(&set).await {
+                let kept =
+                    before.remove(&component.name).filter(|(old, _)| Arc::ptr_eq(old, component));
+                let start = || {
+                    let task = tokio::spawn(Arc::clone(&self).subscribe(Arc::clone(component)));
+                    (Arc::clone(component), AbortOnDropHandle::new(task))
+                };
+                running.insert(component.name.clone(), kept.unwrap_or_else(start));
+            }
+            drop((set, before));
+            if swaps.changed().await.is_err() {
+                return;
+            }
+        }
+    }
+
+    async fn subscribe(self: Arc<Self>, component: Arc<Component>) {
+        let Some(subscription) = component.subscription() else { return };
+        let session = self.claim_session(&component.name).await;
+        let delivery = Delivery::new(&self, &component, session);
+        delivery.session.update(|record| record.problem = Some("It is connecting.".into()));
+        let listen = async {
+            let mut back_off = BackOff::default();
+            loop {
+                let began = Instant::now();
+                let Err(error) = delivery.listen(subscription).await;
+                delivery.stalled(format!("The broker {} {error}.", subscription.broker.url));
+                if began.elapsed() > STEADY {
+                    back_off = BackOff::default();
+                }
+                back_off.wait().await;
+            }
+        };
+        tokio::join!(listen, delivery.retry_set_aside(subscription));
+    }
+
+    async fn claim_session(&self, component: &str) -> Session {
+        let path = Session::path(&self.services.home.data, component);
+        let mut has_complained = false;
+        loop {
+            match Session::claim(&path) {
+                Ok(Some(session)) => return session,
+                Err(error) if !std::mem::replace(&mut has_complained, true) => {
+                    self.report(&format!("`{component}` receives no messages. {error}"));
+                }
+                _ => {}
+            }
+            sleep(TAKEOVER_INTERVAL).await;
+        }
+    }
+}
+
+impl Delivery<'_> {
+    /// Stores and acknowledges batches until the connection fails.
+    async fn listen(
+        &self,
+        subscription: &Subscription,
+    ) -> Result<std::convert::Infallible, LinkError> {
+        let earlier = self.session.record();
+        let mut link = Link::open(subscription, &earlier.client_id, &earlier.filters).await?;
+        let (name, url) = (&self.component.name, &subscription.broker.url);
+        if !link.resumed && !earlier.filters.is_empty() {
+            self.session.update(|record| record.filters.clear());
+            self.host.report(&format!(
+                "The broker {url} has no session for `{name}` any more, so what was published while it was away is lost. Turn on the broker's persistence."
+            ));
+        }
+        loop {
+            let batch = link.receive().await?;
+            if batch.subscribed {
+                self.session.update(|record| {
+                    (record.filters, record.problem) = (subscription.filters.clone(), None);
+                });
+                let topics = subscription.filters.join("`, `");
+                let message = format!("`{name}` hears `{topics}` from {url}.");
+                tracing::info!("{message}");
+                self.host.audit.note(&Record::saying(Event::Load, &message));
+            }
+            // A batch is seen through even if the connection fails: one at QoS 0 will not come again.
+            let mut storing = std::pin::pin!(self.store(&batch.messages));
+            tokio::select! {
+                () = &mut storing => {}
+                error = link.idle() => {
+                    storing.await;
+                    return Err(error);
+                }
+            }
+            self.discard_oversize(&batch.oversize).await;
+            link.acknowledge(&batch).await?;
+        }
+    }
+}
