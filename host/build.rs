@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
 const TARGET: &str = "wasm32-unknown-unknown";
-const BUILT_INS: [&str; 4] = ["memory", "openclaw", "plant", "security-policy"];
+const BUILT_INS: [&str; 5] = ["memory", "openclaw", "plant", "security-policy", "skills"];
 const SOURCES: [&str; 4] = ["components", "wit", "Cargo.lock", "host/src/gateway/catalog"];
 const SCAFFOLD_SOURCES: [&str; 7] = [
     "host/templates",

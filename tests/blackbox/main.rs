@@ -29,6 +29,7 @@ mod quotas;
 mod sandbox;
 mod secrets;
 mod shortcut;
+mod skills;
 mod stdio;
 mod support;
 mod swap;

@@ -58,6 +58,11 @@ impl Dir<'_> {
         })
     }
 
+    /// The number of bytes in a file.
+    pub fn size(self, path: &str) -> Result<u64> {
+        self.using(path, false, |root| Ok(root.stat_at(PathFlags::SYMLINK_FOLLOW, path)?.size))
+    }
+
     /// Lists a directory, in the order of the names. The granted one itself is `.`.
     pub fn list(self, path: &str) -> Result<Vec<Entry>> {
         self.using(path, false, |root| {

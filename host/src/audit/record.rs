@@ -19,6 +19,8 @@ pub enum Event {
     Result,
     /// A memory's hook ended.
     Memory,
+    /// A skill was read for a prompt, or for a list.
+    Skill,
     /// The shadow policy disagreed with the chain.
     Shadow,
     /// A set of components came into force at start-up.

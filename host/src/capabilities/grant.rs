@@ -1,12 +1,13 @@
 //! What a component gets: the part of its request that the operator granted.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use url::Url;
 use wildmatch::WildMatch;
 
 use super::mqtt::Subscription;
+use super::own_files::is_within;
 use super::provisions::{Origin, Place, Provisions};
 use super::sql::Engine;
 use crate::config::GrantEntry;
@@ -24,6 +25,7 @@ pub struct Grant {
     counters: Both<bool>,
     http: Both<Vec<String>, Vec<Origin>>,
     dirs: Stores,
+    dir_links: Vec<PathBuf>,
     env: Both<Vec<String>>,
     sql: Stores<Engine>,
     /// There if a broker is granted, though none of the topics may have been asked for.
@@ -42,7 +44,7 @@ impl<At> Stores<At> {
     /// `None` is any of them.
     fn look_up(&self, name: Option<&str>, writing: bool) -> Both<bool> {
         let fits = |its_name: &str, writable| {
-            name.is_none_or(|name| name == its_name) && (writable || !writing)
+            name.is_none_or(|name| name == its_name || its_name == "*") && (writable || !writing)
         };
         Both {
             asked: self.asked.iter().any(|store| fits(&store.name, store.writable)),
@@ -129,6 +131,7 @@ impl Grant {
         grant.counters.granted = granted.counters;
         grant.http.granted = provisions.origins;
         grant.dirs.granted = provisions.dirs;
+        grant.dir_links = provisions.dir_links;
         grant.env.granted.clone_from(&granted.env);
         grant.sql.granted = provisions.databases;
         let mut topics = Vec::new();
@@ -189,6 +192,24 @@ impl Grant {
         self.dirs.granted.iter().filter_map(|place| {
             let allows = |writing| self.allows(Use::Dir { name: Some(&place.name), writing });
             allows(false).then(|| (place, allows(true)))
+        })
+    }
+
+    /// The names and the paths of those directories.
+    pub fn directories(&self) -> impl Iterator<Item = (&str, &Path)> {
+        self.dirs().map(|(place, _)| (&*place.name, &*place.at))
+    }
+
+    /// A place through which this component could change what the other's directories hold.
+    pub fn could_change(&self, other: &Self) -> Option<&Path> {
+        let dirs = self.dirs().filter_map(|(place, writable)| writable.then_some(&*place.at));
+        let databases = self.sql.granted.iter().filter_map(|place| match &place.at {
+            Engine::Sqlite(file) if place.writable => Some(&**file),
+            _ => None,
+        });
+        dirs.chain(databases).find(|path| {
+            other.directories().any(|(_, theirs)| is_within(path, theirs))
+                || other.dir_links.iter().any(|theirs| is_within(theirs, path))
         })
     }
 

@@ -32,7 +32,7 @@ pub fn real(path: &Path) -> io::Result<PathBuf> {
 }
 
 /// Each path, and each link on the way to it, which could be pointed elsewhere.
-fn with_links(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
+pub fn with_links(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
     let mut all = Vec::new();
     for path in paths {
         let links = path.ancestors().filter(|step| step.is_symlink());
@@ -45,7 +45,7 @@ fn with_links(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
 }
 
 /// Some file systems ignore case, and a name that does not exist yet has no true spelling.
-fn is_within(path: &Path, outer: &Path) -> bool {
+pub fn is_within(path: &Path, outer: &Path) -> bool {
     let fold = |path: &Path| PathBuf::from(path.as_os_str().to_ascii_lowercase());
     fold(path).starts_with(fold(outer))
 }

@@ -21,6 +21,8 @@ pub struct Provisions {
     pub(super) origins: Vec<Origin>,
     pub(super) broker: Option<Broker>,
     pub(super) dirs: Vec<Place>,
+    /// The directories, and each link on the way to one.
+    pub(super) dir_links: Vec<PathBuf>,
     pub(super) databases: Vec<Place<Engine>>,
 }
 
@@ -78,6 +80,8 @@ impl Provisions {
             provisions.databases = places("sql", &grant.sql, |entry| {
                 Ok((engine(config, home, &own, entry)?, entry.writable))
             })?;
+            let written = grant.dirs.values().map(|entry| as_written(config, home, &entry.path));
+            provisions.dir_links = own_files::with_links(written);
         }
         Ok(provisions)
     }
@@ -172,6 +176,10 @@ fn check_variable(config: &Config, name: &str) -> Result<(), String> {
     Ok(())
 }
 
+fn as_written(config: &Config, home: &Home, path: &str) -> PathBuf {
+    path.strip_prefix("data:").map_or_else(|| config.resolve(path), |name| home.data.join(name))
+}
+
 fn places<Entry, At>(
     key: &str,
     entries: &BTreeMap<String, Entry>,
@@ -194,8 +202,7 @@ fn places<Entry, At>(
 
 /// Absolute, with no symbolic link in it.
 fn locate(config: &Config, home: &Home, path: &str, writable: bool) -> Result<PathBuf, String> {
-    let in_data = path.strip_prefix("data:").map(|name| home.data.join(name));
-    let path = in_data.unwrap_or_else(|| config.resolve(path));
+    let path = as_written(config, home, path);
     // What is writable is created when it is first used.
     let real = if writable { own_files::real(&path) } else { path.canonicalize() };
     real.map_err(|error| {

@@ -15,7 +15,10 @@ pub fn new(options: &New) -> Outcome {
     let name = packaging::scaffold(*kind, *lang, directory)?;
     let directory = directory.display();
     if *kind == Kind::Skill {
-        show(&format!("Wrote {directory}/SKILL.md, for any agent that reads skill folders."))?;
+        let path = std::path::absolute(&options.directory)?.display().to_string();
+        show(&format!("Wrote {directory}/SKILL.md. To serve it, add this to creel.toml:"))?;
+        show("  [components.skills.grant.dirs]")?;
+        show(&format!("  {name} = {}", toml::Value::from(path)))?;
         return Ok(true);
     }
     show(&format!("Made {directory}. Next:"))?;

@@ -14,7 +14,9 @@ use std::path::{Path, PathBuf};
 
 pub use environment::{Environment, GatewayVariables, credential_from, refuse_own_variable};
 pub use error::{ConfigError, line_at};
-pub use grant::{BrokerEntry, DatabaseEntry, OriginEntry, ServerEntry, StoreEntry, is_postgres_url};
+pub use grant::{
+    BrokerEntry, DatabaseEntry, OriginEntry, ServerEntry, StoreEntry, is_postgres_url,
+};
 pub use home::{DIRECTORY_VARIABLES, Home, directory_from, predecessor_directories};
 pub use publisher::Publisher;
 pub use schema::*;

@@ -110,12 +110,13 @@ pub struct Profile {
 
 impl Profile {
     pub fn lists(&self, component: &str, tool: &str, effect: Effect) -> bool {
-        let any = |patterns: &[ToolPattern]| {
-            patterns.iter().any(|pattern| pattern.matches(component, tool))
-        };
-        any(&self.tools)
-            && !any(&self.except)
+        self.tools.iter().any(|pattern| pattern.matches(component, tool))
+            && !self.excepts(component, tool)
             && self.max_effect.is_none_or(|most| most.permits(effect))
+    }
+
+    pub fn excepts(&self, component: &str, tool: &str) -> bool {
+        self.except.iter().any(|pattern| pattern.matches(component, tool))
     }
 }
 
@@ -183,6 +184,8 @@ pub struct HooksSection {
     /// How long a memory gets to recall, capture or flush.
     #[serde(deserialize_with = "hook_timeout")]
     pub timeout: Duration,
+    /// How much of an OpenClaw agent's system prompt its skills may take.
+    pub skills: ByteSize,
 }
 
 #[derive(Debug, Default, Deserialize)]

@@ -15,6 +15,7 @@ mod server;
 mod sessions;
 mod shared_sessions;
 mod shortcut;
+mod skills;
 mod standard_streams;
 pub mod stdio;
 

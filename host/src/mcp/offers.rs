@@ -10,15 +10,15 @@ use rmcp::model::{
 use rmcp::service::{RequestContext, RoleServer};
 use serde_json::json;
 
-use super::convert;
 use super::rounds::{Attempt, Ending, Round};
 use super::server::Server;
+use super::{convert, skills};
 use crate::contract::prompts::Speaker;
-use crate::contract::{Code, Content, Document, Failure};
+use crate::contract::{Body, Code, Content, Document, Failure};
 use crate::pipeline::Dialogue;
-use crate::runtime::{Offer, Speakers, Tool};
+use crate::runtime::{Offer, SKILL_FILE, Speakers, Tool};
 
-type Context = RequestContext<RoleServer>;
+pub type Context = RequestContext<RoleServer>;
 
 pub fn prompt(tool: &Tool) -> Option<Prompt> {
     let Offer::Prompt(prompt) = tool.offer()? else { return None };
@@ -48,7 +48,7 @@ pub fn resource_template(tool: &Tool) -> Option<ResourceTemplate> {
 }
 
 /// These requests have no `isError` result, so a failure is a JSON-RPC error with the same text.
-fn error(failure: &Failure) -> ErrorData {
+pub fn error(failure: &Failure) -> ErrorData {
     match failure.code {
         Code::ToolNotAllowed | Code::ParamInvalid => {
             ErrorData::invalid_params(failure.render(), None)
@@ -75,7 +75,8 @@ impl Server {
     ) -> Result<Vec<T>, ErrorData> {
         let (set, identity) = (self.host.set(), self.identity(context)?);
         let profile = self.host.admit(&set, identity).await.map_err(|failure| error(&failure))?;
-        let open = set.catalog().await.offers().filter(|tool| tool.is_open_to(identity, profile));
+        let catalog = set.catalog().await;
+        let open = catalog.offers().filter(|tool| catalog.is_open(tool, identity, profile));
         Ok(open.filter_map(view).collect())
     }
 
@@ -84,10 +85,17 @@ impl Server {
         params: GetPromptRequestParams,
         context: &Context,
     ) -> Result<GetPromptResponse, ErrorData> {
+        let (prompt, skill) = (Offer::prompt_name(&params.name), Offer::skill_name(&params.name));
+        let open = self.offers(context, |tool| Some(tool.name().to_owned())).await;
+        let is_skill = open.is_ok_and(|open| open.contains(&skill) && !open.contains(&prompt));
+        let (tool, arguments) = match is_skill {
+            true => (skill, skills::reading(SKILL_FILE)),
+            false => (prompt, params.arguments.unwrap_or_default()),
+        };
         let round = Round {
             identity: self.identity(context)?,
-            tool: &Offer::prompt_name(&params.name),
-            arguments: params.arguments.unwrap_or_default(),
+            tool: &tool,
+            arguments,
             responses: params.input_responses,
             state: params.request_state,
         };
@@ -101,6 +109,12 @@ impl Server {
         let messages = output.content.into_iter().enumerate().map(|(index, content)| {
             let is_models = speakers.get(index) == Some(&Speaker::Assistant);
             let role = if is_models { Role::Assistant } else { Role::User };
+            let content = match content {
+                Content::Document(Document { body: Body::Text(text), .. }) if is_skill => {
+                    Content::Text(text)
+                }
+                content => content,
+            };
             PromptMessage::new(role, convert::content(content))
         });
         Ok(GetPromptResult::new(messages.collect()).into())
@@ -114,8 +128,10 @@ impl Server {
         context: &Context,
     ) -> Result<Option<(String, JsonObject)>, ErrorData> {
         let fit = |tool: &Tool| {
-            let Offer::Resource { template, .. } = tool.offer()? else { return None };
-            let variables = template.read(uri)?;
+            let variables = match tool.offer()? {
+                Offer::Resource { template, .. } => template.read(uri)?,
+                _ => skills::fit(tool, uri)?,
+            };
             Some((tool.component.name.clone(), tool.name().to_owned(), variables))
         };
         let fits = self.offers(context, fit).await?;

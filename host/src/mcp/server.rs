@@ -5,9 +5,10 @@ use std::sync::{Arc, OnceLock};
 use rmcp::model::{
     CacheScope, CallToolRequestParams, CallToolResponse, CancelledNotificationParam,
     CompleteRequestParams, CompleteResult, CustomRequest, CustomResult, DiscoverResult, ErrorCode,
-    GetPromptRequestParams, GetPromptResponse, Implementation, InitializeRequestParams,
-    InitializeResult, ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult,
-    ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ReadResourceRequestParams,
+    GetPromptRequestParams, GetPromptResponse, GetSkillRequestParams, GetSkillResult,
+    Implementation, InitializeRequestParams, InitializeResult, ListPromptsResult,
+    ListResourceTemplatesResult, ListResourcesResult, ListSkillsResult, ListToolsResult,
+    PaginatedRequestParams, ProgressNotificationParam, ReadResourceRequestParams,
     ReadResourceResponse, ServerCapabilities, ServerConfig, SubscribeRequestParams,
     SubscriptionFilter, Tool, UnsubscribeRequestParams,
 };
@@ -88,6 +89,7 @@ impl Server {
         if self.identity(context).is_ok_and(|identity| identity.door == Door::Plugin) {
             (capabilities.prompts, capabilities.resources, capabilities.completions) =
                 (None, None, None);
+            capabilities.extensions = None;
         }
     }
 
@@ -156,6 +158,7 @@ impl ServerHandler for Server {
             .enable_resources_list_changed()
             .enable_resources_subscribe()
             .enable_completions()
+            .enable_skills()
             .build();
         ServerConfig::new(capabilities)
             .with_server_info(Implementation::new("creel", crate::VERSION))
@@ -238,7 +241,8 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListPromptsResult, ErrorData> {
-        Ok(private_list!(ListPromptsResult, self.offers(&context, offers::prompt).await?))
+        let prompts = self.offers(&context, offers::prompt).await?;
+        Ok(private_list!(ListPromptsResult, self.with_skill_prompts(prompts, &context).await?))
     }
 
     async fn get_prompt(
@@ -254,7 +258,11 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListResourcesResult, ErrorData> {
-        Ok(private_list!(ListResourcesResult, self.offers(&context, offers::resource).await?))
+        let resources = self.offers(&context, offers::resource).await?;
+        Ok(private_list!(
+            ListResourcesResult,
+            self.with_skill_resources(resources, &context).await?
+        ))
     }
 
     async fn list_resource_templates(
@@ -274,6 +282,22 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
         Box::pin(self.fetch_resource(params, &context)).await
+    }
+
+    async fn list_skills(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ListSkillsResult, ErrorData> {
+        Ok(private_list!(ListSkillsResult, self.skill_entries(&context).await?))
+    }
+
+    async fn get_skill(
+        &self,
+        params: GetSkillRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<GetSkillResult, ErrorData> {
+        self.skill_entry(&params.uri, &context).await
     }
 
     async fn subscribe(

@@ -133,7 +133,7 @@ impl<'a> Installation<'a> {
                 Form::Topic(filter) if self.file.get(&path).is_some() => {
                     self.file.push(&[&path[..], &["topics"]].concat(), filter);
                 }
-                Form::AnyOrigin | Form::Store(_) | Form::Topic(_) => {}
+                Form::AnyOrigin | Form::Store(_) | Form::Topic(_) | Form::AnyStores => {}
             }
         }
     }

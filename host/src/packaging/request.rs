@@ -33,6 +33,8 @@ pub enum Form<'a> {
     Store(&'a Store),
     /// `key = { broker = "url", topics = ["filter"] }`, for a broker that the operator chooses.
     Topic(&'a str),
+    /// Any number of stores, which the operator names in `creel.toml`.
+    AnyStores,
 }
 
 impl Request {
@@ -48,6 +50,8 @@ impl Request {
             Capability::GatewayAdmin => ("gateway-admin", Form::Switch),
             Capability::Http(origin) if origin == "*" => ("http", Form::AnyOrigin),
             Capability::Http(origin) => ("http", Form::Item(origin)),
+            Capability::Dir(store) if store.name == "*" => ("dirs", Form::AnyStores),
+            Capability::Sql(store) if store.name == "*" => ("sql", Form::AnyStores),
             Capability::Dir(store) => ("dirs", Form::Store(store)),
             Capability::Env(name) => ("env", Form::Item(name)),
             Capability::Sql(store) => ("sql", Form::Store(store)),
@@ -89,6 +93,9 @@ impl fmt::Display for Request {
             Capability::GatewayAdmin => "set up and clear gateways".into(),
             Capability::Http(origin) if origin == "*" => "reach origins that you choose".into(),
             Capability::Http(origin) => format!("reach `{origin}`"),
+            Capability::Dir(store) | Capability::Sql(store) if store.name == "*" => {
+                format!("{} all that you list for it in creel.toml", access(store))
+            }
             Capability::Dir(store) => {
                 format!("{} a directory that you choose, as `{}`", access(store), store.name)
             }
@@ -124,6 +131,9 @@ pub fn warnings(requests: &[Request], roles: &[&str]) -> Vec<String> {
     for (role, warning) in PRIVILEGED_ROLES.into_iter().filter(|(role, _)| roles.contains(role)) {
         warnings.push(warning.into());
         reads.push(role);
+    }
+    if roles.contains(&"skills") {
+        warnings.push("Its skills instruct every agent that holds the tools they name.".into());
     }
     if !reads.is_empty() && !sends.is_empty() {
         let (reads, sends) = (reads.join(", "), sends.join(", "));

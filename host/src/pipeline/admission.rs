@@ -87,7 +87,7 @@ fn resolve<'a>(
     name: &str,
 ) -> Result<&'a Tool, Failure> {
     let tool = catalog.get(&text::served_name(name));
-    tool.filter(|tool| tool.is_open_to(identity, profile)).ok_or_else(|| {
+    tool.filter(|tool| catalog.is_open(tool, identity, profile)).ok_or_else(|| {
         let mut message = format!(
             "The profile `{}` has no tool `{name}`. List the tools again: they may have changed.",
             identity.principal.profile

@@ -315,7 +315,7 @@ impl Passage {
         synced.await.map_err(|error| audit_unavailable(&error))
     }
 
-    async fn run(
+    pub(super) async fn run(
         &self,
         tool: &Tool,
         arguments: &String,

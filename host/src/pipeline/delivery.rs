@@ -96,7 +96,8 @@ impl<'a> Delivery<'a> {
         let (blameless, reason) = match answer {
             Ok(Ok(())) => return Ok(()),
             Ok(Err(failure)) => (
-                failure.retry == Retry::Later || failure.code == Code::CapabilityDenied,
+                failure.retry == Retry::Later
+                    || matches!(failure.code, Code::CapabilityDenied | Code::OutcomeUnknown),
                 failure.message,
             ),
             Err(fault) => {

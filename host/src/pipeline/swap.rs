@@ -20,6 +20,9 @@ use crate::runtime::{Set, watched_files};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
+/// The folders of skills, which may be large, are looked at on one poll in this many.
+const POLLS_PER_SKILLS: u32 = 10;
+
 /// A change is taken up once the files have stood still this long.
 const SETTLING_TIME: Duration = Duration::from_millis(50);
 
@@ -71,17 +74,18 @@ impl Host {
         let first = self.set();
         let mut watched = Watched(first.files.clone());
         self.announce(Event::Load, &first).await;
+        let mut skills = Watched(first.catalog().await.skill_files());
         drop(first);
 
         let mut late_pack: Option<BoxFuture<()>> = None;
-        loop {
+        for poll in (0..POLLS_PER_SKILLS).cycle() {
             sleep(POLL_INTERVAL).await;
             self.set().drop_long_idle_instances();
             self.held.drop_expired();
             let compiled = late_pack.as_mut().is_some_and(|late| late.now_or_never().is_some());
             if compiled {
                 late_pack = None;
-            } else if !watched.refresh() {
+            } else if !(watched.refresh() || (poll == 0 && skills.refresh())) {
                 continue;
             }
             sleep(SETTLING_TIME).await;
@@ -89,7 +93,9 @@ impl Host {
                 sleep(SETTLING_TIME).await;
             }
             match self.swap(&mut watched, &first_caller).await {
-                Ok(late) => late_pack = late,
+                Ok(late) => {
+                    (late_pack, skills.0) = (late, self.set().catalog().await.skill_files());
+                }
                 Err(error) => {
                     self.count(|metrics| &metrics.swaps_refused);
                     self.report(&format!(

@@ -164,7 +164,10 @@ impl Set {
     ) -> Option<BoxFuture<'static, ()>> {
         let catalog = self.catalog.get_or_init(|| self.gather(Some((deadline, previous)))).await;
         let is_late = |loading: &&loader::Loading| match loading.peek() {
-            Some(Ok(loaded)) => !catalog.components.iter().any(|used| Arc::ptr_eq(used, loaded)),
+            Some(Ok(loaded)) => {
+                !catalog.components.iter().any(|used| Arc::ptr_eq(used, loaded))
+                    && !catalog.disabled.contains(&loaded.name)
+            }
             Some(Err(_)) => false,
             None => true,
         };
@@ -202,6 +205,7 @@ impl Set {
                 ),
             }
         }
+        catalog.disable_writers_of_skills();
         catalog.index_tools();
         catalog.faults.extend(super::misspellings::find(&self.config, &catalog));
         catalog

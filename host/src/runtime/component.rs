@@ -8,6 +8,7 @@ use tokio::sync::{OnceCell, Semaphore};
 
 use super::clock::Budget;
 use super::instance::{Code, Instance};
+use super::skills::Survey;
 use super::source::Source;
 use super::{Fault, LoadError, Offer, Runtime, require_component, schema, signature};
 use crate::capabilities::mqtt::Subscription;
@@ -40,7 +41,7 @@ pub struct Manifest {
     pub idle_memory: u64,
     /// The tools that can be served, under their served names.
     pub tools: Vec<Declared>,
-    /// Its prompts, resources and completions, as the tools that stand for them.
+    /// Its prompts, resources, completions and skills, as the tools that stand for them.
     pub offers: Vec<Declared>,
     /// What is wrong with the others, and what some clients may dislike.
     pub complaints: Vec<String>,
@@ -59,6 +60,8 @@ pub struct Component {
     pub manifest: Manifest,
     pub(super) program: Program,
     pub(super) grant: Arc<Grant>,
+    /// What its skills were listed from, as it stood.
+    pub(super) skill_files: Survey,
     pub(super) turns: Semaphore,
     /// For tools that may wait long, so that they never keep the others from their turns.
     pub(super) long_turns: Semaphore,
@@ -92,7 +95,7 @@ impl Component {
         let config = serde_json::Value::Object(config::to_json(&entry.config)).to_string();
         let key = format!("manifest of {digest} under {config}");
         let program = Program { runtime, entry, source, digest, config, code: OnceCell::new() };
-        let manifest = match program.runtime.cache.get(&key) {
+        let mut manifest: Manifest = match program.runtime.cache.get(&key) {
             Some(manifest) => manifest,
             None => program
                 .interview()
@@ -105,9 +108,14 @@ impl Component {
             &program.entry.grant,
             provisions,
         ));
+        let skill_files = match manifest.has_skills {
+            true => program.add_skills(&mut manifest, &key, &grant).await,
+            false => Vec::new(),
+        };
         Ok(Self {
             name,
             manifest,
+            skill_files,
             program,
             grant,
             turns: Semaphore::new(MOST_CALLS_AT_ONCE),

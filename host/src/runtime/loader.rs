@@ -66,6 +66,7 @@ impl Loader {
         if let Some((.., loading)) = latest
             .get(name)
             .filter(|(was, had, got, _)| *was == entry && *had == fingerprint && *got == provisions)
+            && !matches!(loading.peek(), Some(Ok(loaded)) if loaded.is_stale())
         {
             return loading.clone();
         }

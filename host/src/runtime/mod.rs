@@ -14,6 +14,7 @@ mod roles;
 mod schema;
 mod set;
 pub mod signature;
+mod skills;
 mod source;
 mod template;
 
@@ -31,6 +32,7 @@ pub use offers::{Offer, Speakers};
 pub use roles::{Hook, Judging};
 pub use schema::{form_validator, prepare_validation};
 pub use set::Set;
+pub use skills::SKILL_FILE;
 pub use source::{LARGEST_FILE, Source, require_component, watched_files};
 use wasmtime::Engine;
 use wasmtime::component::Linker;

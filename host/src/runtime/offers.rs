@@ -9,6 +9,7 @@ use super::template::Template;
 use crate::contract::completion::Target;
 use crate::contract::prompts::{Message, Prompt, Speaker};
 use crate::contract::resources::ResourceInfo;
+use crate::contract::skills::Skill;
 use crate::contract::{Audience, Conduct, Effect, Output, Scoping, tools};
 use crate::text;
 
@@ -27,6 +28,7 @@ pub enum Offer {
         target: Target,
         owner: String,
     },
+    Skill(Skill),
 }
 
 /// The arguments of a completion.
@@ -57,7 +59,11 @@ impl Offer {
         format!("completion:{owner}")
     }
 
-    fn declare(self, name: String, schema: &Value, scoping: Scoping) -> Declared {
+    pub fn skill_name(name: &str) -> String {
+        format!("skill:{name}")
+    }
+
+    pub(super) fn declare(self, name: String, schema: &Value, scoping: Scoping) -> Declared {
         let conduct = Conduct {
             effect: Effect::Read,
             audience: Audience::Everyone,

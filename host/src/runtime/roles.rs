@@ -167,7 +167,7 @@ impl Set {
         invoke!(self, owner, identity, budget, terms, residue, subscriber.call_deliver(messages))
     }
 
-    /// Gives the answer of a prompt, a resource or a completion the shape of a tool's.
+    /// Gives the answer of a prompt, a resource, a skill or a completion the shape of a tool's.
     async fn call_offer(
         &self,
         offer: &Offer,
@@ -189,6 +189,13 @@ impl Set {
                     let (uri, mime_type) = (info.uri.clone(), info.mime_type.clone());
                     blocks(vec![Content::Document(Document { uri, mime_type, body })])
                 })
+            }
+            Offer::Skill(skill) => {
+                let arguments: serde_json::Value =
+                    serde_json::from_str(arguments).unwrap_or_default();
+                let path = arguments["path"].as_str().unwrap_or_default();
+                call!(skills.call_read_file(&skill.name, path))
+                    .map(|body| blocks(vec![super::skills::document(path, body)]))
             }
             Offer::Completion { target, .. } => {
                 let Typing { argument, typed, others } =

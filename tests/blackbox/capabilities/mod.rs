@@ -1,7 +1,8 @@
-//! `http`, `dirs`, `env` and `sql`. Every server here is the test's own.
+//! `http`, `dirs`, `env`, `sql` and `mqtt`. Every server here is the test's own.
 
 mod dirs;
 mod http;
+mod mqtt;
 mod sql;
 
 use serde_json::{Value, json};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Findings, Mark, short};
 use crate::cli::{Setting, health};
 use crate::identity::{Identity, Principal};
-use crate::pipeline::Host;
+use crate::pipeline::{Host, Ingest};
 use crate::runtime::Hook;
 
 /// The agent that a memory's self-test runs as.
@@ -40,6 +40,33 @@ pub async fn check_health(host: &Host, findings: &mut Findings) {
         checked => errors.extend(checked.err().map(|error| error.to_string())),
     }
     errors.iter().for_each(|error| findings.add(Mark::Fault, "gateway", error));
+    host.ingest_status().await.iter().for_each(|ingest| check_ingest(ingest, findings));
+}
+
+fn check_ingest(ingest: &Ingest, findings: &mut Findings) {
+    let Ingest { component, broker, set_aside, discarded, directory, .. } = ingest;
+    let mut add = |mark, text: String| findings.add(mark, "mqtt", format!("`{component}` {text}"));
+    match &ingest.problem {
+        Some(problem) => add(Mark::Fault, format!("stores no messages. {problem}")),
+        None if ingest.running => add(Mark::Fine, format!("is subscribed at {broker}.")),
+        None => add(Mark::Note, format!("hears {broker} only while `creel serve` runs.")),
+    }
+    if *set_aside > 0 {
+        add(
+            Mark::Note,
+            format!(
+                "could not store {set_aside} of its messages. They are in {directory}, with the reasons."
+            ),
+        );
+    }
+    if *discarded > 0 {
+        add(
+            Mark::Note,
+            format!(
+                "has had {discarded} of its messages discarded. `creel audit --event fault` says why."
+            ),
+        );
+    }
 }
 
 pub async fn check_memories(setting: &Setting, host: &Arc<Host>, findings: &mut Findings) {

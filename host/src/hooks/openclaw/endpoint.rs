@@ -124,8 +124,9 @@ async fn before_prompt(
 ) -> Result<Value, Failure> {
     let set = host.set();
     let own = host.listing(&set, identity).await?;
+    let system = [host.boundary(identity).await, host.skills_for_prompt(identity).await];
     let mut answer = json!({
-        "system": host.boundary(identity).await,
+        "system": system.join("\n\n").trim(),
         "context": host.recall(identity, prompt).await,
     });
     if own.len() < host.listing(&set, &Identity::of_plugin()).await?.len() {
