@@ -45,7 +45,7 @@ fn with_profile(profile: &str) -> Home {
 #[test]
 fn prompts_resources_and_completions_are_served_in_both_eras_and_audited() {
     for era in Era::BOTH {
-        let home = granting(NOTES);
+        let home = granting(&format!("{NOTES}\n[components.skills]\nenabled = false"));
         let mut client = Client::start(home.command(&[]), era, false);
         assert_eq!(names(&mut client, "prompts/list", "prompts"), json!(["crash", "recount"]));
         assert_eq!(names(&mut client, "resources/list", "resources"), json!(["index"]));

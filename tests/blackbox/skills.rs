@@ -46,8 +46,8 @@ fn prompt(client: &mut Client, name: &str) -> String {
 }
 
 fn read(client: &mut Client, uri: &str) -> Option<Vec<u8>> {
-    let content =
-        client.request("resources/read", json!({ "uri": uri })).0["result"]["contents"][0].take();
+    let Reply(reply) = client.request("resources/read", json!({ "uri": uri }));
+    let content = &reply["result"]["contents"][0];
     let blob = || STANDARD.decode(content["blob"].as_str()?).ok();
     content["text"].as_str().map(Vec::from).or_else(blob)
 }

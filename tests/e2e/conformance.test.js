@@ -1,17 +1,18 @@
 // The official MCP conformance suite, against a pack that is built on the public SDK.
 import assert from "node:assert/strict";
-import { execFile, execFileSync, spawn } from "node:child_process";
+import { execFile, execFileSync, spawn, spawnSync } from "node:child_process";
 import { readFileSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { after, before, test } from "node:test";
 
 import { BINARY, newHome } from "./creel.js";
-import { ROOT } from "./gateway.js";
+import { CURRENT, ROOT, packageOf } from "./gateway.js";
 
 const SUITE = join(ROOT, "tests/e2e/node_modules/@modelcontextprotocol/conformance");
 const TARGET = "wasm32-unknown-unknown";
 const GUESTS = join(ROOT, "target/guests");
+const BUNDLED = join(packageOf(CURRENT), "skills");
 
 /** The checks that do not pass, by scenario. Each needs sampling, roots or logging. */
 const REVISIONS = {
@@ -41,6 +42,7 @@ const REVISIONS = {
 const CONFIG = `
   components.openclaw.enabled = false
   components.fixtures.source = '${join(GUESTS, TARGET, "guest/guest_conformance.wasm")}'
+  components.skills.grant.dirs.bundled = '${BUNDLED}'
 `;
 const env = newHome(CONFIG);
 let server, url;
@@ -78,9 +80,9 @@ function scoredScenarios(revision) {
 }
 
 /** Runs the suite, and returns a function that gives one scenario's checks. */
-async function runSuite(revision) {
-  const results = join(env.HOME, revision);
-  const options = ["--url", url, "--requirements", revision, "--output-dir", results];
+async function runSuite(option, value) {
+  const results = join(env.HOME, value);
+  const options = ["--url", url, option, value, "--output-dir", results];
   // It exits with an error because of the exceptions, so its records are read instead.
   await new Promise((resolve) =>
     execFile(process.execPath, [join(SUITE, "dist/index.js"), "server", ...options], resolve),
@@ -95,7 +97,7 @@ async function runSuite(revision) {
 
 for (const [revision, { scored, exceptions }] of Object.entries(REVISIONS)) {
   test(`every scored scenario of ${revision} passes, but for the deprecated features`, async (t) => {
-    const [scenarios, checksOf] = [scoredScenarios(revision), await runSuite(revision)];
+    const [scenarios, checksOf] = [scoredScenarios(revision), await runSuite("--requirements", revision)];
     assert.equal(scenarios.length, scored);
     for (const scenario of scenarios) {
       await t.test(scenario + (scenario in exceptions ? " (an exception)" : ""), () => {
@@ -109,3 +111,22 @@ for (const [revision, { scored, exceptions }] of Object.entries(REVISIONS)) {
     }
   });
 }
+
+for (const scenario of ["sep-2640-skills-enumeration", "sep-2640-skills-manifest"]) {
+  test(`${scenario} passes with the skills that OpenClaw comes with`, async (t) => {
+    const checks = (await runSuite("--scenario", scenario))(scenario);
+    const having = (...statuses) => checks.filter(({ status }) => statuses.includes(status));
+    assert.deepEqual(having("FAILURE", "WARNING"), []);
+    assert.ok(having("SUCCESS").length > 0);
+    t.diagnostic(`${having("SUCCESS").length} of ${checks.length} checks ran and passed.`);
+  });
+}
+
+test("every skill that OpenClaw comes with is served", () => {
+  const report = JSON.parse(spawnSync(BINARY, ["--health", "--mock"], { env }).stdout);
+  assert.ok(report.components.skills);
+  assert.deepEqual(
+    report.warnings.filter((warning) => warning.includes("skill")),
+    [],
+  );
+});

@@ -28,7 +28,6 @@ export async function startMosquitto({ listener, settings = "" } = {}) {
     "persistence true",
     `persistence_location ${directory}/`,
     "max_queued_messages 1000000",
-    "max_inflight_messages 8192",
     ...["error", "warning", "notice", "information", "subscribe", "unsubscribe"].map(
       (type) => `log_type ${type}`,
     ),

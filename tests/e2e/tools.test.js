@@ -11,6 +11,7 @@ import { cron } from "./tools/cron.js";
 import { devices, nodes } from "./tools/devices.js";
 import { sessions, turns } from "./tools/sessions.js";
 import { setUp, tearDown } from "./tools/setup.js";
+import { skills } from "./tools/skills.js";
 import { logs, outward, system } from "./tools/system.js";
 
 const gateway = await startGateway();
@@ -22,6 +23,7 @@ for (const part of [
   setUp,
   system,
   cron,
+  skills,
   turns,
   sessions,
   logs,

@@ -5,6 +5,7 @@ mod crowd;
 mod echo;
 mod gateway;
 mod http;
+mod ingest;
 mod large;
 mod launch;
 mod memory;
@@ -22,6 +23,7 @@ fn main() {
         ("gateway", gateway::run),
         ("memory", memory::run),
         ("window", window::run),
+        ("ingest", ingest::run),
     ];
     let wanted: Vec<_> = std::env::args().skip(1).collect();
     for (name, run) in benchmarks {
