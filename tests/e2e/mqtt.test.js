@@ -5,6 +5,7 @@ import { randomUUID } from "node:crypto";
 import { mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 
 import { BINARY, holds, newHome, pluck } from "./creel.js";
 import { ROOT, until } from "./gateway.js";
@@ -94,6 +95,9 @@ test("nothing is acknowledged while the guest is down or broken", async (t) => {
   await creel.says("The inbox is down.");
   holds(home.status(), { running: true, problem: "The inbox is down." });
   assert.equal(home.run("--health", "--mock").status, 1);
+  // Mosquitto drops a client that is silent for one and a half times its keep-alive.
+  await sleep(18_000);
+  assert.doesNotMatch(broker.log.join("\n"), /exceeded timeout/);
 
   await creel.kill();
   home.configure({ mood: "broken" });

@@ -7,7 +7,7 @@ use crate::{Component, Result};
 /// its topics with [`Capability::Mqtt`](crate::Capability::Mqtt).
 pub trait Subscriber: Component {
     /// Stores a batch, oldest first. `Ok` tells the broker to forget it, so commit first. Any
-    /// message may come twice.
+    /// message may come twice, and a batch may be empty.
     ///
     /// [`Failure::unavailable`](crate::Failure::unavailable) brings the same batch again after a
     /// wait. After any other failure the host finds the messages at fault, and sets them aside.
