@@ -29,7 +29,7 @@ const configFor = (url) => `
   profiles.brief = { tools = ["*"], policy.quota = { calls = 1, window = "2s" } }
   [profiles.careful]
   tools = ["*"]
-  policy.quota.per-tool.change = 1
+  policy.quota.per-tool.change = 100
   policy.rules = [{ tools = ["change"], action = "ask" }]
 `;
 
@@ -94,15 +94,16 @@ test("a rate is shared, and a window slides", async () => {
 test("an approval and a revocation made in one home hold on every replica", async () => {
   const careful = await token("careful", "--task", "T");
   const asked = await race(6, careful, "change", WRITE);
-  const ids = new Set(asked.map(({ text }) => text.match(/creel approve (\w+)/)?.[1]));
-  ids.delete(undefined);
+  const ids = new Set(asked.map(({ text }) => text.match(/creel approve (\w+)/)[1]));
   assert.equal(ids.size, 1);
   const atTerminal = ["--quiet", "--return", "--command", `'${BINARY}' approve ${[...ids]}`];
   execFileSync("/usr/bin/script", [...atTerminal, "/dev/null"], { env: desk, input: "y\n" });
   const before = writes();
-  assert.equal((await replicas[2].call(careful, "change", WRITE)).code, "OK");
-  assert.deepEqual(tally(await race(3, careful, "change", WRITE)), { QUOTA_EXCEEDED: 3 });
+  const repeated = await race(12, careful, "change", WRITE);
+  assert.deepEqual(tally(repeated), { OK: 1, APPROVAL_REQUIRED: 11 });
   assert.equal(writes(), before + 1);
+  // The calls that did not run gave their quota back.
+  assert.equal(store.sql("SELECT count(*) FROM creel_charges WHERE key LIKE '%careful%'"), "1");
 
   await creel(replicas[0].env, "token", "--revoke", careful);
   assert.deepEqual(tally(await race(3, careful, "look")), { "HTTP 401": 3 });
