@@ -28,7 +28,8 @@ export async function startPostgres() {
 
   const auth = ["--auth-local=trust", "--auth-host=scram-sha-256", "--username=postgres"];
   run(join(bin, "initdb"), [data, ...auth, "--encoding=UTF8", "--no-locale", "--no-sync"]);
-  const request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost";
+  const request =
+    "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost";
   const uses = "-addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE";
   run("openssl", `${request} ${uses} -keyout data/server.key -out data/server.crt`.split(" "));
   appendFileSync(
@@ -39,7 +40,19 @@ export async function startPostgres() {
 
   /** Runs SQL as the superuser, and gives what it printed. */
   const sql = (database, statement) =>
-    run(join(bin, "psql"), ["-XAtq", "-h", scratch, "-p", port, "-U", "postgres", "-d", database, "-c", statement]);
+    run(join(bin, "psql"), [
+      "-XAtq",
+      "-h",
+      scratch,
+      "-p",
+      port,
+      "-U",
+      "postgres",
+      "-d",
+      database,
+      "-c",
+      statement,
+    ]);
 
   /** The server and each of its processes. */
   function signal(name) {

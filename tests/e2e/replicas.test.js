@@ -138,7 +138,9 @@ test("a question from one replica is answered once, on any", async () => {
   const inputResponses = { word: { action: "accept", content: { word: "whelk" } } };
   const repeat = { capabilities, requestState, inputResponses };
   const before = writes();
-  const replies = await inTurn(6, (_, at) => replicas[1 + (at % 2)].call(bearer, "change", args, repeat));
+  const replies = await inTurn(6, (_, at) =>
+    replicas[1 + (at % 2)].call(bearer, "change", args, repeat),
+  );
   assert.deepEqual(tally(replies), { OK: 1, "RPC -32602": 5 });
   assert.equal(writes(), before + 1);
 });
@@ -158,7 +160,9 @@ test("a session that one replica opened goes on at another", async () => {
 test("a replica that is killed mid-race takes no quota past its limit and no record with it", async () => {
   const caller = await token("fifty", "--task", "killed");
   const lost = () => ({ code: "LOST" });
-  const racing = Array.from({ length: 90 }, (_, at) => replicas[at % 3].call(caller, "look").catch(lost));
+  const racing = Array.from({ length: 90 }, (_, at) =>
+    replicas[at % 3].call(caller, "look").catch(lost),
+  );
   await Promise.race(racing.filter((_, at) => at % 3 === 0));
   await replicas[0].kill();
   const { OK, LOST = 0 } = tally(await Promise.all(racing));
@@ -234,14 +238,18 @@ test("what has expired is pruned, and old records only under a retention", async
 test("a running host keeps its store, and a newer store is left alone", async () => {
   const file = join(replicas[1].env.CREEL_HOME, "creel.toml");
   writeFileSync(file, config.replace(/store = .*/, ""));
-  await until("the edit is refused", () => replicas[1].log.some((it) => /Restart/.test(it.message)));
+  await until("the edit is refused", () =>
+    replicas[1].log.some((it) => /Restart/.test(it.message)),
+  );
 
   store.sql("UPDATE creel_version SET version = 2");
   await assert.rejects(creel(desk, "tools"), /has version 2.*Upgrade Creel/);
 });
 
 test("the password is in no log and no record", () => {
-  const records = store.sql("SELECT count(*) FROM creel_audit WHERE record::TEXT LIKE '%" + store.password + "%'");
+  const records = store.sql(
+    "SELECT count(*) FROM creel_audit WHERE record::TEXT LIKE '%" + store.password + "%'",
+  );
   assert.equal(records, "0");
   assert.ok(!JSON.stringify(pluck(replicas, "log")).includes(store.password));
 });

@@ -56,7 +56,11 @@ const under = (env, tool, step) =>
   creel(env, "call", tool, JSON.stringify({ steps: [step] })).catch((it) => it.stdout + it.stderr);
 
 test("parameters are never read as SQL, and fit wherever they would in SQLite", async () => {
-  const rows = [["'); DROP TABLE pots; --", 1, 2], [null, 2, 2.5], ["龙", 3, null]];
+  const rows = [
+    ["'); DROP TABLE pots; --", 1, 2],
+    [null, 2, 2.5],
+    ["龙", 3, null],
+  ];
   const insert = { "execute-many": ["main", "INSERT INTO pots VALUES ($2, $1, $3)", rows] };
   assert.deepEqual(await change(insert), [3]);
   const [found] = await look(query("SELECT bay, id, depth FROM pots ORDER BY id"));
@@ -77,7 +81,12 @@ test("parameters are never read as SQL, and fit wherever they would in SQLite", 
   ]) {
     assert.deepEqual(await row(`SELECT ${statement} AS value`, ...params), { value }, statement);
   }
-  for (const statement of ["SELECT $1", "SELECT 1; SELECT 2", "SELECT 1 FROM none", "SELECT point(1, 2)"]) {
+  for (const statement of [
+    "SELECT $1",
+    "SELECT 1; SELECT 2",
+    "SELECT 1 FROM none",
+    "SELECT point(1, 2)",
+  ]) {
     assert.equal((await take("look", query(statement))).code, "PARAM_INVALID", statement);
   }
 });
@@ -102,7 +111,10 @@ test("columns come back as the nearest of the contract's values", async () => {
   ]) {
     assert.deepEqual(await row(`SELECT ${expression} AS value FROM pots`), { value }, expression);
   }
-  assert.match((await take("look", query("SELECT sum(id) AS a, avg(id) AS b FROM pots"))).text, /6,"b":2\.0/);
+  assert.match(
+    (await take("look", query("SELECT sum(id) AS a, avg(id) AS b FROM pots"))).text,
+    /6,"b":2\.0/,
+  );
 });
 
 test("a transaction is all or nothing, and writers take turns", async () => {
@@ -111,12 +123,18 @@ test("a transaction is all or nothing, and writers take turns", async () => {
   assert.equal((await take("change", transaction(insert, insert))).code, "CONFLICT");
   assert.equal(count(), before);
   const [[, [seen], changed]] = await change(
-    transaction(insert, query("SELECT max(id) AS id FROM pots"), execute("UPDATE pots SET depth = 1")),
+    transaction(
+      insert,
+      query("SELECT max(id) AS id FROM pots"),
+      execute("UPDATE pots SET depth = 1"),
+    ),
   );
   assert.deepEqual([seen.id, changed], [4, before + 1]);
 
   const next = execute("INSERT INTO pots (id) SELECT max(id) + 1 FROM pots, pg_sleep(0.005)");
-  const racing = Array.from({ length: 30 }, (_, at) => take("change", at % 2 ? next : transaction(next)));
+  const racing = Array.from({ length: 30 }, (_, at) =>
+    take("change", at % 2 ? next : transaction(next)),
+  );
   assert.deepEqual(tally(await Promise.all(racing)), { OK: 30 });
 });
 
@@ -126,7 +144,9 @@ test("neither a read tool nor a query nor a read-only grant changes a row", asyn
   assert.equal((await take("look", execute(insert))).code, "CAPABILITY_DENIED");
   assert.match(await under(granting(`"${database.url}"`), "change", execute(insert)), /`writable`/);
   for (const tool of ["look", "change"]) {
-    for (const step of [insert, `WITH it AS (${insert}) TABLE it`, "SELECT 1 INTO other"].map((it) => query(it))) {
+    for (const step of [insert, `WITH it AS (${insert}) TABLE it`, "SELECT 1 INTO other"].map(
+      (it) => query(it),
+    )) {
       assert.equal((await take(tool, step)).code, "CAPABILITY_DENIED");
       assert.equal((await take(tool, transaction(step))).code, "CAPABILITY_DENIED");
     }
@@ -169,13 +189,20 @@ test("no statement ends the host's transaction or leaves anything for the next c
 });
 
 test("a result is bounded, and a statement is cancelled at the deadline", async () => {
-  for (const statement of ["SELECT generate_series(1, 1e9::INT), repeat('x', 9999)", "SELECT repeat('x', 1e8::INT)"]) {
+  for (const statement of [
+    "SELECT generate_series(1, 1e9::INT), repeat('x', 9999)",
+    "SELECT repeat('x', 1e8::INT)",
+  ]) {
     assert.match((await take("look", query(statement))).text, /^LIMIT_EXCEEDED.*16 MiB/);
   }
   const before = count();
-  const [insert, sleep] = [execute("INSERT INTO pots (id) VALUES (-1)"), query("SELECT pg_sleep(600)")];
+  const [insert, sleep] = [
+    execute("INSERT INTO pots (id) VALUES (-1)"),
+    query("SELECT pg_sleep(600)"),
+  ];
   assert.equal((await take("change", transaction(insert, sleep))).code, "OUTCOME_UNKNOWN");
-  const busy = "SELECT count(*) FROM pg_stat_activity WHERE usename = 'harbour' AND state <> 'idle'";
+  const busy =
+    "SELECT count(*) FROM pg_stat_activity WHERE usename = 'harbour' AND state <> 'idle'";
   await until("the server has stopped it", () => database.sql(busy) === "0", 10);
   assert.equal(count(), before);
 });
@@ -183,9 +210,19 @@ test("a result is bounded, and a statement is cancelled at the deadline", async 
 test("the password is masked, and no component can be granted its variable", async () => {
   const [one, other] = [database.password.slice(0, 9), database.password.slice(9)];
   assert.deepEqual(await row("SELECT $1 || $2 AS it", one, other), { it: "[REDACTED:credential]" });
-  const env = granting(`{ url = "postgres://u@localhost/d", password-env = "COLOUR" }`, "grant.env = ['COLOUR']");
-  assert.match(await under({ ...env, COLOUR: database.password }, "look", query("SELECT 1")), /no component sees it/);
-  const wrong = await under(granting(`"${database.url.replace(one, "wrong")}"`), "look", query("SELECT 1"));
+  const env = granting(
+    `{ url = "postgres://u@localhost/d", password-env = "COLOUR" }`,
+    "grant.env = ['COLOUR']",
+  );
+  assert.match(
+    await under({ ...env, COLOUR: database.password }, "look", query("SELECT 1")),
+    /no component sees it/,
+  );
+  const wrong = await under(
+    granting(`"${database.url.replace(one, "wrong")}"`),
+    "look",
+    query("SELECT 1"),
+  );
   assert.match(wrong, /^UNAVAILABLE.*password authentication failed/);
 });
 
@@ -196,15 +233,24 @@ test("TLS checks the server's certificate and its name", async () => {
   const trusting = `sslrootcert=${postgres.certificate}`;
   assert.equal(await through("localhost", trusting), '[[{"ssl":true}]]');
   assert.match(await through("127.0.0.1", trusting), /^UNAVAILABLE.*not valid for name/);
-  assert.match(await through("localhost", "sslmode=require"), /^UNAVAILABLE.*invalid peer certificate/);
+  assert.match(
+    await through("localhost", "sslmode=require"),
+    /^UNAVAILABLE.*invalid peer certificate/,
+  );
 });
 
 test("a role that reaches the server's files or Creel's own store is refused", async () => {
   const [mighty, store] = [postgres.database("mighty"), postgres.database("store")];
   mighty.sql("GRANT pg_read_server_files TO mighty");
-  assert.match(await under(granting(`"${mighty.url}"`), "look", query("SELECT 1")), /^CAPABILITY_DENIED.*files/);
+  assert.match(
+    await under(granting(`"${mighty.url}"`), "look", query("SELECT 1")),
+    /^CAPABILITY_DENIED.*files/,
+  );
   await creel(newHome(`store = "${store.url}"`), "token", "--bearer");
-  assert.match(await under(granting(`"${store.url}"`), "look", query("SELECT 1")), /^CAPABILITY_DENIED.*`store`/);
+  assert.match(
+    await under(granting(`"${store.url}"`), "look", query("SELECT 1")),
+    /^CAPABILITY_DENIED.*`store`/,
+  );
 });
 
 test("an outage is UNAVAILABLE, and over when the database is back", async () => {
