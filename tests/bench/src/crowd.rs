@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::chart;
 use crate::http::{Http, free_port};
 use crate::report::{at_least, medians, row, seconds, table};
 use crate::server::{Server, hello};
@@ -115,6 +116,7 @@ pub fn run() {
             });
             (CLIENTS * ROUNDS) as f64 / took
         });
+        chart::add(&format!("64 HTTP clients, {name}"), creel / act, 2.0);
         row(&[name, &format!("{act:.0}"), &format!("{creel:.0}"), &at_least(creel / act, 2.0)]);
     }
 }

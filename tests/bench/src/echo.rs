@@ -2,13 +2,14 @@
 
 use serde_json::json;
 
+use crate::chart;
 use crate::report::{at_least, at_most, median, medians, ms, row, seconds, table};
 use crate::server::Request;
 use crate::subject::Subject;
 
 const TEXT: &str = "The quick brown fox";
 /// ACT serves one component, so Creel's own packs are switched off. Its policy is not.
-const ONE_PACK: &str = "components.openclaw.enabled = false\ncomponents.memory.enabled = false\n";
+const ONE_PACK: &str = "components.openclaw.enabled = false\ncomponents.memory.enabled = false\ncomponents.skills.enabled = false\n";
 const PIPELINED_CALLS: usize = 20_000;
 
 pub fn run() {
@@ -55,4 +56,8 @@ pub fn run() {
         |megabytes| format!("{megabytes:.1} MB"),
         at_most(memory[2] / memory[1], 1.0),
     );
+    chart::add("pipelined calls on stdio", rate[2] / rate[1], 3.0);
+    chart::add("round trip, above the pipe", 1.0 / above_pipe, 2.0);
+    chart::add("launch to first reply", launch[1] / launch[2], 2.0);
+    chart::add("peak memory", memory[1] / memory[2], 1.0);
 }

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::chart;
 use crate::report::{at_most, medians, ms, row, seconds, table};
 use crate::server::Request;
 use crate::subject::Subject;
@@ -52,6 +53,7 @@ pub fn run() {
         let [act, creel] = medians(31, |subject| {
             seconds(|| _ = servers[subject].0.ask(&request, ["p_A1b2", "[REDACTED:"][subject]))
         });
+        chart::add(&format!("1 MB of {name}"), act / creel, 1.0);
         row(&[name, &ms(act), &ms(creel), &at_most(creel / act, 1.0)]);
     }
 

@@ -35,7 +35,11 @@ pub fn run() {
         &ms(twenty),
         &format!("to none: {}", at_most(twenty / plain, 2.0)),
     ]);
-    row(&["the very first launch, which compiles", &ms(first), ""]);
+    row(&[
+        "the very first launch, which compiles",
+        &ms(first),
+        &format!("within 3 s: {}", verdict(first <= 3.0)),
+    ]);
 
     let delays = swap_delays();
     let slowest = delays.iter().copied().fold(0.0, f64::max);

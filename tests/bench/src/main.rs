@@ -1,8 +1,10 @@
 //! Times Creel beside its peers, and prints Markdown. Run it from the repository's root, through
 //! `make bench`. Every answer that is timed is also checked.
 
+mod chart;
 mod crowd;
 mod echo;
+mod features;
 mod gateway;
 mod http;
 mod ingest;
@@ -20,6 +22,7 @@ fn main() {
         ("crowd", crowd::run),
         ("large", large::run),
         ("launch", launch::run),
+        ("features", features::run),
         ("gateway", gateway::run),
         ("memory", memory::run),
         ("window", window::run),
@@ -31,4 +34,5 @@ fn main() {
             run();
         }
     }
+    chart::save();
 }

@@ -1,7 +1,6 @@
 //! The embedded memory beside a PowerContext server, each over its own usual transport.
 
-use std::io::Write;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use serde_json::{Value, json};
 
@@ -119,8 +118,7 @@ fn creel(imported: usize) -> Figures {
         .map(|n| format!("{}\n", json!({ "text": entry(n) })))
         .collect();
     let arguments = json!({ "agent": "operator", "lines": lines });
-    finish(
-        &subject,
+    subject.finish(
         &["call", "memory_import", "-"],
         &arguments,
         &format!("\"imported\":{imported}"),
@@ -146,7 +144,7 @@ fn creel(imported: usize) -> Figures {
     let (port, home) = (free_port(), subject.home.path());
     std::fs::create_dir(home.join(".openclaw")).unwrap();
     std::fs::write(home.join(".openclaw/openclaw.json"), "{}").unwrap();
-    finish(&subject, &["connect", "openclaw"], &Value::Null, "");
+    subject.finish(&["connect", "openclaw"], &Value::Null, "");
     let web = Server::spawn(subject.command(&["--http", &format!("--http-port={port}")]));
     let mut http =
         Http::connect(port, &std::fs::read_to_string(home.join("openclaw-credential")).unwrap());
@@ -162,31 +160,12 @@ fn creel(imported: usize) -> Figures {
     (times, server.peak_memory().max(web.peak_memory()))
 }
 
-/// Runs a command to its end. What it prints must hold `expected`.
-fn finish(subject: &Subject, arguments: &[&str], input: &Value, expected: &str) {
-    let mut command = subject.command(arguments);
-    let mut child = command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
-    // A command that takes no input may have ended already.
-    let _ = child.stdin.take().unwrap().write_all(input.to_string().as_bytes());
-    let output = child.wait_with_output().unwrap();
-    assert!(
-        output.status.success() && String::from_utf8_lossy(&output.stdout).contains(expected),
-        "{output:?}"
-    );
-}
-
 fn hook_launch() {
     let (pipe, creel) = (Subject::bare_pipe(), Subject::creel(UNTHROTTLED, &[]).warmed());
     let lines: String =
         (0..ENTRIES).map(|n| format!("{}\n", json!({ "text": entry(n) }))).collect();
     let agent = "operator";
-    finish(
-        &creel,
+    creel.finish(
         &["call", "memory_import", "-"],
         &json!({ "agent": agent, "lines": lines }),
         "imported",
@@ -198,7 +177,7 @@ fn hook_launch() {
         [(&pipe, &prompt, "prompt"), (&creel, &call, ""), (&creel, &prompt, "powercontext:")];
     let [pipe, call, prompt] = medians(41, |n| {
         let (subject, event, expected) = runs[n];
-        seconds(|| finish(subject, &["hook", "claude-code"], event, expected))
+        seconds(|| subject.finish(&["hook", "claude-code"], event, expected))
     });
     table("`creel hook`, from launch to exit", &["", "time", "to the bare pipe"]);
     row(&["bare pipe", &ms(pipe), ""]);

@@ -1,8 +1,10 @@
 //! The servers that are compared, each in a scratch home.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
+use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::server::Server;
@@ -89,6 +91,22 @@ impl Subject {
     pub fn start(&self) -> Server {
         let server = Server::spawn(self.command(&[]));
         if self.speaks_mcp { server.shake_hands() } else { server }
+    }
+
+    /// Runs a command to its end. What it prints must hold `expected`.
+    pub fn finish(&self, arguments: &[&str], input: &Value, expected: &str) {
+        let mut command = self.command(arguments);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        // A command that takes no input may have ended already.
+        let _ = child.stdin.take().unwrap().write_all(input.to_string().as_bytes());
+        let output = child.wait_with_output().unwrap();
+        let is_expected_denial = expected.ends_with("DENIED");
+        let printed = String::from_utf8_lossy(&output.stdout);
+        assert!(
+            (output.status.success() || is_expected_denial) && printed.contains(expected),
+            "{output:?}"
+        );
     }
 
     /// Has the program read from disk afresh. How much of a program counts as resident depends on
