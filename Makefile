@@ -3,7 +3,7 @@ RUST := tests/setup/with-rust
 DEBUG := target/debug/creel
 RELEASE := target/release/creel
 
-.PHONY: build debug run test lint e2e bench dist
+.PHONY: build debug run test lint e2e bench dist references
 
 build:
 	$(RUST) cargo build --locked --release --package creel
@@ -18,6 +18,10 @@ run: debug
 
 test:
 	$(RUST) cargo test --locked --workspace
+
+# Writes docs/reference and the schema of creel.toml again. `make test` checks them.
+references:
+	UPDATE_EXPECT=1 $(RUST) cargo test --locked --workspace reference
 
 lint:
 	$(RUST) cargo fmt --all --check

@@ -26,6 +26,7 @@ mod plugin;
 mod policy;
 mod policy_tools;
 mod quotas;
+mod references;
 mod sandbox;
 mod secrets;
 mod shortcut;

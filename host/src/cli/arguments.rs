@@ -42,11 +42,7 @@ pub enum Command {
     /// Call one tool and print its result
     Call(Call),
     /// List the tools that a profile can call
-    Tools {
-        /// Print the list as an MCP client receives it
-        #[arg(long)]
-        json: bool,
-    },
+    Tools(super::tools::Options),
     /// Write a commented creel.toml, or set up an application; never overwrites
     Init(super::init::Options),
     /// Try each part, and say what to do about each fault; exit 1 if there is one

@@ -1,13 +1,13 @@
-//! `creel call` and `creel tools`.
+//! `creel call`.
 
 use std::io::{self, IsTerminal, Write};
 
 use super::arguments::Call;
-use super::{CliError, Outcome, Setting, log, serve};
+use super::{Outcome, Setting, log, serve};
 use crate::audit::Event;
-use crate::contract::{Audience, Body, Content, Document, Output};
+use crate::contract::{Body, Content, Document, Output};
 use crate::pipeline::{Dialogue, ToolCall};
-use crate::{mcp, text};
+use crate::text;
 
 /// The payload goes to standard output. Any further blocks, such as the policy's note, go to
 /// standard error, so that the payload can be piped on.
@@ -57,42 +57,4 @@ fn print_text(text: &str) -> io::Result<()> {
         return text.lines().try_for_each(|line| writeln!(stdout, "{}", text::printable(line)));
     }
     writeln!(stdout, "{text}")
-}
-
-pub async fn list(setting: &Setting, json: bool) -> Outcome {
-    let (host, identity) = setting.start_for_operator().await?;
-    let set = host.set();
-    let profile =
-        host.admit(&set, &identity).await.map_err(|failure| CliError::Refused(failure.message))?;
-    let catalog = set.catalog().await;
-    let (own, tools): (Vec<_>, Vec<_>) = catalog
-        .all()
-        .filter(|tool| tool.is_open_to(&identity, profile))
-        .partition(|tool| tool.declared().conduct.audience == Audience::Operator);
-    let listing = mcp::listing_json(tools.iter().copied());
-
-    let mut stdout = io::stdout().lock();
-    if json {
-        writeln!(stdout, "{}", text::printable(&listing))?;
-    } else {
-        let width = tools.iter().map(|tool| tool.name().len()).max().unwrap_or(0);
-        for tool in &tools {
-            let summary =
-                tool.declared().description.split_inclusive(". ").next().unwrap_or_default();
-            writeln!(
-                stdout,
-                "{:width$}  {:11}  {}",
-                tool.name(),
-                tool.effect().name(),
-                text::printable(summary.trim())
-            )?;
-        }
-        log::say(&format!("{} tools, {} bytes as a client lists them", tools.len(), listing.len()));
-        if !own.is_empty() {
-            let names: Vec<_> = own.iter().map(|tool| tool.name()).collect();
-            log::say(&format!("For `creel call` only: {}", names.join(", ")));
-        }
-    }
-    catalog.faults.iter().for_each(|fault| tracing::warn!("{fault}"));
-    Ok(true)
 }

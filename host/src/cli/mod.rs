@@ -19,6 +19,7 @@ mod serve;
 mod setting;
 mod terminal;
 mod token;
+mod tools;
 
 use std::io;
 use std::process::ExitCode;
@@ -116,7 +117,7 @@ fn run(cli: Cli) -> Outcome {
     match cli.command.unwrap_or(Command::Serve(cli.serve)) {
         Command::Serve(options) => serve::run(&setting, &options),
         Command::Call(call) => block_on(false, call::call(&setting, &call)),
-        Command::Tools { json } => block_on(false, call::list(&setting, json)),
+        Command::Tools(options) => block_on(false, tools::run(&setting, &options)),
         Command::Policy(Policy::Explain { call, json }) => {
             block_on(false, policy::explain(&setting, &call, json))
         }
