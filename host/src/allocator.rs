@@ -7,6 +7,8 @@ pub fn keep_freed_memory() {
     // SAFETY: these only set thresholds, and no other thread is allocating yet.
     unsafe {
         libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
+        // Or a thread's heap grows a page at a time, and each step stops the other threads.
+        libc::mallopt(libc::M_TOP_PAD, 1 << 20);
         libc::mallopt(libc::M_TRIM_THRESHOLD, 128 << 20);
     }
 }

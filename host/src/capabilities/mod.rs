@@ -211,14 +211,28 @@ impl Sandbox {
     }
 }
 
-/// Links everything. What was not granted is refused when it is called.
+/// How much of WASI is linked.
+#[derive(Clone, Copy)]
+pub enum Breadth {
+    /// Clocks, random numbers and streams: all that most components import, and quick to link.
+    Basic,
+    Whole,
+}
+
+/// What was not granted is linked too, and refused when it is called.
 pub fn link<T: AsMut<Sandbox> + wasmtime_wasi::WasiView + wasmtime_wasi_http::WasiHttpView>(
     linker: &mut Linker<T>,
     services: &Services,
+    breadth: Breadth,
 ) -> wasmtime::Result<()> {
-    wasmtime_wasi::p2::add_to_linker_async(linker)?;
-    wasmtime_wasi_http::p2::add_only_http_to_linker_async(linker)?;
-    dirs::link(linker)?;
+    match breadth {
+        Breadth::Basic => wasmtime_wasi::p2::add_to_linker_proxy_interfaces_async(linker)?,
+        Breadth::Whole => {
+            wasmtime_wasi::p2::add_to_linker_async(linker)?;
+            wasmtime_wasi_http::p2::add_only_http_to_linker_async(linker)?;
+            dirs::link(linker)?;
+        }
+    }
     contract::Imports::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)?;
     services.state.shared().map_or(Ok(()), |_| counters::link_waiting(linker))
 }

@@ -35,7 +35,9 @@ pub struct Cli {
     pub migrate_from_keychain: bool,
 }
 
+// Deferred, so that a launch builds the arguments of its own command alone.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Serve MCP (the default)
     Serve(Serve),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::routing::get;
+use axum::routing::{any, get};
 use axum::serve::ListenerExt;
 use axum::{Json, Router, middleware};
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
@@ -73,17 +73,16 @@ pub async fn serve(
     let quiet = Arc::new(QuietSessions::default());
     let spellings = |name: &String| [name.clone(), format!("{name}:{}", local.port())];
     let hosts = config.allowed_hosts.iter().flat_map(spellings).collect();
-    let shortcut = Arc::new(Shortcut::new(Arc::clone(&host), Arc::clone(&quiet), hosts));
-    let for_sessions = Arc::clone(&host);
+    let (for_sessions, enrolling) = (Arc::clone(&host), Arc::clone(&quiet));
     let mcp = StreamableHttpService::new(
-        move || Ok(Server::over_http(Arc::clone(&for_sessions), Arc::clone(&quiet))),
+        move || Ok(Server::over_http(Arc::clone(&for_sessions), Arc::clone(&enrolling))),
         sessions,
         config,
     );
+    let shortcut = Arc::new(Shortcut::new(Arc::clone(&host), mcp, quiet, hosts));
     let door = Arc::new(Doorkeeper::new(Arc::clone(&host), credentials));
     let router = Router::new()
-        .route_service("/mcp", mcp)
-        .route_layer(middleware::from_fn_with_state(shortcut, shortcut::take))
+        .route("/mcp", any(shortcut::answer).with_state(shortcut))
         .route_layer(middleware::from_fn_with_state(bounded, sessions::bound))
         .route("/metrics", super::metrics::route(&host))
         .route_layer(middleware::from_fn_with_state(door, bearer::authenticate))

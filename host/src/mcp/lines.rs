@@ -6,7 +6,7 @@ use rmcp::model::{
     ClientRequest, GetMeta, JsonRpcVersion2_0, RequestId, RequestMetaObject,
 };
 use serde::Deserialize;
-use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::io::AsyncReadExt;
 
 use super::standard_streams::{Input, PIPE_SIZE};
 
@@ -16,49 +16,62 @@ pub const LONGEST_MESSAGE: usize = 16 << 20;
 pub type BadLine = (Box<ErrorData>, Option<RequestId>);
 
 pub struct Lines {
-    input: BufReader<Input>,
-    line: Vec<u8>,
-    too_long: bool,
+    input: Input,
+    /// Read into directly, so that a message is never copied and no page is touched before its time.
+    buffer: Vec<u8>,
+    /// Where the next line begins.
+    start: usize,
+    /// How far it is known not to end.
+    scanned: usize,
+    /// The id of a line that is too long, and is being passed over.
+    too_long: Option<Option<RequestId>>,
 }
 
 impl Lines {
     pub fn new(input: Input) -> Self {
-        Self {
-            input: BufReader::with_capacity(PIPE_SIZE, input),
-            line: Vec::new(),
-            too_long: false,
-        }
+        Self { input, buffer: Vec::new(), start: 0, scanned: 0, too_long: None }
     }
 
     /// The next message with its size, or `None` at the end. Nothing is lost if this is cancelled.
     pub async fn next(&mut self) -> Option<Result<(ClientJsonRpcMessage, usize), BadLine>> {
         loop {
-            let available = self.input.fill_buf().await.ok()?;
-            let (ended, line_end) = (available.is_empty(), memchr::memchr(b'\n', available));
-            let taken = line_end.map_or(available.len(), |at| at + 1);
-            self.too_long |= self.line.len() + taken > LONGEST_MESSAGE;
-            if !self.too_long {
-                self.line.extend_from_slice(&available[..taken]);
+            let found = memchr::memchr(b'\n', &self.buffer[self.scanned..]);
+            self.scanned = found.map_or(self.buffer.len(), |at| self.scanned + at + 1);
+            let line = &self.buffer[self.start..self.scanned];
+            if line.len() > LONGEST_MESSAGE && self.too_long.is_none() {
+                self.too_long = Some(readable_id(trimmed(line)));
             }
-            self.input.consume(taken);
-            if line_end.is_none() && !ended {
+            let has_ended = found.is_none() && self.read_more().await? == 0;
+            if found.is_none() && !has_ended {
                 continue;
             }
-            let line =
-                self.line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.line).trim_ascii();
-            let parsed = if std::mem::take(&mut self.too_long) {
+            let line = trimmed(&self.buffer[self.start..self.scanned]);
+            self.start = self.scanned;
+            if let Some(id) = self.too_long.take() {
                 let message =
                     format!("A message may have at most {} MiB. Send less.", LONGEST_MESSAGE >> 20);
-                Some(Err((ErrorData::invalid_request(message, None).into(), readable_id(line))))
-            } else {
-                (!line.is_empty()).then(|| parse(line).map(|message| (message, line.len())))
-            };
-            self.line.clear();
-            if parsed.is_some() || ended {
-                return parsed;
+                return Some(Err((ErrorData::invalid_request(message, None).into(), id)));
+            }
+            if !line.is_empty() {
+                return Some(parse(line).map(|message| (message, line.len())));
+            }
+            if has_ended {
+                return None;
             }
         }
     }
+
+    async fn read_more(&mut self) -> Option<usize> {
+        let done = if self.too_long.is_some() { self.scanned } else { self.start };
+        self.buffer.drain(..done);
+        (self.start, self.scanned) = (0, self.scanned - done);
+        self.buffer.reserve(PIPE_SIZE);
+        self.input.read_buf(&mut self.buffer).await.ok()
+    }
+}
+
+fn trimmed(line: &[u8]) -> &[u8] {
+    line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii()
 }
 
 /// A `tools/call`. rmcp tries each kind of message in turn, copying as it goes. This is read in one

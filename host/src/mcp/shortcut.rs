@@ -8,7 +8,6 @@ use std::sync::Arc;
 
 use axum::body::Body;
 use axum::extract::{Request, State};
-use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use futures_util::{sink, stream};
 use http::request::Parts;
@@ -17,6 +16,8 @@ use rmcp::model::{
     CallToolRequest, ClientJsonRpcMessage, ClientRequest, ProtocolVersion, ServerJsonRpcMessage,
 };
 use rmcp::service::{Peer, RequestContext, RoleServer, RunningService, serve_directly};
+use rmcp::transport::StreamableHttpService;
+use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::{ServerHandler, Service};
 use tokio_util::sync::CancellationToken;
 
@@ -30,7 +31,10 @@ const EVENTS: &str = "text/event-stream";
 const ACCEPTED: &str = "application/json, text/event-stream";
 const SESSION: &str = "mcp-session-id";
 
+type LongWay = StreamableHttpService<Server, LocalSessionManager>;
+
 pub struct Shortcut {
+    long_way: LongWay,
     /// Its peer stands for every stateless client, and is never spoken to.
     running: RunningService<RoleServer, Server>,
     sessions: Arc<QuietSessions>,
@@ -39,10 +43,24 @@ pub struct Shortcut {
 }
 
 impl Shortcut {
-    pub fn new(host: Arc<Host>, sessions: Arc<QuietSessions>, hosts: Vec<String>) -> Self {
+    pub fn new(
+        host: Arc<Host>,
+        long_way: LongWay,
+        sessions: Arc<QuietSessions>,
+        hosts: Vec<String>,
+    ) -> Self {
         let nobody =
             (sink::drain::<ServerJsonRpcMessage>(), stream::pending::<ClientJsonRpcMessage>());
-        Self { running: serve_directly(Server::new(host, None), nobody, None), sessions, hosts }
+        Self {
+            long_way,
+            running: serve_directly(Server::new(host, None), nobody, None),
+            sessions,
+            hosts,
+        }
+    }
+
+    async fn pass_on(&self, parts: Parts, body: Body) -> Response {
+        Box::pin(self.long_way.handle(Request::from_parts(parts, body))).await.into_response()
     }
 
     fn has_plain_headers(&self, Parts { method, headers, .. }: &Parts) -> bool {
@@ -89,7 +107,8 @@ impl Shortcut {
         (context.meta, context.ct) = (meta, cancelled.clone());
         context.extensions.insert(parts);
         let request = ClientRequest::CallToolRequest(CallToolRequest::new(params));
-        let message = match self.running.service().handle_request(request, context).await {
+        let message = match Box::pin(self.running.service().handle_request(request, context)).await
+        {
             // A cancelled request gets no response.
             _ if cancelled.is_cancelled() => {
                 return [(header::CONTENT_TYPE, EVENTS)].into_response();
@@ -112,10 +131,10 @@ fn only<'a>(headers: &'a HeaderMap, name: &'static str) -> Option<&'a str> {
     values.next().filter(|_| values.next().is_none())?.to_str().ok()
 }
 
-pub async fn take(State(shortcut): State<Arc<Shortcut>>, request: Request, next: Next) -> Response {
+pub async fn answer(State(shortcut): State<Arc<Shortcut>>, request: Request) -> Response {
     let (parts, body) = request.into_parts();
     if !shortcut.has_plain_headers(&parts) {
-        return next.run(Request::from_parts(parts, body)).await;
+        return shortcut.pass_on(parts, body).await;
     }
     let Ok(bytes) = axum::body::to_bytes(body, LONGEST_MESSAGE).await else {
         return (StatusCode::BAD_REQUEST, "The body ended early. Send it again.").into_response();
@@ -123,7 +142,7 @@ pub async fn take(State(shortcut): State<Arc<Shortcut>>, request: Request, next:
     let call =
         Call::parse(&bytes).and_then(|call| Some((shortcut.caller(&parts.headers, &call)?, call)));
     let Some((caller, call)) = call else {
-        return next.run(Request::from_parts(parts, Body::from(bytes))).await;
+        return shortcut.pass_on(parts, bytes.into()).await;
     };
     drop(bytes);
 

@@ -37,12 +37,13 @@ pub use source::{LARGEST_FILE, Source, require_component, watched_files};
 use wasmtime::Engine;
 use wasmtime::component::Linker;
 
-use crate::capabilities::{self, Services};
+use crate::capabilities::{self, Breadth, Services};
 
 /// What lives as long as the process.
 pub struct Runtime {
     engine: Engine,
-    linker: OnceLock<Linker<Guest>>,
+    /// One for each `Breadth`.
+    linkers: [OnceLock<Linker<Guest>>; 2],
     cache: Cache,
     clock: Clock,
     services: Arc<Services>,
@@ -57,16 +58,17 @@ impl Runtime {
         Self {
             cache: Cache::open(cache, &engine),
             clock: Clock::start(&engine),
-            linker: OnceLock::new(),
+            linkers: Default::default(),
             engine,
             services,
         }
     }
 
-    fn linker(&self) -> &Linker<Guest> {
-        self.linker.get_or_init(|| {
+    fn linker(&self, breadth: Breadth) -> &Linker<Guest> {
+        self.linkers[breadth as usize].get_or_init(|| {
             let mut linker = Linker::new(&self.engine);
-            capabilities::link(&mut linker, &self.services).expect("no interface is linked twice");
+            capabilities::link(&mut linker, &self.services, breadth)
+                .expect("no interface is linked twice");
             linker
         })
     }
