@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use creel_sdk::policy::{Method, Subject};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Number;
 use wildmatch::WildMatch;
 
 use crate::units::{Limit, Period, Rate};
 
-#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq)]
 #[serde(rename_all = "kebab-case")]
 pub enum Action {
     #[default]
@@ -19,28 +20,45 @@ pub enum Action {
     Deny,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Rule {
+    /// What messages and the audit log call the rule; else `rules[N]`.
     pub name: String,
+    /// Tool patterns: `openclaw_cron_add`, `openclaw_cron_*`, `plant/*`, or with dots,
+    /// `report.write`.
+    #[schemars(with = "Vec<String>")]
     pub tools: Vec<ToolPattern>,
+    /// Gateway method patterns, such as `secrets.*`, whichever tool sends them.
+    #[schemars(with = "Vec<String>")]
     pub methods: Vec<Pattern>,
+    /// By default `allow`.
     pub action: Action,
+    /// Added to a denial, and to the question that a person is asked.
     pub reason: Option<String>,
+    /// One bucket per caller for everything that the rule matches.
+    #[schemars(with = "String")]
     pub rate: Limit<Rate>,
-    /// The kind of scope that each argument is checked against.
+    /// The kind of scope that each argument is checked against, as `{ deviceId = "devices" }`.
     pub scope: BTreeMap<String, String>,
+    /// Narrows a stretch of time that is too long, keeping its end.
     pub window: Option<Window>,
+    /// The greatest value of each numeric argument.
     pub clamp: BTreeMap<String, Number>,
+    /// The only fields of the result that the caller sees.
     pub keep: Option<Vec<String>>,
 }
 
 /// The two arguments that bound a stretch of time, and the longest that it may be.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Window {
+    /// The argument that holds its start.
     pub from: String,
+    /// The argument that holds its end.
     pub to: String,
+    /// Its greatest length, such as `60m`.
+    #[schemars(with = "String")]
     pub max: Period,
 }
 

@@ -4,21 +4,32 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use creel_sdk::ConfigError;
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
 use crate::redact;
 use crate::rule::{Action, Rule, ToolPattern};
 use crate::units::{Limit, Period, Rate, Size};
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Settings {
+    /// Calls by one caller, per `s`, `min` or `h`; or `off`. By default `1200/min`.
+    #[schemars(with = "String")]
     pub rate: Limit<Rate>,
+    /// Calls by all callers whose profiles give the same value. By default `off`.
+    #[schemars(with = "String")]
     pub overall_rate: Limit<Rate>,
+    /// The size of one answer, at least `1KiB`; or `off`. By default `64KiB`.
+    #[schemars(with = "String")]
     pub max_result: Limit<Size>,
+    /// For a call whose purpose is to return a secret. By default `ask`.
     pub reveal: Action,
+    /// Counts that survive a restart.
     pub quota: Quota,
+    /// What is masked.
     pub redaction: Redaction,
+    /// Every rule that matches applies. `deny` beats `ask`, and `ask` beats `allow`.
     pub rules: Vec<Rule>,
 }
 
@@ -36,13 +47,20 @@ impl Default for Settings {
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Quota {
+    /// Calls in all, refused ones included.
     pub calls: Option<u32>,
+    /// Calls that run, for each tool pattern.
     #[serde(deserialize_with = "by_tool")]
+    #[schemars(with = "BTreeMap<String, u32>")]
     pub per_tool: Vec<(ToolPattern, u32)>,
+    /// Tools that stay callable once `calls` is spent.
+    #[schemars(with = "Vec<String>")]
     pub reserve: Vec<ToolPattern>,
+    /// The sliding window of a quota that no task bounds. By default `1h`.
+    #[schemars(with = "String")]
     pub window: Period,
 }
 
@@ -58,11 +76,15 @@ impl Default for Quota {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Redaction {
+    /// Also mask e-mail addresses and phone, card and Chinese id numbers.
     pub personal_data: bool,
+    /// Tools whose results are not masked, besides `memory_export`.
+    #[schemars(with = "Vec<String>")]
     pub exempt_tools: Vec<ToolPattern>,
+    /// Redaction rules to switch off.
     pub exempt_rules: Vec<String>,
 }
 

@@ -100,6 +100,8 @@ pub enum Command {
         /// Its name, as `creel list` prints it
         name: String,
     },
+    /// Print the JSON Schema of creel.toml, for editors
+    Schema,
     /// Print the completions for a shell
     Completions {
         /// The shell that will read them

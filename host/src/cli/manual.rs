@@ -1,4 +1,4 @@
-//! `creel completions` and `creel man`.
+//! `creel completions`, `creel man` and `creel schema`.
 
 use std::io::{self, Write};
 
@@ -14,6 +14,11 @@ pub fn completions(shell: Shell) -> Outcome {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "creel", &mut script);
     io::stdout().write_all(&script)?;
+    Ok(true)
+}
+
+pub fn schema() -> Outcome {
+    io::stdout().write_all(crate::config::JSON_SCHEMA.as_bytes())?;
     Ok(true)
 }
 

@@ -142,6 +142,7 @@ fn run(cli: Cli) -> Outcome {
         Command::List => block_on(false, install::list(&setting)),
         Command::Remove { name } => install::remove(&setting, &name),
         Command::Completions { shell } => manual::completions(shell),
+        Command::Schema => manual::schema(),
         Command::Man => manual::page(),
         Command::ExportIdentity { instance } => {
             token::export_identity(&setting, instance.as_deref())

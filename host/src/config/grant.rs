@@ -1,5 +1,6 @@
 //! The grants that are written as a string, or as a table when there is more to say.
 
+use schemars::JsonSchema;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use toml::{Table, Value};
@@ -7,14 +8,18 @@ use toml::{Table, Value};
 use crate::secrets::Secret;
 
 /// An origin that a component may send HTTP requests to.
-#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq)]
 #[serde(remote = "Self", deny_unknown_fields, rename_all = "kebab-case")]
+#[schemars(extend("type" = ["string", "object"]))]
 pub struct OriginEntry {
+    /// Such as `https://api.example.com`. It may stand alone, in place of the table.
     pub origin: String,
-    /// The header that carries the credential.
+    /// The header that carries the credential. By default `authorization`.
     pub header: Option<String>,
     /// What goes before the credential, such as `Bearer `.
     pub prefix: Option<String>,
+    /// The credential, which the component never sees.
+    #[schemars(with = "Option<String>")]
     pub value: Option<Secret>,
     /// The environment variable that holds the credential.
     pub value_env: Option<String>,
@@ -24,22 +29,27 @@ pub struct OriginEntry {
 }
 
 /// A directory.
-#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(extend("type" = ["string", "object"]))]
 pub struct StoreEntry {
-    /// Relative to `creel.toml`, or after `data:` to Creel's data directory.
+    /// Relative to `creel.toml`, or after `data:` to Creel's data directory. It may stand alone, in
+    /// place of the table.
     pub path: String,
+    /// Whether the component may change it.
     #[serde(default)]
     pub writable: bool,
 }
 
 /// A SQLite file, or a PostgreSQL database.
-#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq)]
 #[serde(remote = "Self", deny_unknown_fields, rename_all = "kebab-case")]
+#[schemars(extend("type" = ["string", "object"]))]
 pub struct DatabaseEntry {
     /// A SQLite file: relative to `creel.toml`, or after `data:` to Creel's data directory.
     pub path: Option<String>,
     /// A PostgreSQL database, as `postgres://USER@HOST/DATABASE`. It takes the place of `path`.
+    #[schemars(with = "Option<String>")]
     pub url: Option<Secret>,
     /// The environment variable that holds the password for `url`.
     pub password_env: Option<String>,
@@ -58,10 +68,12 @@ impl DatabaseEntry {
 }
 
 /// A PostgreSQL database.
-#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq)]
 #[serde(remote = "Self", deny_unknown_fields, rename_all = "kebab-case")]
+#[schemars(extend("type" = ["string", "object"]))]
 pub struct ServerEntry {
     /// As `postgres://USER@HOST/DATABASE`.
+    #[schemars(with = "String")]
     pub url: Secret,
     /// The environment variable that holds the password.
     pub password_env: Option<String>,
@@ -84,16 +96,17 @@ impl<'de> Deserialize<'de> for ServerEntry {
 }
 
 /// An MQTT broker, and the topics there that a component may hear.
-#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct BrokerEntry {
     /// `mqtts://HOST:PORT`, or `mqtt://HOST:PORT` on loopback and Tailscale.
     pub broker: String,
     /// Topic filters, such as `iot/+/telemetry`.
     pub topics: Vec<String>,
-    /// The name to log in with.
+    /// The user at the broker.
     pub username: Option<String>,
-    /// The password itself. `password-env` keeps it out of this file.
+    /// Its password, which the component never sees.
+    #[schemars(with = "Option<String>")]
     pub password: Option<Secret>,
     /// The environment variable that holds the password.
     pub password_env: Option<String>,

@@ -6,6 +6,8 @@ mod error;
 mod grant;
 mod home;
 mod publisher;
+#[cfg(test)]
+mod reference;
 mod schema;
 mod storage;
 
@@ -29,6 +31,9 @@ use crate::files::{self, Fingerprint};
 use crate::text;
 
 const DEFAULTS: &str = include_str!("defaults.toml");
+
+/// For editors. `make references` writes it from the types.
+pub const JSON_SCHEMA: &str = include_str!("creel.schema.json");
 
 /// Leads the chain unless it is disabled, and reads the settings that name no other policy.
 pub const BASE_POLICY: &str = "security-policy";

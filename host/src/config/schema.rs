@@ -4,74 +4,107 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use bytesize::ByteSize;
+use schemars::JsonSchema;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
+use serde_json::{Map, Value};
 use wildmatch::WildMatch;
 
 use super::{BrokerEntry, DatabaseEntry, OriginEntry, Publisher, ServerEntry, StoreEntry};
 use crate::contract::Effect;
 use crate::text::served_name;
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
+    /// What is loaded, by name. A component loads only if it has a table here, as the default
+    /// built-ins do.
     pub components: BTreeMap<String, ComponentEntry>,
+    /// The policies that judge every call.
     pub policy: PolicySection,
+    /// Callers' permissions, by name. `operator`, `compact` and `read-only` are built in.
     pub profiles: BTreeMap<String, Profile>,
     /// The profile of each OpenClaw agent, by its id, or `*` for the others.
     pub agents: BTreeMap<String, String>,
+    /// What happens around an agent's turns.
     pub hooks: HooksSection,
+    /// How gateways are reached.
     pub gateway: GatewaySection,
+    /// Serving over HTTP. It is read once, at start-up.
     pub http: HttpSection,
+    /// The audit log.
     pub audit: AuditSection,
     /// A PostgreSQL database in which replicas share counters, approvals, tickets, keys,
     /// revocations and the audit log. Without it they are kept in the home.
     pub store: Option<ServerEntry>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq)]
 #[serde(default, deny_unknown_fields)]
 pub struct ComponentEntry {
     /// A file relative to `creel.toml`, or `builtin:NAME`. A built-in under its own name needs none.
     pub source: Option<String>,
+    /// `false` switches it off.
     pub enabled: Option<bool>,
+    /// The file must have this digest. `creel add` writes it.
     pub sha256: Option<String>,
     /// The file must be signed with this key.
+    #[schemars(with = "Option<String>")]
     pub publisher: Option<Publisher>,
+    /// The component's own settings.
+    #[schemars(with = "Map<String, Value>")]
     pub config: toml::Table,
+    /// What it may have, if it also asks. By default, nothing.
     pub grant: GrantEntry,
+    /// What one call may use.
     pub limits: Limits,
 }
 
 /// What the operator lets a component have, if it asks.
-#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct GrantEntry {
+    /// Patterns of the gateway methods that it may send, such as `cron.*`. Any gives it the
+    /// connection's status too.
     pub gateway: Vec<String>,
+    /// Patterns of the gateway events that it may hear.
     pub gateway_events: Vec<String>,
+    /// It gets replies and events before the policy has redacted them.
     pub gateway_raw: bool,
+    /// It may save and clear gateways, and repair the device. No credential can be read back.
     pub gateway_admin: bool,
+    /// It may keep quotas and rates, as a policy.
     pub counters: bool,
+    /// The origins that it may reach.
     pub http: Vec<OriginEntry>,
+    /// Directories, by the names under which it asks for them.
     pub dirs: BTreeMap<String, StoreEntry>,
+    /// The environment variables that it may read, by exact name.
     pub env: Vec<String>,
+    /// Databases, by the names under which it asks for them.
     pub sql: BTreeMap<String, DatabaseEntry>,
-    /// The broker and the topics that it may hear.
+    /// The broker whose messages it receives.
     pub mqtt: Option<BrokerEntry>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
-    /// All of an instance's memories and tables together.
+    /// All of an instance's memories and tables together. By default `64MiB`.
+    #[schemars(with = "String")]
     pub memory: ByteSize,
-    /// CPU time per call, not counting waits. The default depends on the role.
+    /// Running time per call, without waits. By default `5s`; for a policy `250ms`, and as much
+    /// again for each megabyte.
     #[serde(deserialize_with = "duration")]
+    #[schemars(with = "Option<String>")]
     pub cpu: Option<Duration>,
-    /// Time per call, counting waits. The default depends on the role.
+    /// Time per call, with waits. By default `60s`, or `10s` for a policy. A tool that waits may
+    /// declare up to an hour.
     #[serde(deserialize_with = "duration")]
+    #[schemars(with = "Option<String>")]
     pub timeout: Option<Duration>,
-    /// The size of one result, before the policy cuts it.
+    /// The size of one result, before the policy cuts it. By default `16MiB`.
+    #[schemars(with = "String")]
     pub output: ByteSize,
 }
 
@@ -81,30 +114,40 @@ impl Default for Limits {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct PolicySection {
     /// The policies that follow the built-in one.
     pub chain: Vec<String>,
     /// A candidate that judges every call without effect.
     pub shadow: Option<String>,
-    /// The settings that every profile starts from.
+    /// The policy settings that every profile starts from.
+    #[schemars(with = "Map<String, Value>")]
     pub defaults: toml::Table,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Profile {
+    /// Exact names, `component/pattern`, or `*`. A pattern names its component, so that a new pack
+    /// cannot slip in under it. Prompts and resources are `prompt:NAME` and `resource:NAME`.
+    #[schemars(with = "Vec<String>")]
     pub tools: Vec<ToolPattern>,
+    /// Tools to hide among those, in the same forms.
+    #[schemars(with = "Vec<String>")]
     pub except: Vec<ToolPattern>,
     /// Hides the tools that do more than this.
     #[serde(deserialize_with = "effect")]
+    #[schemars(with = "Option<String>", extend("enum" = ["read", "write", "destructive"]))]
     pub max_effect: Option<Effect>,
+    /// What the caller may touch, by kind, as `{ devices = ["DEV-003"] }`.
     pub scope: BTreeMap<String, Vec<String>>,
-    /// Whether the MCP client's user may approve a call, as well as `creel approve`.
+    /// `false` leaves approvals to `creel approve` alone, and not to the MCP client's user.
     pub elicitation: Option<bool>,
     /// `creel connect openclaw` creates this profile's agents, with these tools and none of OpenClaw's.
     pub confined: bool,
+    /// Laid over `policy.defaults`, with the same keys.
+    #[schemars(with = "Map<String, Value>")]
     pub policy: toml::Table,
 }
 
@@ -160,7 +203,7 @@ impl ToolPattern {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct GatewaySection {
     /// Hosts that may be reached without TLS, besides loopback and Tailscale.
@@ -169,7 +212,7 @@ pub struct GatewaySection {
     pub scopes: Option<Vec<String>>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct HttpSection {
     /// `Host` headers to accept besides the listening address, for a proxy.
@@ -178,23 +221,26 @@ pub struct HttpSection {
     pub allowed_origins: Vec<String>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct HooksSection {
-    /// How long a memory gets to recall, capture or flush.
+    /// How long a memory gets to recall, capture or flush. By default `2500ms`.
     #[serde(deserialize_with = "hook_timeout")]
+    #[schemars(with = "String")]
     pub timeout: Duration,
-    /// How much of an OpenClaw agent's system prompt its skills may take.
+    /// How much of an OpenClaw agent's system prompt its skills may take. By default `16KiB`.
+    #[schemars(with = "String")]
     pub skills: ByteSize,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AuditSection {
     /// Record each call's whole arguments, redacted.
     pub arguments: bool,
     /// Delete records older than this, such as `"90d"`. Without it, none is ever deleted.
     #[serde(deserialize_with = "retention")]
+    #[schemars(with = "Option<String>")]
     pub retention: Option<Duration>,
 }
 

@@ -7,10 +7,13 @@ use serde::Deserialize;
 
 use super::arguments::Call;
 use super::{CliError, Outcome, Setting, call, terminal};
-use crate::config::Config;
+use crate::config::{Config, JSON_SCHEMA};
 use crate::files::{self, PrivateDir};
 
 const COMMENTED: &str = include_str!("commented.toml");
+
+/// Has editors complete and check the file.
+const SCHEMA_LINE: &str = "#:schema ./creel.schema.json\n";
 
 #[derive(Args)]
 pub struct Options {
@@ -73,15 +76,16 @@ fn write_config(setting: &Setting, options: &Options, addition: &str) -> Result<
     let _lock = PrivateDir::create(&setting.home.config)?.lock()?;
     let old = setting.config()?;
     let (path, shown) = (&old.path, old.path.display());
-    let text = if path.symlink_metadata().is_err() {
-        addition.into()
+    let is_new = path.symlink_metadata().is_err();
+    let text = if is_new {
+        format!("{SCHEMA_LINE}{addition}")
     } else if options.template.is_none() {
         return Err(CliError::Refused(format!(
             "{shown} exists, and was left as it is. `creel init --print` shows the commented one."
         )));
     } else if has_all(&old, addition) {
         return Ok(terminal::show(&format!("{shown} is set up already, and was left as it is."))?);
-    } else if options.append || old.text == COMMENTED {
+    } else if options.append || old.text.strip_prefix(SCHEMA_LINE) == Some(COMMENTED) {
         let addition = format!("\n{addition}");
         let is_crlf = old.text.contains("\r\n");
         old.text.clone() + &if is_crlf { addition.replace('\n', "\r\n") } else { addition }
@@ -99,6 +103,9 @@ fn write_config(setting: &Setting, options: &Options, addition: &str) -> Result<
     let added = new.components.iter().filter(|(name, _)| !old.components.contains_key(*name));
     for folder in added.flat_map(|(_, entry)| entry.grant.dirs.values()) {
         PrivateDir::create(&new.resolve(&folder.path))?;
+    }
+    if is_new {
+        files::replace(&new.resolve("creel.schema.json"), JSON_SCHEMA.as_bytes())?;
     }
     files::replace(path, new.text.as_bytes())?;
     Ok(terminal::show(&format!("Wrote {shown}"))?)
