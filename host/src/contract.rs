@@ -74,9 +74,7 @@ impl Failure {
             Retry::Later => "A later retry may succeed.",
             Retry::CheckFirst => "Check what happened before you repeat this call.",
         };
-        let message = self.message.trim_end();
-        let stop = if message.ends_with(['.', '!', '?', '。']) { "" } else { "." };
-        format!("{}: {message}{stop} {advice}", self.code.name())
+        format!("{}: {} {advice}", self.code.name(), crate::text::sentence(&self.message))
     }
 }
 

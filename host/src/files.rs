@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Debug, thiserror::Error)]
 pub enum FileError {
-    #[error("Cannot use {path}: {source}. Check the path, its permissions and the free space.")]
+    #[error("Cannot use {path}: {source}. Check {}.", suspect(.source))]
     Io { path: PathBuf, source: io::Error },
     #[error(
         "{path} is damaged at line {line}{field}, and was left as it is. Restore it from a backup, or move it aside to start afresh."
@@ -21,6 +21,15 @@ pub enum FileError {
         "{path} has format version {found}, and this Creel reads version {known}. Upgrade Creel."
     )]
     Newer { path: PathBuf, found: u32, known: u32 },
+}
+
+fn suspect(error: &io::Error) -> &'static str {
+    use io::ErrorKind::{IsADirectory, NotADirectory, NotFound, PermissionDenied};
+    match error.kind() {
+        NotFound | IsADirectory | NotADirectory => "the path",
+        PermissionDenied => "its permissions",
+        _ => "the path, its permissions and the free space",
+    }
 }
 
 impl FileError {

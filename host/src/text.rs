@@ -63,6 +63,13 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     shown.into()
 }
 
+/// Ends text with a full stop, unless it has one, so that another sentence can follow.
+pub fn sentence(text: &str) -> String {
+    let text = text.trim_end();
+    let stop = if text.ends_with(['.', '!', '?', '。']) { "" } else { "." };
+    format!("{text}{stop}")
+}
+
 /// Cuts text to about `longest` bytes. Redact first: a cut can hide a secret from its rule.
 pub fn shorten(mut text: String, longest: usize) -> String {
     if text.len() > longest {

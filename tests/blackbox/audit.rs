@@ -155,3 +155,26 @@ fn old_files_go_only_under_a_retention_and_never_one_that_a_server_holds() {
     home.configure("audit.retention = '30m'");
     assert_has(home.run(&["tools"]).stderr, &["audit.retention", "from \"1d\""]);
 }
+
+#[test]
+fn the_listing_shows_a_load_only_if_it_changed_something() {
+    let home = Home::new();
+    for config in ["# One.", "# One.", "# Two.", "# Two."] {
+        home.configure(config);
+        home.run(&["call", "openclaw_health", "--mock"]);
+    }
+    let loads = |options: &[&str]| {
+        home.run(&[&["audit"], options].concat()).stdout.matches("components").count()
+    };
+    assert_eq!([loads(&[]), loads(&["--json"]), loads(&["--event", "load"])], [2, 4, 4]);
+}
+
+#[test]
+fn a_filter_that_finds_nothing_says_so() {
+    let home = Home::new();
+    assert_has(
+        home.run(&["audit", "--event", "calls"]).stderr,
+        &["a similar value exists: 'call'"],
+    );
+    assert_has(home.run(&["audit", "--shadow"]).stderr, &["No record matches."]);
+}

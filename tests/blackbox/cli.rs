@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Gateway, Home, assert_has};
+use crate::support::{Gateway, Home, assert_has, on_a_terminal};
 
 #[test]
 fn call_exits_0_for_a_result_1_for_a_failure_and_2_for_bad_usage() {
@@ -52,4 +52,35 @@ fn health_reports_in_json_whatever_is_wrong() {
 
     home.configure("misspelt = 1");
     assert_has(home.run(&["--health"]).json()["errors"][0].as_str().unwrap(), &["misspelt"]);
+}
+
+#[test]
+fn a_failure_that_goes_into_a_file_is_seen_at_the_terminal_too() {
+    let home = Home::new();
+    let shown =
+        |script| on_a_terminal(home.shell(script), "", "").matches("TOOL_NOT_ALLOWED").count();
+    assert_eq!((shown("creel call absent > out"), shown("creel call absent")), (1, 1));
+}
+
+#[test]
+fn a_server_that_was_started_by_hand_says_what_it_waits_for() {
+    let end_of_input = "\u{4}";
+    assert_has(
+        Home::new().at_a_terminal(&[], end_of_input),
+        &["Waiting for an MCP client", "--help"],
+    );
+}
+
+#[test]
+fn a_command_without_its_argument_lists_the_choices() {
+    for (command, choice) in [("connect", "claude-desktop"), ("new", "policy")] {
+        assert_has(Home::new().run(&[command]).stderr, &[choice]);
+    }
+}
+
+#[test]
+fn a_misspelt_tool_gets_the_nearest_name_that_the_caller_may_know() {
+    let answer = |tool| Home::new().run(&["call", tool, "--profile", "read-only"]).stdout;
+    assert_has(answer("openclaw_cronlist"), &["The nearest name is `openclaw_cron_list`"]);
+    assert_has(answer("openclaw_cron_remov"), &["List the tools again"]);
 }

@@ -35,7 +35,7 @@ fn each_client_gets_an_entry_where_it_looks_and_no_secret() {
         ("cursor", ".cursor/mcp.json", "mcpServers", compact.clone()),
         ("vscode", ".config/Code/User/mcp.json", "servers", compact),
     ] {
-        assert_has(home.run(&["connect", client]).stdout, &["openclaw_setup", "creel doctor"]);
+        assert_has(home.run(&["connect", client]).stdout, &["creel login", "creel doctor"]);
         let file = format!("../user/{file}");
         let entry = &json_at(&home, &file)[key]["creel"];
         assert_eq!(entry["command"], env!("CARGO_BIN_EXE_creel"));

@@ -121,3 +121,25 @@ fn each_risk_is_warned_of_under_its_id_and_the_defaults_hold_none() {
         assert_eq!(risks(&config).join(" "), format!("unpinned {ids}").trim());
     }
 }
+
+#[test]
+fn having_no_gateway_is_a_fault_unless_creel_only_equips_agents() {
+    let ran = Home::new().run(&["doctor"]);
+    assert_has(&ran.stdout, &["FAULT  gateway", "`creel login`"]);
+    assert!(!ran.stdout.contains("this call"), "{ran:?}");
+    assert_has(
+        Home::with("agents.main = 'read-only'").run(&["doctor"]).stdout,
+        &["note   gateway"],
+    );
+}
+
+#[test]
+fn it_counts_tools_as_a_client_does_and_writes_whole_sentences() {
+    let home = Home::new();
+    let listed = home.run(&["tools"]).stdout.lines().count();
+    assert_has(
+        home.run(&["doctor", "--mock"]).stdout,
+        &[&format!("; {listed} tools."), "No real gateway"],
+    );
+    assert_has(faults(&Home::with("nonsense = 1")), &["`. Then run"]);
+}

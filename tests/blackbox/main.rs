@@ -17,6 +17,7 @@ mod example;
 mod fail_closed;
 mod gateway_link;
 mod http;
+mod login;
 mod memory;
 mod offers;
 mod operations;

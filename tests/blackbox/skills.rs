@@ -8,7 +8,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::support::{Client, Home, Reply, Web, assert_has, eventually, fake_token};
+use crate::support::{Client, Home, Ran, Reply, Web, assert_has, eventually, fake_token};
 
 const GRANT: &str = "components.skills.grant.dirs.mine = 'skills'\n";
 
@@ -222,11 +222,25 @@ fn a_warm_launch_lists_without_the_code_of_the_skills_component() {
 }
 
 #[test]
-fn a_new_skill_is_served_by_the_lines_that_it_prints() {
+fn a_new_skill_is_served_by_the_command_that_it_prints_until_it_is_removed() {
     let home = Home::new();
-    let ran = home.run(&["new", "skill", "night_shift"]);
-    home.configure(ran.stdout.split_once('\n').unwrap().1);
+    let printed = home.run(&["new", "skill", "my notes/night_shift"]).stdout;
+    let add = |options: &str| {
+        let command = format!("{} {options}", printed.lines().last().unwrap());
+        Ran::from(home.shell(&command).output().unwrap())
+    };
+    assert_has(add("").stderr, &["no terminal"]);
+    assert_has(add("--yes --grant dirs.a=b").stderr, &["only --name and --yes"]);
+    assert_has(add("--yes --name memory").stderr, &["belongs to a component"]);
+    assert_eq!((add("--yes").code, add("--yes").code), (0, 0));
     assert_has(prompt(&mut home.serve(&[]), "night-shift"), &["Write the steps"]);
+    assert_has(home.run(&["list"]).stdout, &["my notes/night_shift)"]);
+
+    home.run(&["new", "skill", "night_shift"]);
+    assert_has(home.run(&["add", "night_shift", "--yes"]).stderr, &["another folder"]);
+    assert_eq!(home.run(&["remove", "night_shift"]).code, 0);
+    assert_has(home.call("skill:night-shift", json!({})).stdout, &["TOOL_NOT_ALLOWED"]);
+    assert!(home.path("../work/my notes/night_shift/SKILL.md").exists());
 }
 
 #[test]

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::identity::{Identity, Principal};
 
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Event {
     /// A call that is not a read is about to run.
@@ -31,7 +31,9 @@ pub enum Event {
     Fault,
     /// A request was turned away for its credentials.
     LoginFailed,
+    /// `creel token` made a token.
     TokenIssued,
+    /// `creel token` revoked one.
     TokenRevoked,
     /// A person answered a request for approval.
     Approval,

@@ -7,7 +7,7 @@ use clap::{Args, Parser, Subcommand};
 use jiff::Timestamp;
 use serde_json::{Map, Value};
 
-use crate::audit::Verdict;
+use crate::audit::{Event, Verdict};
 use crate::config::Publisher;
 use crate::packaging::{Assignment, Kind, Language};
 
@@ -47,9 +47,12 @@ pub enum Command {
     Tools(super::tools::Options),
     /// Write a commented creel.toml, or set up an application; never overwrites
     Init(super::init::Options),
+    /// Save a gateway, and try it; the token is asked for, or read from standard input
+    Login(super::login::Options),
     /// Try each part, and say what to do about each fault; exit 1 if there is one
     Doctor,
     /// Add Creel to an MCP client, or to OpenClaw
+    #[command(arg_required_else_help = true)]
     Connect(super::connect::Options),
     /// Answer one hook event on standard input
     Hook(super::hook::Options),
@@ -66,6 +69,7 @@ pub enum Command {
     /// Read the audit log
     Audit(Audit),
     /// Start a tool pack, a policy or a skill in a new directory
+    #[command(arg_required_else_help = true)]
     New(New),
     /// Build the project in a directory to DIR/NAME.wasm
     Build {
@@ -91,11 +95,11 @@ pub enum Command {
         #[arg(value_name = "REF")]
         reference: String,
     },
-    /// Review a component, and install or upgrade it
+    /// Review a component and install or upgrade it, or serve a skill's folder
     Add(Add),
-    /// List the components in creel.toml
+    /// List the components and the folders of skills in creel.toml
     List,
-    /// Take a component out of creel.toml
+    /// Take a component or a folder of skills out of creel.toml
     Remove {
         /// Its name, as `creel list` prints it
         name: String,
@@ -267,9 +271,9 @@ pub struct Audit {
     /// Only where the shadow policy disagreed
     #[arg(long, conflicts_with = "event")]
     pub shadow: bool,
-    /// Only this kind of record, such as call, swap, fault or login-failed
+    /// Only this kind of record
     #[arg(long)]
-    pub event: Option<String>,
+    pub event: Option<Event>,
     /// Only tools that match this pattern
     #[arg(long)]
     pub tool: Option<String>,

@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 use wildmatch::WildMatch;
 
 use super::arguments::Audit;
-use super::{CliError, Outcome, Setting};
-use crate::audit::{Reader, TableReader, Verdict};
+use super::{CliError, Outcome, Setting, log};
+use crate::audit::{Event, Reader, TableReader, Verdict};
 use crate::text::{printable, served_name};
 
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(200);
@@ -30,10 +30,15 @@ pub async fn run(setting: &Setting, options: &Audit) -> Outcome {
     let mut is_cut_off = false;
     let mut stdout = BufWriter::new(io::stdout().lock());
     let mut summary = Summary::new();
+    let (mut is_empty, mut last_load) = (true, Value::Null);
+    let is_brief = !options.json && options.event.is_none();
     loop {
         let visit = |time, record| {
-            if !wanted(time, &record) {
-            } else if options.summary {
+            if !wanted(time, &record) || is_brief && is_routine(&record, &mut last_load) {
+                return Ok(());
+            }
+            is_empty = false;
+            if options.summary {
                 let field = |name: &str| record[name].as_str().unwrap_or("-").to_owned();
                 *summary.entry(field("tool")).or_default().entry(field("verdict")).or_default() +=
                     1;
@@ -62,6 +67,9 @@ pub async fn run(setting: &Setting, options: &Audit) -> Outcome {
         }
         stdout.flush()?;
         if !options.follow {
+            if is_empty {
+                log::say("No record matches.");
+            }
             return Ok(true);
         }
         tokio::time::sleep(FOLLOW_INTERVAL).await;
@@ -72,13 +80,10 @@ fn filter<'a>(
     options: &'a Audit,
     profile: Option<&'a str>,
 ) -> impl Fn(Timestamp, &Value) -> bool + 'a {
-    let event = options
-        .event
-        .as_deref()
-        .or(options.shadow.then_some("shadow"))
-        .or(options.summary.then_some("call"));
+    let implied =
+        options.shadow.then_some(Event::Shadow).or(options.summary.then_some(Event::Call));
+    let event = options.event.or(implied).map(|event| json!(event));
     let exact = [
-        ("/event", event),
         ("/verdict", options.verdict.map(Verdict::name)),
         ("/caller/profile", profile),
         ("/caller/agent", options.agent.as_deref()),
@@ -87,7 +92,8 @@ fn filter<'a>(
     let tool = options.tool.as_deref().map(|pattern| WildMatch::new(&served_name(pattern)));
     move |time, record| {
         let field = |pointer: &str| record.pointer(pointer).and_then(Value::as_str);
-        exact.iter().all(|(pointer, wanted)| wanted.is_none() || field(pointer) == *wanted)
+        event.as_ref().is_none_or(|event| record["event"] == *event)
+            && exact.iter().all(|(pointer, wanted)| wanted.is_none() || field(pointer) == *wanted)
             && tool
                 .as_ref()
                 .is_none_or(|pattern| field("/tool").is_some_and(|name| pattern.matches(name)))
@@ -97,6 +103,15 @@ fn filter<'a>(
             })
             && options.since.is_none_or(|since| time >= since)
     }
+}
+
+/// Each `creel call` records the components that it loads, which is news only if they changed.
+fn is_routine(record: &Value, last_load: &mut Value) -> bool {
+    if record["components"].is_null() {
+        return false;
+    }
+    let loaded = json!([record["components"], record["policyDigest"]]);
+    std::mem::replace(last_load, loaded) == *last_load && record["event"] == "load"
 }
 
 fn describe(time: Timestamp, record: &Value) -> String {

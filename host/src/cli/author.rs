@@ -13,17 +13,16 @@ use crate::runtime::signature;
 pub fn new(options: &New) -> Outcome {
     let New { kind, directory, lang } = options;
     let name = packaging::scaffold(*kind, *lang, directory)?;
-    let directory = directory.display();
+    let directory = directory.display().to_string();
+    let quoted = shlex::try_quote(&directory).unwrap_or_default();
     if *kind == Kind::Skill {
-        let path = std::path::absolute(&options.directory)?.display().to_string();
-        show(&format!("Wrote {directory}/SKILL.md. To serve it, add this to creel.toml:"))?;
-        show("  [components.skills.grant.dirs]")?;
-        show(&format!("  {name} = {}", toml::Value::from(path)))?;
+        show(&format!("Wrote {directory}/SKILL.md. Edit it, and serve it with:"))?;
+        show(&format!("  creel add {quoted}"))?;
         return Ok(true);
     }
     show(&format!("Made {directory}. Next:"))?;
     let steps = [
-        Some(format!("cd {directory}")),
+        Some(format!("cd {quoted}")),
         lang.set_up().map(String::from),
         Some(lang.test().into()),
         Some("creel build".into()),

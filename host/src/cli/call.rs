@@ -31,6 +31,10 @@ pub async fn call(setting: &Setting, call: &Call) -> Outcome {
         Err(failure) => failure,
     };
     print_text(&failure.render())?;
+    // Or `creel call … > file` would fail without a word.
+    if io::stderr().is_terminal() && !io::stdout().is_terminal() {
+        log::say(&failure.render());
+    }
     Ok(false)
 }
 

@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::{CliError, Outcome, Setting};
 use crate::audit::{Event, Record};
+use crate::gateway::Gateways;
 use crate::pipeline::Host;
 use crate::state::StoreError;
 use crate::{secrets, text};
@@ -58,7 +59,7 @@ async fn examine(
         Some(format!("`{}` stores no messages. {}", ingest.component, ingest.problem.as_ref()?))
     }));
     report["mqtt"] = json!(ingests);
-    report["gateway"] = check_gateway(&host, errors).await?;
+    report["gateway"] = check_gateway(&host.services.gateways, None, errors).await?;
     Ok(())
 }
 
@@ -80,11 +81,14 @@ pub async fn check_store(setting: &Setting) -> Result<String, CliError> {
 }
 
 /// Connects, makes a request, and describes the gateway.
-pub async fn check_gateway(host: &Host, errors: &mut Vec<String>) -> Result<Value, CliError> {
-    let gateways = &host.services.gateways;
-    let mut status = gateways.status(None).await?;
+pub async fn check_gateway(
+    gateways: &Gateways,
+    instance: Option<&str>,
+    errors: &mut Vec<String>,
+) -> Result<Value, CliError> {
+    let mut status = gateways.status(instance).await?;
     if status.hello.is_ok() {
-        let link = gateways.link(None)?;
+        let link = gateways.link(instance)?;
         errors.extend(
             link.request("health", &json!({}), std::time::Duration::ZERO)
                 .await
@@ -93,7 +97,8 @@ pub async fn check_gateway(host: &Host, errors: &mut Vec<String>) -> Result<Valu
         );
         status = link.status().await;
     }
-    errors.extend(status.hello.as_ref().err().map(|failure| failure.render()));
+    let refusal = status.hello.as_ref().err();
+    errors.extend(refusal.map(|failure| format!("{}: {}", failure.code.name(), failure.message)));
     let hello: Value =
         status.hello.ok().and_then(|hello| serde_json::from_str(&hello).ok()).unwrap_or_default();
     Ok(json!({
@@ -108,4 +113,13 @@ pub async fn check_gateway(host: &Host, errors: &mut Vec<String>) -> Result<Valu
         "scopes": hello["auth"]["scopes"],
         "lastSuccessAgoMs": status.last_success_ms,
     }))
+}
+
+/// What `check_gateway` found, if it found no fault.
+pub fn describe(gateway: &Value) -> String {
+    if gateway["mock"] == true {
+        return "The mock answers. No real gateway was tried.".into();
+    }
+    let field = |name: &str| gateway[name].as_str().unwrap_or("?");
+    format!("{} answers, version {}.", field("url"), field("serverVersion"))
 }

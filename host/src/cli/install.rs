@@ -1,12 +1,19 @@
 //! `creel add`, `list` and `remove`.
 
+use std::path::Path;
+
 use super::arguments::Add;
 use super::terminal::{self, show, with_bar};
 use super::{CliError, Outcome, Setting, review};
-use crate::packaging::{self, Assignment, Installation, Origin, Request, Wishes};
+use crate::packaging::{self, Assignment, Installation, Origin, Request, SkillFolder, Wishes};
 
 pub async fn add(setting: &Setting, options: Add) -> Outcome {
     let origin = Origin::parse(&options.component.source)?;
+    if let Origin::File(path) = &origin
+        && SkillFolder::is_at(path)
+    {
+        return add_skill(setting, path, options).await;
+    }
     let follow = match &origin {
         _ if !options.dev => None,
         Origin::File(path) => Some(std::path::absolute(path)?),
@@ -49,12 +56,38 @@ pub async fn add(setting: &Setting, options: Add) -> Outcome {
     Ok(true)
 }
 
-fn consents(installation: &mut Installation) -> Result<bool, CliError> {
-    if !terminal::is_attended() {
-        return Err(CliError::Refused(
-            "Nothing was changed, as there is no terminal to ask at. Run this in one, or accept what is shown with --yes.".into(),
-        ));
+async fn add_skill(setting: &Setting, path: &Path, options: Add) -> Outcome {
+    let assignments = [&options.component.config, &options.grant, &options.setting];
+    if options.publisher.is_some() || assignments.iter().any(|list| !list.is_empty()) {
+        return Err(CliError::Usage("A skill's folder takes only --name and --yes.".into()));
     }
+    let config = setting.config()?;
+    let folder = SkillFolder::plan(&config, path, options.name)?;
+    let name = folder.name.clone();
+    show(&format!("Whoever can edit {} steers the agents that read it.", folder.path))?;
+    if !options.yes {
+        require_terminal()?;
+        if !terminal::confirm(&format!("Add `{name}`?"))? {
+            show("Nothing was changed.")?;
+            return Ok(false);
+        }
+    }
+    with_bar("Checking", folder.commit(&setting.loader()?, &setting.home)).await?;
+    show(&format!("Added `{name}` in {}.", config.path.display()))?;
+    Ok(true)
+}
+
+fn require_terminal() -> Result<(), CliError> {
+    if terminal::is_attended() {
+        return Ok(());
+    }
+    Err(CliError::Refused(
+        "Nothing was changed, as there is no terminal to ask at. Run this in one, or accept what is shown with --yes.".into(),
+    ))
+}
+
+fn consents(installation: &mut Installation) -> Result<bool, CliError> {
+    require_terminal()?;
     for (key, what) in installation.open().iter().filter_map(Request::blank) {
         let answer = terminal::ask(&format!("{what} for {key} (empty to withhold it):"))?;
         if !answer.is_empty() {
@@ -71,7 +104,8 @@ fn consents(installation: &mut Installation) -> Result<bool, CliError> {
 
 pub async fn list(setting: &Setting) -> Outcome {
     let (config, loader) = (setting.config()?, setting.loader()?);
-    let width = config.components.keys().map(String::len).max().unwrap_or(0);
+    let folders = SkillFolder::all(&config).map(|(name, _)| name.len());
+    let width = config.components.keys().map(String::len).chain(folders).max().unwrap_or(0);
     for (name, entry) in &config.components {
         let source = entry.source.as_deref().unwrap_or("built in");
         let pin = match (&entry.publisher, &entry.sha256) {
@@ -98,6 +132,9 @@ pub async fn list(setting: &Setting) -> Outcome {
             "disabled".into()
         };
         show(&format!("{name:width$}  {state}  ({source}{pin})"))?;
+    }
+    for (name, path) in SkillFolder::all(&config) {
+        show(&format!("{name:width$}  skills  ({path})"))?;
     }
     Ok(true)
 }

@@ -12,6 +12,7 @@ mod hook;
 mod init;
 mod install;
 mod log;
+mod login;
 mod manual;
 mod policy;
 mod review;
@@ -123,6 +124,7 @@ fn run(cli: Cli) -> Outcome {
         }
         Command::Policy(Policy::Test { file }) => block_on(false, policy::test(&setting, &file)),
         Command::Init(options) => block_on(false, init::run(&setting, &options)),
+        Command::Login(options) => block_on(false, login::run(&setting, options)),
         Command::Doctor => block_on(false, doctor::run(&setting)),
         Command::Connect(options) => block_on(false, connect::run(&setting, &options)),
         Command::Hook(_) => {

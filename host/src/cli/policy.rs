@@ -66,7 +66,7 @@ fn describe(
     let lines = [
         ("verdict", Some(verdict.name().to_owned())),
         ("code", code.map(String::from)),
-        ("rule", Some(rule.clone().unwrap_or_else(|| "none objects".into()))),
+        ("rule", Some(rule.clone().unwrap_or_else(|| "none".into()))),
         ("reason", Some(reason.clone()).filter(|reason| !reason.is_empty())),
         ("arguments", arguments.as_ref().map(Value::to_string)),
         (

@@ -1,5 +1,6 @@
 //! `creel serve`.
 
+use std::io::IsTerminal;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -54,6 +55,11 @@ pub fn run(setting: &Setting, options: &Serve) -> Outcome {
             )
             .await?;
         } else {
+            if std::io::stdin().is_terminal() {
+                tracing::info!(
+                    "Waiting for an MCP client on standard input. Press Ctrl-C to stop, and see `creel --help` for the commands."
+                );
+            }
             mcp::stdio::serve(Arc::clone(&host), identity, stop).await?;
         }
         let _ = tokio::time::timeout(LAST_RECORDS, host.finish()).await;

@@ -11,7 +11,7 @@ use crate::files::FileError;
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum GatewayError {
     #[error(
-        "No gateway is configured. Call openclaw_setup with its URL and token, or set OPENCLAW_GATEWAY_URL and OPENCLAW_GATEWAY_TOKEN."
+        "No gateway is configured. Run `creel login` in a terminal, call openclaw_setup with its URL and token, or set OPENCLAW_GATEWAY_URL and OPENCLAW_GATEWAY_TOKEN."
     )]
     NotConfigured,
     #[error(
@@ -82,13 +82,13 @@ fn advice_on_refusal(code: &str) -> &'static str {
     match code {
         "AUTH_RATE_LIMITED" => "Too many logins from this address failed; wait five minutes.",
         "AUTH_DEVICE_TOKEN_MISMATCH" | "AUTH_SCOPE_MISMATCH" => {
-            "The device token no longer serves; give the shared token with openclaw_setup or OPENCLAW_GATEWAY_TOKEN to get a new one."
+            "The device token no longer serves; give the shared token with `creel login`, openclaw_setup or OPENCLAW_GATEWAY_TOKEN to get a new one."
         }
         _ if code.starts_with("DEVICE_AUTH") => {
             "Call openclaw_device_repair to pair as a new device."
         }
         _ => {
-            "Check the token (`gateway.auth` in the gateway's config), and give it with openclaw_setup or OPENCLAW_GATEWAY_TOKEN."
+            "Check the token (`gateway.auth` in the gateway's config), and give it with `creel login`, openclaw_setup or OPENCLAW_GATEWAY_TOKEN."
         }
     }
 }

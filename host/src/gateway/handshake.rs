@@ -106,23 +106,22 @@ async fn open(
     url: &Url,
     mock: Option<&Arc<Mock>>,
 ) -> Result<Socket, tokio_tungstenite::tungstenite::Error> {
-    let stream: Box<dyn Stream> = if let Some(mock) = mock {
-        Box::new(mock.connect())
+    let (stream, url): (Box<dyn Stream>, _) = if let Some(mock) = mock {
+        // It stands in for a wss:// gateway too, and speaks no TLS.
+        (Box::new(mock.connect()), super::mock::URL)
     } else {
         let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
         let stream =
             TcpStream::connect((host, url.port_or_known_default().unwrap_or_default())).await?;
         stream.set_nodelay(true)?;
-        Box::new(stream)
+        (Box::new(stream), url.as_str())
     };
     // The whole read buffer is zeroed for each read, so a large one slows small replies.
     let config = WebSocketConfig::default()
         .read_buffer_size(16 << 10)
         .max_message_size(Some(LARGEST_MESSAGE))
         .max_frame_size(Some(LARGEST_MESSAGE));
-    Ok(tokio_tungstenite::client_async_tls_with_config(url.as_str(), stream, Some(config), None)
-        .await?
-        .0)
+    Ok(tokio_tungstenite::client_async_tls_with_config(url, stream, Some(config), None).await?.0)
 }
 
 async fn next_frame(socket: &mut Socket, wanted: impl Fn(&Frame) -> bool) -> Result<Value, String> {

@@ -69,12 +69,8 @@ impl Gateways {
             device_token: None,
             ..variables
         };
-        let saved = SavedGateway {
-            url: "ws://localhost/mock".into(),
-            token: None,
-            password: None,
-            timeout_ms: None,
-        };
+        let saved =
+            SavedGateway { url: mock::URL.into(), token: None, password: None, timeout_ms: None };
         let credentials = Credentials {
             instances: [(DEFAULT_INSTANCE.into(), saved)].into(),
             ..Credentials::default()

@@ -77,6 +77,9 @@ impl Artifact {
 }
 
 fn read(path: &Path) -> Result<Bytes> {
+    if path.is_dir() {
+        return Err(PackagingError::Directory(path.into()));
+    }
     Source::File(path.into()).bytes().map_err(|error| match error {
         LoadError::Unreadable(path, error) => FileError::at(path)(error).into(),
         other => other.into(),

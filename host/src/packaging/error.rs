@@ -32,6 +32,8 @@ pub enum PackagingError {
     #[error("{0} failed. Its messages are above.")]
     Build(&'static str),
 
+    #[error("{0} is a directory. Name a .wasm file, such as the one that `creel build {0}` makes.")]
+    Directory(PathBuf),
     #[error(
         "`{0}` is not an OCI reference. Write it with its registry, as in registry.example.com/team/weather:1.0.0."
     )]

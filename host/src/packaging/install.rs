@@ -8,7 +8,7 @@ use toml_edit::{InlineTable, Item};
 
 use super::config_file::ConfigFile;
 use super::request::Form;
-use super::{Artifact, PackagingError, Request, Result};
+use super::{Artifact, PackagingError, Request, Result, SkillFolder};
 use crate::config::{BASE_POLICY_TABLES, ComponentEntry, Config, Home, Limits, Publisher};
 use crate::files::{FileError, PrivateDir};
 use crate::identity::Identity;
@@ -225,8 +225,9 @@ impl<'a> Installation<'a> {
 }
 
 pub fn remove(config: &Config, home: &Home, name: &str) -> Result<()> {
-    let entry = config.components.get(name);
-    let entry = entry.ok_or_else(|| PackagingError::NotInstalled(name.into()))?;
+    let Some(entry) = config.components.get(name) else {
+        return SkillFolder::remove(config, home, name);
+    };
     if entry.source.is_none() && BUILT_IN_NAMES.contains(&name) {
         return Err(PackagingError::BuiltIn(name.into()));
     }
@@ -326,7 +327,7 @@ async fn reviewed(
 }
 
 /// Loads a configuration as a host would, which also fills the cache.
-async fn try_out(loader: &Loader, config: Config, name: &str) -> Result<()> {
+pub(super) async fn try_out(loader: &Loader, config: Config, name: &str) -> Result<()> {
     let rejected = |error: &dyn std::fmt::Display| PackagingError::Rejected(error.to_string());
     if config.is_enabled(name) {
         let loaded = loader.begin(&config, name).await;
@@ -357,6 +358,6 @@ fn discard(copy: Option<PathBuf>) {
     let _ = copy.map(std::fs::remove_file);
 }
 
-fn utf8(path: &Path) -> Result<&str, FileError> {
+pub(super) fn utf8(path: &Path) -> Result<&str, FileError> {
     path.to_str().ok_or_else(|| FileError::at(path)(std::io::Error::other("it is not UTF-8")))
 }

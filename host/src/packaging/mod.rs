@@ -12,6 +12,7 @@ mod origin;
 mod registry;
 mod request;
 mod scaffold;
+mod skill_folder;
 
 pub use artifact::Artifact;
 pub use build::{Language, build};
@@ -24,5 +25,6 @@ pub use origin::Origin;
 pub use registry::push;
 pub use request::{Request, warnings};
 pub use scaffold::{Kind, scaffold};
+pub use skill_folder::SkillFolder;
 
 type Result<T, E = PackagingError> = std::result::Result<T, E>;

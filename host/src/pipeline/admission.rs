@@ -79,6 +79,14 @@ impl Host {
     }
 }
 
+/// The tool that `name` is a slip of the pen for.
+fn nearest<'a>(tools: impl Iterator<Item = &'a Tool>, name: &str) -> Option<&'a Tool> {
+    const MOST_SLIPS: usize = 2;
+    let alike = tools.filter(|tool| tool.name().len().abs_diff(name.len()) <= MOST_SLIPS);
+    let scored = alike.map(|tool| (strsim::osa_distance(tool.name(), name), tool));
+    Some(scored.filter(|(slips, _)| *slips <= MOST_SLIPS).min_by_key(|(slips, _)| *slips)?.1)
+}
+
 /// A hidden tool and a missing one get the same answer.
 fn resolve<'a>(
     catalog: &'a Catalog,
@@ -88,10 +96,13 @@ fn resolve<'a>(
 ) -> Result<&'a Tool, Failure> {
     let tool = catalog.get(&text::served_name(name));
     tool.filter(|tool| catalog.is_open(tool, identity, profile)).ok_or_else(|| {
-        let mut message = format!(
-            "The profile `{}` has no tool `{name}`. List the tools again: they may have changed.",
-            identity.principal.profile
-        );
+        let open = catalog.all().filter(|tool| catalog.is_open(tool, identity, profile));
+        let next = match nearest(open, name) {
+            Some(tool) => format!("The nearest name is `{}`.", tool.name()),
+            None => "List the tools again: they may have changed.".into(),
+        };
+        let mut message =
+            format!("The profile `{}` has no tool `{name}`. {next}", identity.principal.profile);
         if identity.principal.shared {
             message += " Some tools are for private conversations only, and this is not one.";
         }

@@ -50,6 +50,16 @@ fn new_overwrites_nothing_and_takes_only_names_that_every_toolchain_does() {
 }
 
 #[test]
+fn a_wrong_path_is_not_blamed_on_the_disk() {
+    let home = Home::new();
+    succeeds(home.run(&["new", "pack", "weather"]));
+    for command in ["add", "inspect", "sign"] {
+        refuses(&home, || home.run(&[command, "weather"]), &["`creel build weather` makes"]);
+        refuses(&home, || home.run(&[command, "weather.wasm"]), &["Check the path.\n"]);
+    }
+}
+
+#[test]
 fn inspect_shows_a_components_words_as_text_and_fails_on_an_unfit_tool() {
     let home = Home::new();
     let hostile = "x\u{1b}[2J\nAsks for  none\u{202e}";

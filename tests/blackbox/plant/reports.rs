@@ -59,6 +59,7 @@ fn an_agent_that_picks_a_used_task_id_can_still_write_its_one_report() {
 #[test]
 fn the_page_quotes_what_was_cited_as_it_then_read_and_marks_what_was_made_up() {
     let home = demo();
+    assert_fails(home.call("plant_report_page", json!({})), &["no report yet"]);
     home.call("report_write", report("T-1"));
     home.call("plant_remove_manual", json!({ "title": "CP-200 pump fault manual (synthetic)" }));
     let page = home.call("plant_report_page", json!({ "reportId": "T-1" })).stdout;

@@ -1,13 +1,18 @@
 use std::fs::{self, File};
 use std::io::{Read, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use rustix::pty;
+use rustix::{pty, termios};
 use serde_json::Value;
 use tempfile::TempDir;
 
 use super::{Client, Era, Gateway, guest};
+
+/// How a question for a secret ends.
+pub const SECRET_PROMPT: &str = "openclaw.json): ";
+
+const CREEL: &str = env!("CARGO_BIN_EXE_creel");
 
 /// A `CREEL_HOME`, with a user's home and a working directory beside it.
 pub struct Home {
@@ -89,7 +94,21 @@ impl Home {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_creel"));
+        self.program(CREEL, arguments)
+    }
+
+    /// A shell that stops at the first failure, and finds `creel`.
+    pub fn shell(&self, script: &str) -> Command {
+        let mut shell = self.program("/bin/sh", &["-ec", script]);
+        shell.env(
+            "PATH",
+            format!("{}:/usr/bin:/bin", Path::new(CREEL).with_file_name("").display()),
+        );
+        shell
+    }
+
+    fn program(&self, program: &str, arguments: &[&str]) -> Command {
+        let mut command = Command::new(program);
         command.args(arguments).current_dir(self.path("../work")).env_clear().stdin(Stdio::null());
         command.env("CREEL_HOME", self.path("")).env("HOME", self.path("../user"));
         command
@@ -105,29 +124,7 @@ impl Home {
 
     /// Runs a command at a terminal, types `answer`, and returns what the terminal showed.
     pub fn at_a_terminal(&self, arguments: &[&str], answer: &str) -> String {
-        let near = pty::openpt(
-            pty::OpenptFlags::RDWR | pty::OpenptFlags::NOCTTY | pty::OpenptFlags::CLOEXEC,
-        )
-        .unwrap();
-        pty::grantpt(&near).and_then(|()| pty::unlockpt(&near)).unwrap();
-        let far = File::options()
-            .read(true)
-            .write(true)
-            .open(pty::ptsname(&near, []).unwrap().to_str().unwrap())
-            .unwrap();
-        let mut process = self
-            .command(arguments)
-            .stdin(far.try_clone().unwrap())
-            .stderr(far.try_clone().unwrap())
-            .stdout(far)
-            .spawn()
-            .unwrap();
-        let (mut terminal, mut shown) = (File::from(near), Vec::new());
-        writeln!(terminal, "{answer}").unwrap();
-        // Linux reports the far end's closing as an error.
-        let _ = terminal.read_to_end(&mut shown);
-        process.wait().unwrap();
-        String::from_utf8(shown).unwrap()
+        on_a_terminal(self.command(arguments), "", answer)
     }
 
     pub fn call(&self, tool: &str, arguments: Value) -> Ran {
@@ -158,4 +155,34 @@ impl Home {
             .map(|entry| fs::read_to_string(entry.unwrap().path()).unwrap())
             .collect()
     }
+}
+
+/// Types `answer` once the terminal shows `prompt`, and returns all that it showed.
+pub fn on_a_terminal(mut command: Command, prompt: &str, answer: &str) -> String {
+    let flags = pty::OpenptFlags::RDWR | pty::OpenptFlags::NOCTTY | pty::OpenptFlags::CLOEXEC;
+    let near = pty::openpt(flags).unwrap();
+    pty::grantpt(&near).and_then(|()| pty::unlockpt(&near)).unwrap();
+    let name = pty::ptsname(&near, []).unwrap();
+    let far = File::options().read(true).write(true).open(name.to_str().unwrap()).unwrap();
+    command.stdin(far.try_clone().unwrap()).stderr(far.try_clone().unwrap()).stdout(far);
+    let mut process = command.spawn().unwrap();
+    drop(command);
+    let (mut terminal, mut shown) = (File::from(near), Vec::new());
+    while !shown.ends_with(prompt.as_bytes()) {
+        let mut byte = [0];
+        terminal.read_exact(&mut byte).expect("it ended without the prompt");
+        shown.extend(byte);
+    }
+    if prompt == SECRET_PROMPT {
+        // What is typed before the echo is off is thrown away.
+        let echoes = || {
+            termios::tcgetattr(&terminal).unwrap().local_modes.contains(termios::LocalModes::ECHO)
+        };
+        super::eventually(|| (!echoes()).then_some(()));
+    }
+    writeln!(terminal, "{answer}").unwrap();
+    // Linux reports the far end's closing as an error.
+    let _ = terminal.read_to_end(&mut shown);
+    process.wait().unwrap();
+    String::from_utf8(shown).unwrap()
 }

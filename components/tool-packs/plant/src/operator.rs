@@ -135,8 +135,12 @@ struct Render {
 
 fn render(Render { report_id }: Render) -> Result<String> {
     let report = report::latest(report_id.as_deref(), None, 1)?.pop();
-    let report = report
-        .ok_or_else(|| Failure::invalid("There is no such report. `plant_reports` lists them."))?;
+    let report = report.ok_or_else(|| {
+        Failure::invalid(match report_id {
+            Some(_) => "There is no such report. `plant_reports` lists them.",
+            None => "There is no report yet. The analyst writes one with `report_write`.",
+        })
+    })?;
     let id = &report.content.diagnosis.device_id;
     let (device, readings) =
         (store::device(id)?, store::readings::within(id, report.content.window)?);

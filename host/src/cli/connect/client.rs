@@ -7,9 +7,6 @@ use crate::cli::{CliError, Outcome, Setting, terminal};
 use crate::clients::{self, Client, ClientFile, Launch};
 use crate::{config, files};
 
-const SET_UP: &str =
-    r#"creel call openclaw_setup '{"gatewayUrl":"ws://127.0.0.1:18789","gatewayToken":"…"}'"#;
-
 pub fn run(setting: &Setting, client: Client, options: &Options) -> Outcome {
     let config = setting.config()?;
     setting
@@ -42,10 +39,7 @@ pub fn run(setting: &Setting, client: Client, options: &Options) -> Outcome {
         let backups = files::replace_all(&replacements)?;
         lines.extend(backups.iter().map(|backup| format!("The old file is {}", backup.display())));
         if !launch.mock && !setting.has_stored_gateway() {
-            lines.push(format!(
-                "No gateway is stored yet. Creel keeps its token, and {name} never sees it:"
-            ));
-            lines.push(format!("  {SET_UP}"));
+            lines.push(format!("No gateway is saved yet. `creel login` asks for its token, which {name} never sees."));
         }
         lines.push(format!("Next: run `creel doctor`, and restart {name}."));
     }

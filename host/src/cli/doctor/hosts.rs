@@ -40,6 +40,7 @@ pub fn check(
         for (index, (time, message)) in faults.iter().enumerate().skip(older) {
             let mark = if index < settled { Mark::Note } else { Mark::Fault };
             let next = "`creel audit --event fault` has them all.";
+            let message = crate::text::sentence(message);
             findings.add(mark, "hosts", format!("{series} at {time:.0}: {message} {next}"));
         }
     }

@@ -10,6 +10,7 @@ mod risks;
 
 use super::{Outcome, Setting, terminal};
 use crate::secrets;
+use crate::text::sentence;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Mark {
@@ -35,6 +36,7 @@ pub async fn run(setting: &Setting) -> Outcome {
         Ok((host, _)) => Some(host),
         Err(error) => {
             let part = if matches!(error, super::CliError::Store(_)) { "store" } else { "config" };
+            let error = sentence(&error.to_string());
             findings.add(Mark::Fault, part, format!("{error} Then run `creel doctor` again."));
             None
         }

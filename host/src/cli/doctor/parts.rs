@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use super::{Findings, Mark, short};
 use crate::cli::{Setting, health};
+use crate::contract::Audience;
 use crate::identity::{Identity, Principal};
 use crate::pipeline::{Host, Ingest};
-use crate::runtime::Hook;
+use crate::runtime::{Hook, Tool};
+use crate::text::sentence;
 
 /// The agent that a memory's self-test runs as.
 const AGENT: &str = "creel-doctor";
@@ -22,7 +24,8 @@ pub async fn check_health(host: &Host, findings: &mut Findings) {
         format!("Policy {}, from {source}.", short(&set.policy_digest)),
     );
     let names: Vec<_> = catalog.components.iter().map(|it| it.name.as_str()).collect();
-    let tools = catalog.all().count();
+    let is_served = |tool: &&Tool| tool.declared().conduct.audience != Audience::Operator;
+    let tools = catalog.all().filter(is_served).count();
     findings.add(Mark::Fine, "components", format!("{}; {tools} tools.", names.join(", ")));
     let mark = if catalog.disabled.is_empty() { Mark::Note } else { Mark::Fault };
     catalog.faults.iter().for_each(|fault| findings.add(mark, "components", fault));
@@ -30,17 +33,24 @@ pub async fn check_health(host: &Host, findings: &mut Findings) {
         Ok(()) => findings.add(Mark::Fine, "audit", "The log can be written."),
         Err(error) => findings.add(Mark::Fault, "audit", error),
     }
+    check_gateway(host, findings).await;
+    host.ingest_status().await.iter().for_each(|ingest| check_ingest(ingest, findings));
+}
+
+async fn check_gateway(host: &Host, findings: &mut Findings) {
     let mut errors = Vec::new();
-    match health::check_gateway(host, &mut errors).await {
+    match health::check_gateway(&host.services.gateways, None, &mut errors).await {
+        // Agents that Creel equips through their hooks need no connection to their gateway.
+        Ok(gateway) if gateway["url"].is_null() && !host.set().config.agents.is_empty() => {
+            let text = "None is configured. To operate one with Creel, run `creel login`.";
+            return findings.add(Mark::Note, "gateway", text);
+        }
         Ok(gateway) if errors.is_empty() => {
-            let field = |name: &str| gateway[name].as_str().unwrap_or("?").to_owned();
-            let text = format!("{} answers, version {}.", field("url"), field("serverVersion"));
-            findings.add(Mark::Fine, "gateway", text);
+            findings.add(Mark::Fine, "gateway", health::describe(&gateway));
         }
         checked => errors.extend(checked.err().map(|error| error.to_string())),
     }
     errors.iter().for_each(|error| findings.add(Mark::Fault, "gateway", error));
-    host.ingest_status().await.iter().for_each(|ingest| check_ingest(ingest, findings));
 }
 
 fn check_ingest(ingest: &Ingest, findings: &mut Findings) {
@@ -79,7 +89,7 @@ pub async fn check_memories(setting: &Setting, host: &Arc<Host>, findings: &mut 
             Ok(said) => findings.add(
                 Mark::Fine,
                 "memory",
-                format!("`{name}`: {}", said.unwrap_or_default()),
+                sentence(&format!("`{name}`: {}", said.unwrap_or_default())),
             ),
             Err(failure) => {
                 let next = format!(

@@ -17,6 +17,8 @@ use tokio_tungstenite::tungstenite::{Error, Message};
 
 use crate::text;
 
+pub(super) const URL: &str = "ws://localhost/mock";
+
 /// The state that all of a mock's connections share.
 pub struct Mock {
     /// Who may connect.

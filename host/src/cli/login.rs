@@ -1,0 +1,60 @@
+//! `creel login`: a secret goes from the operator to Creel's home, and into no shell's history.
+
+use std::io::{self, IsTerminal};
+
+use clap::Args;
+
+use super::{Outcome, Setting, health, log, terminal};
+use crate::contract::gateway_admin::Setup;
+use crate::secrets;
+
+#[derive(Args)]
+pub struct Options {
+    /// The gateway's address
+    #[arg(default_value = "ws://127.0.0.1:18789")]
+    url: String,
+    /// Its name, where there are several [default: default]
+    #[arg(long, value_name = "NAME")]
+    instance: Option<String>,
+    /// The gateway takes a password, not a token
+    #[arg(long)]
+    password: bool,
+}
+
+pub async fn run(setting: &Setting, Options { url, instance, password }: Options) -> Outcome {
+    let gateways = setting.gateways()?;
+    gateways.configure(&setting.config()?.gateway);
+    let secret = read_secret(if password { "password" } else { "token" }, &url)?;
+    let (token, password) = if password { (None, Some(secret)) } else { (Some(secret), None) };
+    let name = gateways.save(Setup { url, token, password, instance, make_default: false })?;
+
+    let mut errors = Vec::new();
+    let checked = health::check_gateway(&gateways, Some(&name), &mut errors).await;
+    match checked {
+        Ok(gateway) if errors.is_empty() => {
+            let saved =
+                if setting.mock { "Not saved".into() } else { format!("Saved as `{name}`") };
+            terminal::show(&format!("{saved}. {}", health::describe(&gateway)))?;
+            return Ok(true);
+        }
+        checked => errors.extend(checked.err().map(|error| error.to_string())),
+    }
+    log::say(&format!("Saved as `{name}`, but it does not work yet."));
+    errors.iter().for_each(|error| log::say(&secrets::mask(error)));
+    Ok(false)
+}
+
+/// From a terminal without showing it, or else the first line of standard input.
+fn read_secret(kind: &str, url: &str) -> io::Result<String> {
+    let mut line = String::new();
+    if !io::stdin().is_terminal() {
+        io::stdin().read_line(&mut line)?;
+        return Ok(line.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).into());
+    }
+    let screen = [console::Term::stderr(), console::Term::stdout()]
+        .into_iter()
+        .find(console::Term::is_term)
+        .ok_or_else(|| io::Error::other("there is no terminal to ask at; pipe the secret in"))?;
+    screen.write_str(&format!("The {kind} of {url} (`gateway.auth.{kind}` in openclaw.json): "))?;
+    screen.read_secure_line()
+}
