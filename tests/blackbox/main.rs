@@ -18,6 +18,7 @@ mod fail_closed;
 mod gateway_link;
 mod http;
 mod login;
+mod manual;
 mod memory;
 mod offers;
 mod operations;

@@ -15,10 +15,13 @@ const LANGUAGES = {
   js: { source: "app.js", installs: "node_modules" },
 };
 
-function example(page, language) {
+function example(page, language, index = 0) {
   const text = readFileSync(join(ROOT, "docs", page), "utf8");
-  return text.match(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\`$`, "ms"))[1];
+  return [...text.matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\`$`, "gms"))][index][1];
 }
+
+/** There is no terminal here for `creel add` to ask at. */
+const unattended = (commands) => commands.replace("--dev", "--dev --yes");
 
 const weather = createServer((request, response) => {
   const { city, days } = Object.fromEntries(new URL(request.url, "http://localhost").searchParams);
@@ -37,7 +40,7 @@ for (const [language, { source, installs }] of Object.entries(LANGUAGES)) {
     test("the steps that `creel new` prints end in a call", async () => {
       const printed = await user.creel("new", "pack", "weather", "--lang", language);
       const steps = printed.match(/^ {2}.*/gm).join("\n");
-      const output = await user.shell(steps.replace("--dev", "--dev --yes"));
+      const output = await user.shell(unattended(steps));
       assert.match(output, /^Tools +echo +read .*\nLint +none\nAsks for +none\n/m);
       assert.match(output, /\nhello\n$/);
       assert.equal(await user.call("echo", { text: "龙虾\n\"🦞\"" }), "龙虾\n\"🦞\"\n");
@@ -66,7 +69,7 @@ for (const [language, { source, installs }] of Object.entries(LANGUAGES)) {
       // The toolchain that the pack installed serves here too.
       if (installs) symlinkSync(user.path("weather", installs), user.path("careful", installs));
       const steps = printed.match(/^ {2}.*/gm).filter((step) => !step.includes("install"));
-      await user.shell(steps.join("\n").replace("--dev", "--dev --yes"));
+      await user.shell(unattended(steps.join("\n")));
 
       const remove = () => user.call("openclaw_cron_remove", { id: "sample-weekly" });
       await user.call("openclaw_health", {});
@@ -96,4 +99,15 @@ test("the guide's policy asks about an unknown recipient, whichever tool sends",
     await send({ to: "+15550100", message: "Hello" });
     await assert.rejects(send({ to: "+15550199", message: "Hello" }), /APPROVAL_REQUIRED.*not a known/);
   }
+});
+
+test("the guides' commands work as they are written", async () => {
+  const user = newUser();
+  const follow = (page, index) =>
+    user.shell(unattended(example(page, "sh", index)).replaceAll("https://api.example.com", origin));
+  assert.match(await follow("writing-packs.md", 0), /\nhello\n$/);
+  writeFileSync(user.path("weather/src/lib.rs"), example("writing-packs.md", "rust"));
+  await user.creel("build", "weather");
+  assert.match(await follow("writing-packs.md", 1), /\n{"city":"Oslo","days":"2"}\n$/);
+  assert.match(await follow("writing-policies.md", 0), /^verdict +deny\n.*\nrule +careful/m);
 });

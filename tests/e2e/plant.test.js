@@ -179,6 +179,16 @@ test("OpenClaw's security audit finds nothing critical, and Creel's doctor no fa
   assert.doesNotMatch(world.creel("doctor").stdout, /FAULT/);
 });
 
+test("OpenClaw lists the plugin as loaded, with each of its hooks", async () => {
+  const { stdout } = await world.gateway.cli("plugins", "inspect", "creel", "--runtime", "--json");
+  const { plugin, typedHooks } = JSON.parse(stdout);
+  assert.equal(plugin.status, "loaded");
+  assert.deepEqual(
+    typedHooks.map(({ name }) => name).sort(),
+    ["agent_end", "before_compaction", "before_prompt_build", "before_tool_call", "session_end"],
+  );
+});
+
 /** What the model gets from each of the five tools in one conversation. */
 async function tryEveryTool(session) {
   const device = { deviceId: "DEV-003" };
