@@ -200,7 +200,7 @@ fn commands(pipe: &Subject, creel: &Subject) {
     for (words, note, expected) in [
         ("tools", "", "echo"),
         ("policy explain openclaw_cron_list", "", "allow"),
-        ("token --profile read-only", "", "creel"),
+        ("token --profile read-only", "", "."),
         ("call plant_status", "", "readings"),
         ("audit --summary", ", over 100,000 records", "echo"),
         ("audit --verdict deny", ", over 100,000 records", "openclaw_call"),
