@@ -72,6 +72,10 @@ type Outcome = Result<bool, CliError>;
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
     crate::allocator::keep_freed_memory();
+    // Before the command line is parsed, as a first call waits for it. A hook validates nothing.
+    if std::env::args_os().nth(1).is_none_or(|word| word != "hook") {
+        crate::runtime::prepare_validation();
+    }
     let cli = match Cli::try_parse() {
         Ok(Cli { command: Some(Command::Hook(options)), profile, .. }) => {
             return hook::run(&options, profile);
@@ -100,9 +104,6 @@ fn run(cli: Cli) -> Outcome {
             "--health and the --http options do not go before a command. See `creel --help`."
                 .into(),
         ));
-    }
-    if matches!(cli.command, None | Some(Command::Serve(_) | Command::Call(_))) {
-        crate::runtime::prepare_validation();
     }
     log::choose_format(!cli.health && matches!(cli.command, None | Some(Command::Serve(_))))?;
     let setting = tracing::subscriber::with_default(log::subscriber(false), || {

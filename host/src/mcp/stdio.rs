@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rmcp::model::{ClientJsonRpcMessage, ClientRequest, JsonRpcMessage, ServerJsonRpcMessage};
-use rmcp::service::{RoleServer, ServerInitializeError};
+use rmcp::service::{RoleServer, ServerInitializeError, ServiceExt};
 use tokio::io::AsyncWriteExt;
 use tokio::sync::{Notify, Semaphore};
 use tokio_util::sync::CancellationToken;
@@ -39,7 +39,8 @@ pub async fn serve(
     };
 
     let served = match rmcp::service::serve_server_with_ct(
-        Server::new(host, Some(identity)),
+        // rmcp moves each request's future several times, which is cheaper once it is boxed.
+        Server::new(host, Some(identity)).into_dyn(),
         transport,
         stop.child_token(),
     )

@@ -14,6 +14,10 @@ const OPENERS: &str = "a an any as ask at by can do does for from i if in is it 
     never not of on only our please same see should that the their there they this to use used \
     was we what when will you your";
 
+/// How the types of secrets are usually written. Any other word after the colon may be the secret.
+const REFERENCES: [&str; 5] = ["&str", "&String", "&[u8]", "&mut", "&'a"];
+const GENERICS: [&str; 7] = ["Arc", "Box", "Cow", "Option", "Promise", "Secret", "Vec"];
+
 /// Whether an unquoted word is a count, code or part of a sentence.
 pub fn is_prose(text: Text, key: Key, range: Range<usize>) -> bool {
     let word = &text.0[range.clone()];
@@ -24,6 +28,7 @@ pub fn is_prose(text: Text, key: Key, range: Range<usize>) -> bool {
         || ["process.env.", "os.environ", "$(", "${{"]
             .iter()
             .any(|code| text.has(range.start, code));
+    let is_code = is_code || is_spaced && is_declaration(text, key, range.clone());
     if is_code || key.in_chinese && is_chinese(text, range.clone()) {
         return true;
     }
@@ -42,6 +47,25 @@ pub fn is_prose(text: Text, key: Key, range: Range<usize>) -> bool {
         _ => starts_line(text, key.start) && text.byte(range.end) != b' ',
     };
     is_count || is_spaced && (is_member || is_word && !is_alone)
+}
+
+/// As in `token: &str`, `key: Option<String>` and `self.password = password`.
+fn is_declaration(text: Text, key: Key, word: Range<usize>) -> bool {
+    let is_whole = |name: &&str| {
+        text.has(word.start, name) && b" ,;)".contains(&text.byte(word.start + name.len()))
+    };
+    let is_generic =
+        |name: &&str| text.has(word.start, name) && text.byte(word.start + name.len()) == b'<';
+    match key.joint {
+        Joint::Colon => REFERENCES.iter().any(is_whole) || GENERICS.iter().any(is_generic),
+        Joint::Equals => {
+            let member = text.0[..word.start].strip_suffix(b" = ");
+            member
+                .and_then(|it| it.strip_suffix(&text.0[word]))
+                .is_some_and(|it| it.ends_with(b"."))
+        }
+        _ => false,
+    }
 }
 
 pub fn starts_line(text: Text, name: usize) -> bool {

@@ -245,6 +245,8 @@ fn harmless_data_is_left_alone() {
         "invalid token: expected a string; pass --token to log in with Bearer authentication",
         "Tokens: 1200 in, 300 out. Unexpected token: }",
         "const token = getToken(); password: string; if (secret == other) {}",
+        "fn f(token: &str, secret: &'a [u8]) {\n    pub api_key: Option<String>,\n}",
+        "def __init__(self, password: str):\n    self.password = password\n",
         "TOKEN=\nNEXT=1 API_KEY=<your key> SECRET=$SECRET password=****",
         "http://localhost:8080/@vite ssh://git@example.com/a http://a:80?b=c@d",
         "`--token <token>`: the token: config/env. apiKey: \"sk-...\", token: input.token,",

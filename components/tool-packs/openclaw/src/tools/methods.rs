@@ -1,6 +1,7 @@
 //! Any method: finding it, and sending it.
 
 use std::cmp::Reverse;
+use std::sync::LazyLock;
 
 use creel_sdk::{Effect, Failure, Output, Result};
 use serde_json::{Map, Value, json};
@@ -83,19 +84,25 @@ fn find(mut call: Call) -> Result<Output> {
     call.reply(json!({ "total": found.len(), "methods": methods }))
 }
 
+/// Each method, with its name and its description in lower case.
+static LOWERED: LazyLock<Vec<(Method, String, String)>> = LazyLock::new(|| {
+    let lowered = |it: Method| (it, it.name.to_lowercase(), it.description.to_lowercase());
+    Method::all().map(lowered).collect()
+});
+
 /// The methods that match a query, the best first.
 fn search(query: &str) -> Vec<Method> {
     let lowered = query.to_lowercase();
     let words = lowered.split(|c: char| !c.is_alphanumeric());
     let stems: Vec<&str> = words.filter(|word| word.len() > 1).map(stem).collect();
-    let texts: Vec<_> = Method::all()
-        .map(|method| (method, method.name.to_lowercase(), method.description.to_lowercase()))
-        .collect();
+    let texts = &*LOWERED;
     let mut scores = vec![0; texts.len()];
     for stem in &stems {
         let hit = |(_, name, description): &(Method, String, String)| {
-            let starts =
-                |text: &str| text.split([' ', '.', '-']).any(|word| word.starts_with(stem));
+            let starts = |text: &str| {
+                text.contains(stem)
+                    && text.split([' ', '.', '-']).any(|word| word.starts_with(stem))
+            };
             2 * u32::from(starts(name)) + u32::from(name.contains(stem) || starts(description))
         };
         let hits: Vec<u32> = texts.iter().map(hit).collect();
