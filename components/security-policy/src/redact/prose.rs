@@ -15,7 +15,7 @@ const OPENERS: &str = "a an any as ask at by can do does for from i if in is it 
     was we what when will you your";
 
 /// How the types of secrets are usually written. Any other word after the colon may be the secret.
-const REFERENCES: [&str; 5] = ["&str", "&String", "&[u8]", "&mut", "&'a"];
+const TYPES: [&str; 7] = ["str", "string", "&str", "&String", "&[u8]", "&mut", "&'a"];
 const GENERICS: [&str; 7] = ["Arc", "Box", "Cow", "Option", "Promise", "Secret", "Vec"];
 
 /// Whether an unquoted word is a count, code or part of a sentence.
@@ -57,7 +57,7 @@ fn is_declaration(text: Text, key: Key, word: Range<usize>) -> bool {
     let is_generic =
         |name: &&str| text.has(word.start, name) && text.byte(word.start + name.len()) == b'<';
     match key.joint {
-        Joint::Colon => REFERENCES.iter().any(is_whole) || GENERICS.iter().any(is_generic),
+        Joint::Colon => TYPES.iter().any(is_whole) || GENERICS.iter().any(is_generic),
         Joint::Equals => {
             let member = text.0[..word.start].strip_suffix(b" = ");
             member
