@@ -45,6 +45,8 @@ impl Habits {
             }
             Ok(())
         })?;
+        require_agreement("decimal", options.decimal, &decimals)?;
+        require_agreement("dateOrder", options.date_order, &orders)?;
         let decimal = match decimals[..] {
             [only] => Some(only),
             [] if grid.delimiter == b',' => Some(Decimal::Point),
@@ -94,6 +96,20 @@ impl Habits {
                 _ => Err("is in the future, or before 2000. Check the date and its zone".into()),
             },
         }
+    }
+}
+
+/// Under an option that the file belies, only its ambiguous cells would be misread, and in silence.
+fn require_agreement<T: PartialEq>(
+    option: &str,
+    given: Option<T>,
+    seen: &[T],
+) -> Result<(), Fault> {
+    match (given, seen) {
+        (Some(given), [only]) if given != *only => Err(Fault(format!(
+            "the cells that can be read in only one way all contradict `{option}`. Leave it out"
+        ))),
+        _ => Ok(()),
     }
 }
 

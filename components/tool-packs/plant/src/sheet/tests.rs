@@ -123,6 +123,17 @@ fn what_could_mean_two_things_gets_a_message_and_an_option_settles_it() {
 }
 
 #[test]
+fn an_option_that_the_file_contradicts_is_refused() {
+    let file = "device;time;temp\nA;03/12/2026 1:00Z;1.234\nA;03/13/2026 1:00Z;71.5";
+    let under = |date_order, decimal| {
+        cells(Kind::Readings, file, &Options { date_order, decimal, ..Options::default() })
+    };
+    assert_refused(under(Some(DateOrder::Dmy), None), "contradict `dateOrder`");
+    assert_refused(under(None, Some(Decimal::Comma)), "contradict `decimal`");
+    assert_eq!(under(Some(DateOrder::Mdy), Some(Decimal::Point)).unwrap(), readings(file).unwrap());
+}
+
+#[test]
 fn dates_that_disagree_on_their_order_settle_nothing() {
     let file = "device,time,temp\nA,25/03/2026 1:00Z,1\nA,03/26/2026 1:00Z,1\nA,01/02/2026 1:00Z,1";
     assert_refused(readings(file), "row 4, column B");
