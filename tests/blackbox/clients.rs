@@ -115,7 +115,7 @@ fn print_and_mistakes_change_nothing() {
 #[test]
 fn claude_codes_hooks_join_the_users_own_and_follow_the_profile() {
     let home = Home::new().env("CREEL_CACHE", "/a b/$(c)");
-    let own = json!({ "type": "command", "command": "mine" });
+    let own = json!({ "type": "command", "command": "other hook claude-code" });
     let earlier = json!({ "type": "command", "command": "creel hook claude-code" });
     home.write(
         CLAUDE_SETTINGS,

@@ -1,8 +1,10 @@
 //! The entries in Claude Code's settings that send its events to `creel hook`.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
-use super::{ClientError, ClientFile, Launch};
+use super::{ClientError, ClientFile, Launch, NAME};
 
 const SUBCOMMAND: &str = " hook claude-code";
 
@@ -34,7 +36,7 @@ pub fn add_claude_hooks(settings: &mut ClientFile, launch: &Launch) -> Result<()
         if groups.contains(&ours) {
             continue;
         }
-        groups.retain_mut(keeps_others);
+        groups.retain_mut(|group| keeps_others(group, launch));
         groups.push(ours);
         settings.set(&["hooks"], event, groups.into())?;
     }
@@ -42,10 +44,18 @@ pub fn add_claude_hooks(settings: &mut ClientFile, launch: &Launch) -> Result<()
 }
 
 /// Takes Creel's hooks out of a group, and says whether it has any left.
-fn keeps_others(group: &mut Value) -> bool {
+fn keeps_others(group: &mut Value, launch: &Launch) -> bool {
     let Some(Value::Array(hooks)) = group.get_mut("hooks") else { return true };
-    hooks.retain(|hook| !hook["command"].as_str().is_some_and(|it| it.contains(SUBCOMMAND)));
+    hooks.retain(|hook| !hook["command"].as_str().is_some_and(|it| is_creels(it, launch)));
     !hooks.is_empty()
+}
+
+/// Other programs have a subcommand of the same name.
+fn is_creels(command: &str, launch: &Launch) -> bool {
+    let words = command.split_once(SUBCOMMAND).and_then(|(before, _)| shlex::split(before));
+    words.and_then(|mut words| words.pop()).is_some_and(|program| {
+        program == launch.program || Path::new(&program).file_stem() == Some(NAME.as_ref())
+    })
 }
 
 fn command(launch: &Launch) -> Result<String, shlex::QuoteError> {
