@@ -189,17 +189,17 @@ impl<'a> Installation<'a> {
             return Ok(());
         };
         // A path in creel.toml is relative to that file, and this one to the working directory.
-        let path = match crate::config::is_postgres_url(answer) {
-            true => answer.into(),
-            false => std::path::absolute(answer).map_err(FileError::at(answer))?,
-        };
+        let absolute = std::path::absolute(answer).map_err(FileError::at(answer))?;
+        // Any URL stays as it is, for the host to take or refuse. As a path it would name a new file.
+        let is_url = key == "sql" && answer.contains("://");
+        let (kind, at) = if is_url { ("url", answer) } else { ("path", utf8(&absolute)?) };
         let place = ["components", &self.name, "grant", key, &store.name];
         if store.writable {
-            let mut table = InlineTable::from_iter([("path", utf8(&path)?)]);
+            let mut table = InlineTable::from_iter([(kind, at)]);
             table.insert("writable", true.into());
             self.file.set(&place, table);
         } else {
-            self.file.set(&place, utf8(&path)?);
+            self.file.set(&place, at);
         }
         Ok(())
     }

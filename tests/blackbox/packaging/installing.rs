@@ -103,6 +103,19 @@ fn a_grant_that_the_host_would_refuse_is_not_written() {
 }
 
 #[test]
+fn a_database_url_is_kept_as_one_or_refused_and_its_password_is_never_shown() {
+    let home = Home::new();
+    write_pack(&home, json!({ "asks": ["sql main"] }));
+    let url = |scheme: &str| format!("{scheme}://u:periwinkle@127.0.0.1:9/d");
+    let grant = |scheme| add(&home, &["--yes", "--grant", &format!("sql.main={}", url(scheme))]);
+    let refused = refuses(&home, || grant("mysql"), &["postgres://"]);
+    let shown = succeeds(grant("postgres")) + &succeeds(home.run(&["list"])) + &refused.stderr;
+    assert!(!shown.contains("periwinkle"), "{shown}");
+    let granted = json!({ "url": url("postgres"), "writable": true });
+    assert_eq!(entry(&home)["grant"]["sql"]["main"], granted);
+}
+
+#[test]
 fn an_upgrade_from_the_same_publisher_asks_only_if_it_wants_more() {
     let home = Home::new();
     let publish = |version: &str, asks: &[&str]| {
