@@ -111,3 +111,25 @@ test("two replicas store each message once, through a crash of the database", as
   await stores(4000);
   holds(await homes[1].call("mqtt_read_sensor", { deviceId: "DEV-003", ...HOUR }), { count: 4000 });
 });
+
+test("a role that loses a privilege finds no empty plant, and sets no message aside", async (t) => {
+  const [database, broker] = [postgres.database("revoked"), await startMosquitto()];
+  t.after(broker.stop);
+  const { env, file, call, load } = await plant(database.url);
+  await load("devices", DEVICES);
+  database.sql("REVOKE SELECT ON plant_schema FROM revoked");
+  assert.match(await call("db_query_device", { deviceId: "DEV-003" }), /^CAPABILITY_DENIED/);
+
+  database.sql("GRANT SELECT ON plant_schema TO revoked; REVOKE INSERT ON readings FROM revoked");
+  const grant = `broker = "${broker.url}"\ntopics = ["iot/+/telemetry"]`;
+  appendFileSync(file, `\n[components.plant.grant.mqtt]\n${grant}\n`);
+  const replica = await startReplica(env);
+  t.after(replica.kill);
+  const says = (words) => replica.log.some(({ message }) => words.test(message));
+  await until("it subscribes", () => says(/hears/));
+  await broker.publish("iot/DEV-003/telemetry", [{ seq: 1, time: START, temp: 70 }]);
+  await until("it is refused", () => says(/permission denied/));
+  assert.ok(says(/stores no messages for now/));
+  database.sql("GRANT INSERT ON readings TO revoked");
+  await until("it is stored", async () => (await call("plant_status")).readings === 1);
+});

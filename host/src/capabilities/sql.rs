@@ -36,6 +36,8 @@ pub enum SqlError {
     Statement(String),
     #[error("cannot be used: {0}")]
     Storage(String),
+    #[error("refused the role: {0}. The operator can grant it that in PostgreSQL")]
+    Unprivileged(String),
     #[error("did not confirm the commit: {0}")]
     CommitLost(String),
     #[error(
@@ -166,7 +168,7 @@ impl Sandbox {
                     let component = &self.grant.component;
                     denied(format!("The component `{component}` went beyond `sql`. {message}"))
                 }
-                SqlError::Unconfined(_) => denied(message),
+                SqlError::Unconfined(_) | SqlError::Unprivileged(_) => denied(message),
                 SqlError::TooLarge => Failure::new(Code::LimitExceeded, message),
                 SqlError::Constraint(_) => Failure::new(Code::Conflict, message),
                 SqlError::Statement(_) => Failure::new(Code::ParamInvalid, message),

@@ -71,6 +71,8 @@ impl From<tokio_postgres::Error> for SqlError {
         match error.code() {
             None => Self::Storage(message),
             Some(&SqlState::READ_ONLY_SQL_TRANSACTION) => Self::NotAQuery,
+            // As a mistake in the statement, it would be taken for a missing table or a bad message.
+            Some(&SqlState::INSUFFICIENT_PRIVILEGE) => Self::Unprivileged(message),
             Some(state) => match state.code().get(..2) {
                 Some("23") => Self::Constraint(message),
                 Some("54") => Self::TooLarge,
