@@ -145,7 +145,9 @@ test("a question from one replica is answered once, on any", async () => {
   assert.equal(writes(), before + 1);
 });
 
-test("a session that one replica opened goes on at another", async () => {
+test("a session that one replica opened goes on at another, and the oldest make room", async () => {
+  store.sql(`INSERT INTO creel_slips
+    SELECT 'session', n, '', ${Date.now()} + 600000 + n FROM generate_series(1, 10000) AS n`);
   const clientInfo = { name: "creel-e2e", version: "1" };
   const params = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo };
   const greeting = { jsonrpc: "2.0", id: 1, method: "initialize", params };
@@ -155,6 +157,7 @@ test("a session that one replica opened goes on at another", async () => {
   const send = (id) => replicas[1].post("/mcp", bearer, call, { "mcp-session-id": id });
   assert.match(await (await send(opened.headers.get("mcp-session-id"))).text(), /"text":"\[\]"/);
   assert.equal((await send(crypto.randomUUID())).status, 404);
+  assert.equal(store.sql("SELECT count(*) FROM creel_slips WHERE kind = 'session'"), "10000");
 });
 
 test("a replica that is killed mid-race takes no quota past its limit and no record with it", async () => {

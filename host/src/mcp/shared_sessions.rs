@@ -16,6 +16,9 @@ const KIND: &str = "session";
 /// After this, a session lives on only at the replicas that have it.
 const LIFETIME: SignedDuration = SignedDuration::from_hours(24);
 
+/// So does the oldest, past this many.
+const MOST_STORED: i64 = 10_000;
+
 /// A session with a larger handshake stays with the replica that opened it.
 const LARGEST_HANDSHAKE: usize = 16 << 10;
 
@@ -33,6 +36,7 @@ impl SessionStore for Shared {
         let json = serde_json::to_string(state)?;
         if json.len() <= LARGEST_HANDSHAKE {
             self.swap(KIND, id, None, Some((&json, Timestamp::now() + LIFETIME))).await?;
+            self.trim(KIND, MOST_STORED).await?;
         }
         Ok(())
     }

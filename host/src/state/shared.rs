@@ -126,6 +126,12 @@ impl Shared {
         Ok(!rows?.is_empty())
     }
 
+    /// Deletes the slips of a kind that expire before the last `most` of them.
+    pub async fn trim(&self, kind: &str, most: i64) -> Result<(), StoreError> {
+        const TRIM: &str = "DELETE FROM creel_slips WHERE kind = $1 AND expires_ms < (SELECT expires_ms FROM creel_slips WHERE kind = $1 ORDER BY expires_ms DESC OFFSET $2 LIMIT 1)";
+        self.query(TRIM, &[&kind, &(most - 1)]).await.map(drop)
+    }
+
     /// Deletes what has expired, and the audit records older than `retention`.
     pub async fn prune(&self, retention: Option<Duration>) -> Result<(), StoreError> {
         let seconds = retention.map(|retention| retention.as_secs_f64());
