@@ -158,6 +158,11 @@ mod tests {
     use super::*;
 
     #[test]
+    fn the_sdk_knows_the_mask() {
+        assert_eq!(MASK, creel_sdk::CREDENTIAL_MASK);
+    }
+
+    #[test]
     fn a_credential_is_masked_in_every_spelling() {
         let secret = "p\"ss w\\rd&é";
         hold("spellings", [secret]);

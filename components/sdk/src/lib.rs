@@ -64,3 +64,7 @@ pub use schema::schema_of;
 pub use skill::{Skill, Skills};
 pub use subscriber::Subscriber;
 pub use tool::{NoArguments, Pack, Tool, parse_arguments};
+
+/// What the host puts in place of its own credentials, even in raw replies. Content that holds it
+/// must not be written back.
+pub const CREDENTIAL_MASK: &str = "[REDACTED:credential]";

@@ -16,9 +16,6 @@ const WHOLE: Argument = text("raw").about("The whole configuration, as JSON text
 /// The copies of the configuration that `config.get` gives besides `parsed` and `config`.
 const COPIES: &[&str] = &["raw", "sourceConfig", "resolved", "runtimeConfig"];
 
-/// What the host puts in place of its own credentials, even in raw replies.
-const HOST_MASK: &str = "[REDACTED:credential]";
-
 pub const TOOLS: &[Row] = &[
     method("config.get")
         .note("`parsed` is the file; `config` adds the defaults.")
@@ -176,7 +173,7 @@ fn current(call: &mut Call) -> Result<Value> {
 /// Sends back a configuration that came from the gateway.
 fn write_back(mut call: Call, config: &Value) -> Result<Output> {
     let raw = config.to_string();
-    if raw.contains(HOST_MASK) {
+    if raw.contains(creel_sdk::CREDENTIAL_MASK) {
         let message = "The configuration holds one of Creel's own credentials, which this tool \
                        sees only as a mask and would overwrite. Use openclaw_config_patch.";
         return Err(Failure::new(Code::PolicyDenied, message));
