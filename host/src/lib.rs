@@ -2,14 +2,15 @@
 //! its policy as sandboxed WebAssembly components.
 //!
 //! This library is the inside of the `creel` binary, not a stable interface. Imports point one
-//! way, and the modules on the last line are read by all:
+//! way: a module uses only those that its arrows lead to, and a test holds it to that.
 //!
 //! ```text
 //! cli -> mcp, hooks -> pipeline -> runtime -> capabilities -> gateway, state
-//!                         \-> audit -> state
+//! pipeline -> audit -> state
 //! cli -> packaging -> runtime
-//! cli -> clients
-//! config, identity, contract, files, jsonc, postgres, secrets, text
+//! cli -> clients -> config
+//! gateway, state -> identity, postgres -> config -> net, secrets -> contract, files, jsonc, text
+//! runtime -> allocator
 //! ```
 
 mod allocator;
@@ -24,7 +25,10 @@ mod gateway;
 mod hooks;
 mod identity;
 mod jsonc;
+#[cfg(test)]
+mod layers;
 mod mcp;
+mod net;
 mod packaging;
 mod pipeline;
 mod postgres;

@@ -91,6 +91,19 @@ fn a_secret_that_others_can_read_or_a_file_that_they_can_change_is_a_fault() {
     assert_eq!(faults(&home), "");
 }
 
+#[test]
+fn creel_toml_is_a_secret_only_while_it_holds_a_credential() {
+    let granting = |origin: &str| format!("components.memory.grant.http = [{{ {origin} }}]");
+    let home = Home::with(&granting("origin = 'https://a.test'"));
+    let chmod = |file, mode| fs::set_permissions(home.path(file), PermissionsExt::from_mode(mode));
+    let open_up = || chmod("creel.toml", 0o644).and(chmod("", 0o755)).unwrap();
+    open_up();
+    assert_eq!(faults(&home), "");
+    home.configure(&granting("origin = 'https://a.test', value = 'periwinkle'"));
+    open_up();
+    assert_has(faults(&home), &["can read", "creel.toml"]);
+}
+
 /// The ids of the risks that a configuration is warned of.
 fn risks(config: &str) -> Vec<String> {
     let home = Home::with(config);
@@ -107,6 +120,8 @@ fn each_risk_is_warned_of_under_its_id_and_the_defaults_hold_none() {
     assert_eq!(risks("agents.main = 'read-only'"), [""; 0]);
     assert_eq!(risks("agents.main = 'operator'"), ["agent-controls-gateway"]);
     assert_eq!(risks("gateway.plain-hosts = ['a.test']"), ["plain-gateway"]);
+    let broker = "broker = 'mqtt://127.0.0.1:9', topics = ['#'], allow-plain = true";
+    assert_eq!(risks(&format!("components.plant.grant.mqtt = {{ {broker} }}")), ["plain-broker"]);
     let replaced = risks(r#"components.openclaw.source = "echo.wasm""#);
     assert_eq!(replaced[..3], ["unpinned", "replaces-built-in", "gateway-write"]);
     for (grant, ids) in [
@@ -115,6 +130,10 @@ fn each_risk_is_warned_of_under_its_id_and_the_defaults_hold_none() {
         ("gateway = ['cron.*']", "gateway-write"),
         ("gateway-raw = true, gateway-admin = true", "gateway-raw gateway-admin"),
         ("dirs.a = { path = '../work/notes', writable = true }", "writable-dir"),
+        (
+            "mqtt = { broker = 'mqtt://127.0.0.1:9', topics = ['#'] }, http = ['http://127.0.0.1:9']",
+            "read-and-send",
+        ),
         ("env = ['api_key'], http = ['http://127.0.0.1:9']", "secret-variable read-and-send"),
     ] {
         let config = format!(r#"components.a = {{ source = "echo.wasm", grant = {{ {grant} }} }}"#);

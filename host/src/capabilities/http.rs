@@ -22,7 +22,7 @@ use wasmtime_wasi_http::{
 use super::console::Console;
 use super::{Grant, Sandbox, Services, Terms, Use, denied};
 use crate::contract::{Code, Effect, Failure};
-use crate::secrets;
+use crate::{net, secrets};
 
 const LARGEST_BODY: usize = 16 << 20;
 
@@ -49,16 +49,10 @@ impl Clients {
     async fn get(&self, url: &Url) -> reqwest::Result<&Client> {
         let uses_tls = url.scheme() == "https";
         let build = move || {
-            #[allow(
-                deprecated,
-                reason = "rustls prefers a provider with post-quantum key exchange"
-            )]
-            let _ = rustls::crypto::ring::default_provider().install_default();
-            let builder = Client::builder()
+            let builder = net::http_client()
                 .no_proxy()
                 .redirect(reqwest::redirect::Policy::none())
-                .connect_timeout(CONNECT_TIMEOUT)
-                .user_agent(format!("creel/{}", crate::VERSION));
+                .connect_timeout(CONNECT_TIMEOUT);
             if uses_tls { builder.build() } else { builder.tls_certs_only([]).build() }
         };
         let aside = async || tokio::task::spawn_blocking(build).await.expect("it does not panic");

@@ -5,10 +5,6 @@ use std::path::{Path, PathBuf};
 
 use crate::config::{self, Config, Home};
 
-/// What Creel keeps in its data directory. Each may be a link to somewhere else.
-const OWN_DATA: [&str; 7] =
-    ["approvals", "audit", "credentials.json", "keys.json", "mqtt", "publisher.json", "state.db"];
-
 /// A file directly in the home is Creel's unless it is named like a database.
 const DATABASE_EXTENSIONS: [&str; 3] = ["db", "sqlite", "sqlite3"];
 
@@ -17,7 +13,7 @@ pub struct OwnFiles {
     homes: Vec<PathBuf>,
     /// Files and directories that are Creel's throughout.
     private: Vec<PathBuf>,
-    /// What Creel runs.
+    /// What Creel runs, or has OpenClaw run.
     code: Vec<PathBuf>,
 }
 
@@ -52,7 +48,8 @@ pub fn is_within(path: &Path, outer: &Path) -> bool {
 
 impl OwnFiles {
     pub fn locate(config: &Config, home: &Home, components: Vec<PathBuf>) -> Self {
-        let data = OWN_DATA.map(|name| home.data.join(name));
+        // Each may be a link to somewhere else.
+        let data = config::PRIVATE_DATA.map(|name| home.data.join(name));
         let in_working_directory = std::path::absolute(".env").ok().filter(|file| file.is_file());
         let brokers = config.components.values().flat_map(|entry| &entry.grant.mqtt);
         let client_keys =
@@ -67,7 +64,12 @@ impl OwnFiles {
         Self {
             homes: with_links([home.config.clone(), home.data.clone()]),
             private: with_links(private),
-            code: with_links(components.into_iter().chain(std::env::current_exe())),
+            code: with_links(
+                components
+                    .into_iter()
+                    .chain(std::env::current_exe())
+                    .chain([home.openclaw_plugin()]),
+            ),
         }
     }
 
@@ -101,7 +103,7 @@ impl OwnFiles {
         }
         match self.code.iter().find(|file| writable && is_within(file, path)) {
             Some(file) => Err(format!(
-                "{shown} would let the component replace {}, which Creel runs. Make it read-only, or move that file",
+                "{shown} would let the component replace {}, which is run as code. Make it read-only, or move that file",
                 file.display()
             )),
             None => Ok(()),

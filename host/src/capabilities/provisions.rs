@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use http::{HeaderName, HeaderValue, Method};
-use url::{Host, Url};
+use url::Url;
 
 use super::mqtt::Broker;
 use super::own_files::{self, OwnFiles};
@@ -14,7 +14,7 @@ use crate::config::{self, Config, DatabaseEntry, Home, OriginEntry, StoreEntry};
 use crate::contract::ConfigError;
 use crate::postgres::Address;
 use crate::secrets::{self, Secret};
-use crate::text;
+use crate::{net, text};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Provisions {
@@ -124,12 +124,7 @@ fn parse_origin(text: &str) -> Result<String, String> {
     let url = Url::parse(text).ok().filter(is_origin).ok_or(
         "expected an origin such as \"https://api.example.com\", with no path, wildcard or password",
     )?;
-    let is_loopback = match url.host() {
-        Some(Host::Ipv4(ip)) => ip.is_loopback(),
-        Some(Host::Ipv6(ip)) => ip.is_loopback(),
-        name => name == Some(Host::Domain("localhost")),
-    };
-    if url.scheme() == "http" && !is_loopback {
+    if url.scheme() == "http" && !url.host_str().is_some_and(net::is_loopback) {
         return Err("plain HTTP is allowed on loopback alone. Use https://".into());
     }
     Ok(url.origin().ascii_serialization())

@@ -18,6 +18,7 @@ mod policy;
 mod review;
 mod serve;
 mod setting;
+mod storage;
 mod terminal;
 mod token;
 mod tools;

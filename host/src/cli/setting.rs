@@ -6,9 +6,10 @@ use std::time::Duration;
 use tokio::sync::OnceCell;
 
 use super::CliError;
+use super::storage::Storage;
 use crate::audit::{Audit, Event, Record};
 use crate::capabilities::Services;
-use crate::config::{Config, Environment, Home, Storage};
+use crate::config::{Config, Environment, Home};
 use crate::gateway::Gateways;
 use crate::identity::{Door, Identity, Keys, TokenError};
 use crate::pipeline::Host;

@@ -10,6 +10,18 @@ use super::ConfigError;
 /// The variables that move the home, and the cache alone.
 pub const DIRECTORY_VARIABLES: [&str; 2] = ["CREEL_HOME", "CREEL_CACHE"];
 
+/// What Creel keeps in its data directory that holds credentials or users' words.
+pub const PRIVATE_DATA: [&str; 8] = [
+    "approvals",
+    "audit",
+    "credentials.json",
+    "keys.json",
+    "mqtt",
+    "openclaw-credential",
+    "publisher.json",
+    "state.db",
+];
+
 #[derive(Clone, Debug)]
 pub struct Home {
     /// Holds `creel.toml` and `.env`.
@@ -39,6 +51,11 @@ impl Home {
 
     pub fn config_file(&self) -> PathBuf {
         self.config.join("creel.toml")
+    }
+
+    /// The code that OpenClaw loads.
+    pub fn openclaw_plugin(&self) -> PathBuf {
+        self.data.join("openclaw-plugin")
     }
 
     pub fn audit(&self) -> PathBuf {

@@ -9,22 +9,20 @@ mod publisher;
 #[cfg(test)]
 mod reference;
 mod schema;
-mod storage;
 
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
 pub use environment::{Environment, GatewayVariables, credential_from, refuse_own_variable};
-pub use error::{ConfigError, line_at};
+pub use error::{ConfigError, line_at, line_of};
 pub use grant::{
     BrokerEntry, DatabaseEntry, OriginEntry, ServerEntry, StoreEntry, is_postgres_url,
 };
-pub use home::{DIRECTORY_VARIABLES, Home, directory_from, predecessor_directories};
+pub use home::{DIRECTORY_VARIABLES, Home, PRIVATE_DATA, directory_from, predecessor_directories};
 pub use publisher::Publisher;
 pub use schema::*;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-pub use storage::Storage;
 use toml::{Table, Value};
 
 use crate::files::{self, Fingerprint};
@@ -130,7 +128,7 @@ impl Config {
 
     /// An error at `key`, with the line if the user's file holds it.
     pub fn mistake(&self, key: &str, message: impl Into<String>) -> ConfigError {
-        let line = error::line_of(&self.text, key);
+        let line = line_of(&self.text, key);
         ConfigError::Invalid {
             path: self.path.clone(),
             line,

@@ -1,10 +1,9 @@
 //! Which gateway addresses are safe to send a token to.
 
-use std::net::Ipv4Addr;
-
-use url::{Host, Url};
+use url::Url;
 
 use super::GatewayError;
+use crate::net;
 
 /// Parses a gateway's URL, and refuses plain text that would cross an open network.
 pub fn check(text: &str, plain_hosts: &[String]) -> Result<Url, GatewayError> {
@@ -17,22 +16,10 @@ pub fn check(text: &str, plain_hosts: &[String]) -> Result<Url, GatewayError> {
     }
     let name = host.to_string();
     let listed = plain_hosts.iter().any(|listed| listed.eq_ignore_ascii_case(&name));
-    if url.scheme() == "ws" && !listed && !is_loopback_or_tailscale(&host) {
+    if url.scheme() == "ws" && !listed && !net::is_loopback_or_tailscale(&name) {
         return Err(GatewayError::PlainText(name));
     }
     Ok(url)
-}
-
-/// A Tailscale name is not enough, as it can resolve to a public relay.
-pub fn is_loopback_or_tailscale(host: &Host<impl AsRef<str>>) -> bool {
-    match host {
-        Host::Domain(name) => name.as_ref() == "localhost",
-        Host::Ipv4(ip) => {
-            ip.is_loopback()
-                || (Ipv4Addr::new(100, 64, 0, 0)..Ipv4Addr::new(100, 128, 0, 0)).contains(ip)
-        }
-        Host::Ipv6(ip) => ip.is_loopback() || ip.segments().starts_with(&[0xfd7a, 0x115c, 0xa1e0]),
-    }
 }
 
 #[cfg(test)]

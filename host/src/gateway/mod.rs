@@ -20,7 +20,6 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use address::is_loopback_or_tailscale;
 use arc_swap::ArcSwap;
 pub use error::GatewayError;
 use keyring::Keyring;

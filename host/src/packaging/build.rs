@@ -50,6 +50,7 @@ impl Language {
     pub fn test(self) -> &'static str {
         match self {
             Self::Rust => "cargo test",
+            Self::Python if cfg!(windows) => "py -m unittest",
             Self::Python => "python3 -m unittest",
             Self::Js => "npm test",
         }

@@ -7,22 +7,17 @@ use bytes::Bytes;
 use bytesize::ByteSize;
 use reqwest::redirect::Policy;
 use reqwest::{Client, Response};
-use url::{Host, Url};
+use url::Url;
 
 use super::{PackagingError, Result};
-use crate::text;
+use crate::{net, text};
 
 pub const LONGEST_SILENCE: Duration = Duration::from_secs(30);
 const LONGEST_TRANSFER: Duration = Duration::from_secs(600);
 const MOST_REDIRECTS: usize = 5;
 
 pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(ip)) => ip.is_loopback(),
-        Some(Host::Ipv6(ip)) => ip.is_loopback(),
-        None => false,
-    }
+    url.host_str().is_some_and(net::is_loopback)
 }
 
 /// Whether a transfer that has come to `from` may go on to `to`.
@@ -45,11 +40,7 @@ pub fn client(url: &Url) -> Result<Client> {
         [.., from] if may_lead(from, attempt.url()) => attempt.follow(),
         _ => attempt.error("it leads to plain HTTP, or to this machine"),
     });
-    // This fails only if it was done before.
-    #[allow(deprecated, reason = "rustls prefers a provider with post-quantum key exchange")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let builder = Client::builder()
-        .user_agent(concat!("creel/", env!("CARGO_PKG_VERSION")))
+    let builder = net::http_client()
         .redirect(redirects)
         .referer(false)
         .connect_timeout(LONGEST_SILENCE)

@@ -1,6 +1,5 @@
 //! Where a PostgreSQL database is and how to log in, checked before anything is sent.
 
-use std::net::IpAddr;
 use std::path::PathBuf;
 
 use percent_encoding::percent_decode_str;
@@ -8,7 +7,7 @@ use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode};
 
 use crate::config::{self, ServerEntry};
-use crate::secrets;
+use crate::{net, secrets};
 
 const DEFAULT_PORT: u16 = 5432;
 
@@ -51,9 +50,7 @@ impl Address {
         let host = host.clone();
         let is_local = match &host {
             Host::Tcp(name) if name.contains('@') => return Err(EXPECTED.into()),
-            Host::Tcp(name) => {
-                name == "localhost" || name.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
-            }
+            Host::Tcp(name) => net::is_loopback(name),
             #[cfg(unix)]
             Host::Unix(_) => true,
         };

@@ -12,8 +12,6 @@ use std::time::Duration;
 pub use address::Address;
 use deadpool_postgres::{ClientWrapper, Connect, Manager, Object, Pool, PoolError};
 use futures_util::future::BoxFuture;
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
 use socket::{ReplyLimit, Socket};
 use tokio::task::JoinHandle;
 use tokio_postgres::config::{Host, SslMode};
@@ -21,6 +19,8 @@ use tokio_postgres::tls::MakeTlsConnect;
 use tokio_postgres::{CancelToken, Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 use tokio_util::task::TaskTracker;
+
+use crate::net;
 
 /// How long a server gets for what should be quick, before it counts as stalled.
 pub const PATIENCE: Duration = Duration::from_secs(3);
@@ -98,21 +98,14 @@ impl Server {
 }
 
 fn tls(address: &Address) -> Result<MakeRustlsConnect, String> {
-    let mut roots = rustls::RootCertStore::empty();
-    if address.login.get_ssl_mode() != SslMode::Disable {
-        let certificates = match &address.roots {
-            Some(path) => CertificateDer::pem_file_iter(path)
-                .and_then(Iterator::collect)
-                .map_err(|error| format!("the file of `sslrootcert` cannot be read ({error})"))?,
-            None => rustls_native_certs::load_native_certs().certs,
-        };
-        roots.add_parsable_certificates(certificates);
-    }
-    #[allow(deprecated, reason = "rustls prefers a provider with post-quantum key exchange")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let builder = rustls::ClientConfig::builder_with_provider(provider);
-    let builder = builder.with_safe_default_protocol_versions().map_err(|it| it.to_string())?;
-    Ok(MakeRustlsConnect::new(builder.with_root_certificates(roots).with_no_client_auth()))
+    let authorities = match address.login.get_ssl_mode() {
+        SslMode::Disable => Vec::new(),
+        // The cause names a path, and this message can reach a component.
+        _ => net::authorities(address.roots.as_deref()).map_err(
+            |_| "the file of `sslrootcert` cannot be read, or holds no certificate in PEM",
+        )?,
+    };
+    Ok(MakeRustlsConnect::new(net::tls_client(authorities).with_no_client_auth()))
 }
 
 impl Dialler {

@@ -12,10 +12,7 @@ use tokio::net::TcpStream;
 use tokio_postgres::config::Host;
 
 use super::Address;
-
-trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
-
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
+use crate::net::Stream;
 
 /// How much a server may send between two requests.
 pub struct ReplyLimit {

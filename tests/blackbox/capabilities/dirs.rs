@@ -85,6 +85,8 @@ fn creels_own_files_cannot_be_granted() {
         let home = granting(&format!("sql.main = {{ path = '{path}', writable = true }}"));
         assert_disabled(&home, &["components.reach.grant.sql.main", "Creel's own files"]);
     }
+    let plugin = granting("dirs.out = { path = 'data:openclaw-plugin', writable = true }");
+    assert_disabled(&plugin, &["would let the component replace"]);
     assert_disabled(&granting("dirs.notes = '.'"), &["Creel's own files"]);
     assert_disabled(&granting("dirs.notes = 'absent'"), &["grant.dirs.notes", "Correct the path"]);
 }
@@ -110,7 +112,7 @@ fn a_directory_that_holds_any_component_is_not_writable() {
     std::fs::copy(crate::support::guest("echo"), home.path("notes/echo.wasm")).unwrap();
     let echo = "[components.echo]\nsource = 'notes/echo.wasm'";
     home.configure(&(entry("dirs.out = { path = 'notes', writable = true }") + echo));
-    assert_disabled(&home, &["grant.dirs.out", "echo.wasm, which Creel runs"]);
+    assert_disabled(&home, &["grant.dirs.out", "echo.wasm, which is run as code"]);
     home.configure(&(entry("dirs.notes = 'notes'") + echo));
     assert_eq!(home.call("look", json!({})).code, 0);
 }

@@ -1,20 +1,17 @@
 //! The operator's grant of a broker, checked and resolved.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use rustls::{ClientConfig, RootCertStore};
+use rustls::ClientConfig;
 use url::{Host, Url};
 
 use super::filter;
 use crate::capabilities::provisions::credential;
 use crate::config::{BrokerEntry, Config};
 use crate::contract::ConfigError;
-use crate::gateway::is_loopback_or_tailscale;
+use crate::net;
 use crate::secrets::Secret;
-use crate::text;
 
 const PLAIN_PORT: u16 = 1883;
 const TLS_PORT: u16 = 8883;
@@ -115,9 +112,10 @@ fn parse_url(text: &str, allow_plain: bool) -> Result<(String, u16, bool), &'sta
     let url = Url::parse(text).ok().filter(is_bare).ok_or(EXPECTED)?;
     // `Url` leaves the host of an unfamiliar scheme as text.
     let host = url.host_str().and_then(|host| Host::parse(host).ok()).ok_or(EXPECTED)?;
+    let name = host.to_string().trim_matches(['[', ']']).to_owned();
     let (usual_port, is_tls) = match url.scheme() {
         "mqtts" => (TLS_PORT, true),
-        "mqtt" if allow_plain || is_loopback_or_tailscale(&host) => (PLAIN_PORT, false),
+        "mqtt" if allow_plain || net::is_loopback_or_tailscale(&name) => (PLAIN_PORT, false),
         "mqtt" => {
             return Err(
                 "plain MQTT is allowed on loopback and Tailscale alone. Use mqtts://, or set `allow-plain = true` if you trust the network",
@@ -125,7 +123,6 @@ fn parse_url(text: &str, allow_plain: bool) -> Result<(String, u16, bool), &'sta
         }
         _ => return Err(EXPECTED),
     };
-    let name = host.to_string().trim_matches(['[', ']']).into();
     Ok((name, url.port().unwrap_or(usual_port), is_tls))
 }
 
@@ -156,40 +153,13 @@ impl Tls {
     }
 
     pub fn load(&self) -> io::Result<ClientConfig> {
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(match &self.authorities {
-            Some(file) => certificates(file)?,
-            None => rustls_native_certs::load_native_certs().certs,
-        });
-        #[allow(deprecated, reason = "rustls prefers a provider with post-quantum key exchange")]
-        let provider = rustls::crypto::ring::default_provider();
-        let builder = ClientConfig::builder_with_provider(provider.into())
-            .with_safe_default_protocol_versions()
-            .map_err(io::Error::other)?
-            .with_root_certificates(roots);
+        let builder = net::tls_client(net::authorities(self.authorities.as_deref())?);
         let Some((certificate, key)) = &self.certificate_and_key else {
             return Ok(builder.with_no_client_auth());
         };
-        let key = PrivateKeyDer::from_pem_slice(&pem(key)?)
-            .map_err(|_| lacks(key, "unencrypted private key"))?;
-        builder.with_client_auth_cert(certificates(certificate)?, key).map_err(io::Error::other)
+        let (chain, key) = (net::certificates(certificate)?, net::private_key(key)?);
+        builder.with_client_auth_cert(chain, key).map_err(io::Error::other)
     }
-}
-
-fn pem(file: &Path) -> io::Result<Vec<u8>> {
-    let text = std::fs::read_to_string(file).map_err(|error| {
-        io::Error::other(format!("{} cannot be read as PEM ({error})", file.display()))
-    })?;
-    Ok(text.trim_start_matches('\u{feff}').into())
-}
-
-fn certificates(file: &Path) -> io::Result<Vec<CertificateDer<'static>>> {
-    let all: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(&pem(file)?).collect();
-    all.ok().filter(|all| !all.is_empty()).ok_or_else(|| lacks(file, "certificate"))
-}
-
-fn lacks(file: &Path, what: &str) -> io::Error {
-    io::Error::other(format!("{} holds no {what} in PEM", text::printable(&file.to_string_lossy())))
 }
 
 #[cfg(test)]

@@ -15,13 +15,14 @@ use rumqttc::v5::mqttbytes::v5::{
     PubAck, Publish, RetainForwardRule, Subscribe, SubscribeReasonCode, Unsubscribe,
 };
 use rumqttc::v5::mqttbytes::{Error as PacketError, QoS};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::{Instant, sleep_until, timeout};
 use tokio_rustls::TlsConnector;
 
 use super::{Broker, Subscription};
 use crate::contract::subscriber::Message;
+use crate::net::Stream;
 
 const LARGEST_PACKET: usize = 1 << 20;
 const MOST_MESSAGES: usize = 4096;
@@ -92,9 +93,6 @@ impl Batch {
         String::from_utf8_lossy(&publish.topic).into()
     }
 }
-
-trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
 pub struct Link<'a> {
     subscription: &'a Subscription,

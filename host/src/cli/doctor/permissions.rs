@@ -6,22 +6,13 @@ use std::path::{Path, PathBuf};
 use wildmatch::WildMatch;
 
 use super::{Findings, Mark};
-use crate::config::Home;
-use crate::text;
+use crate::config::{self, Home, PRIVATE_DATA};
+use crate::{secrets, text};
 
 const PART: &str = "files";
 
-/// What holds credentials or users' words.
-const PRIVATE: [&str; 8] = [
-    ".env",
-    "credentials*.json",
-    "keys.json",
-    "publisher.json",
-    "openclaw-credential",
-    "*.db",
-    "approvals",
-    "audit",
-];
+/// What else may hold credentials or users' words.
+const ALSO_PRIVATE: [&str; 4] = [".env", "credentials*.json", "*.db", "*.db-wal"];
 
 const OTHERS_ENTER: u32 = 0o011;
 const OTHERS_READ: u32 = 0o044;
@@ -39,7 +30,10 @@ pub fn check(home: &Home, findings: &mut Findings) {
             format!("Other users can {harm} {path}. Run `chmod {mode} {word}`."),
         );
     };
-    let private = PRIVATE.map(WildMatch::new);
+    let settings = config::read_text(&home.config_file()).ok().flatten().unwrap_or_default();
+    let with_a_credential = (secrets::mask(&settings) != settings).then_some("creel.toml");
+    let private = PRIVATE_DATA.into_iter().chain(ALSO_PRIVATE).chain(with_a_credential);
+    let private: Vec<_> = private.map(WildMatch::new).collect();
     let mut directories = vec![&home.config, &home.data];
     directories.dedup();
     for directory in directories.into_iter().filter(|it| allows(it, OTHERS_ENTER)) {

@@ -79,6 +79,7 @@ fn of_component(component: &Component, entry: &ComponentEntry) -> Vec<Risk> {
     let reads = manifest.is_policy
         || manifest.is_memory
         || !(grant.gateway.is_empty() && grant.gateway_events.is_empty())
+        || grant.mqtt.is_some()
         || !(grant.dirs.is_empty() && grant.sql.is_empty() && grant.env.is_empty());
     warn(
         reads && !grant.http.is_empty(),
@@ -102,6 +103,16 @@ fn of_settings(config: &Config, catalog: &Catalog) -> Vec<Risk> {
             "Tokens travel to {host} in clear. Use wss://, and remove it from `gateway.plain-hosts`."
         );
         risks.push(("plain-gateway", text));
+    }
+    for (name, entry) in config.components.iter().filter(|(name, _)| config.is_enabled(name)) {
+        let plain =
+            entry.grant.mqtt.iter().filter(|it| it.allow_plain && it.broker.starts_with("mqtt:"));
+        risks.extend(plain.map(|_| {
+            let text = format!(
+                "The messages and the password of `{name}` may travel in clear. Use mqtts://, and remove `components.{name}.grant.mqtt.allow-plain`."
+            );
+            ("plain-broker", text)
+        }));
     }
     for (agent, name) in &config.agents {
         let Ok(profile) = config.profile(name) else { continue };

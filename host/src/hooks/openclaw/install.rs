@@ -41,10 +41,6 @@ pub struct Link<'a> {
 }
 
 impl Link<'_> {
-    fn directory(&self) -> PathBuf {
-        self.home.data.join("openclaw-plugin")
-    }
-
     /// Apart from OpenClaw's configuration, which its agents may be able to read.
     fn credential_file(&self) -> PathBuf {
         self.home.data.join("openclaw-credential")
@@ -56,7 +52,8 @@ impl Link<'_> {
 
     /// The plugin's files that are missing or out of date.
     pub fn stale_files(&self) -> Vec<Replacement> {
-        let sources = FILES.map(|(name, text)| (self.directory().join(name), text.to_owned()));
+        let sources =
+            FILES.map(|(name, text)| (self.home.openclaw_plugin().join(name), text.to_owned()));
         let credential = (self.credential_file(), self.keys.plugin_hooks().expose().to_owned());
         let all = sources.into_iter().chain([credential]);
         all.filter(|(path, text)| !std::fs::read(path).is_ok_and(|old| old == text.as_bytes()))
@@ -87,8 +84,8 @@ impl Link<'_> {
         let hardening = harden::changes(self.openclaw, self.config)?.all;
         let openclaw = self.openclaw.with(&hardening)?;
         let mut changes = Changes { openclaw: &openclaw, all: hardening };
-        let [directory, credential_file] =
-            [self.directory(), self.credential_file()].map(|path| json!(path.to_string_lossy()));
+        let [directory, credential_file] = [self.home.openclaw_plugin(), self.credential_file()]
+            .map(|path| json!(path.to_string_lossy()));
 
         changes.require(
             "plugins.load.paths",

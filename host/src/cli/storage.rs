@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::{AuditSection, ConfigError, ServerEntry, error, parse_toml, read_text};
+use crate::config::{AuditSection, ConfigError, ServerEntry, line_of, parse_toml, read_text};
 use crate::postgres::Address;
 
 /// The parts of `creel.toml` that say so.
@@ -22,7 +22,8 @@ pub struct Storage {
 }
 
 impl Storage {
-    /// A mistake elsewhere in the file must not keep anyone from revoking a token or reading the log.
+    /// Reads the file apart from `Config`, as a mistake elsewhere in it must not keep anyone from
+    /// revoking a token or reading the log.
     pub fn load(path: &Path) -> Result<Self, ConfigError> {
         let text = read_text(path)?.unwrap_or_default();
         let Parts { store, audit } = match parse_toml(path, &text) {
@@ -33,7 +34,7 @@ impl Storage {
         let store = store.map(|entry| Address::resolve(&entry, beside)).transpose();
         let store = store.map_err(|message| ConfigError::Invalid {
             path: path.into(),
-            line: error::line_of(&text, "store"),
+            line: line_of(&text, "store"),
             key: "store".into(),
             message,
         })?;
