@@ -18,9 +18,6 @@ use crate::text;
 /// Holds the installed copies, beside `creel.toml`.
 const DIRECTORY: &str = "components";
 
-/// Kept for built-ins, whether or not this build has them.
-const BUILT_IN_NAMES: [&str; 5] = ["memory", "openclaw", "plant", "security-policy", "skills"];
-
 /// A component that holds this much before its first call carries an interpreter.
 const INTERPRETER_MEMORY: u64 = 8 * MIB;
 
@@ -228,7 +225,7 @@ pub fn remove(config: &Config, home: &Home, name: &str) -> Result<()> {
     let Some(entry) = config.components.get(name) else {
         return SkillFolder::remove(config, home, name);
     };
-    if entry.source.is_none() && BUILT_IN_NAMES.contains(&name) {
+    if entry.source.is_none() && Source::is_built_in(name) {
         return Err(PackagingError::BuiltIn(name.into()));
     }
     let mut file = ConfigFile::open(config);
@@ -286,7 +283,7 @@ fn require_free(config: &Config, name: &str) -> Result<()> {
     let is_built_in = matches!(Source::of(config, name), Ok(Source::BuiltIn(_)));
     if !text::is_name(name, 64, false) {
         Err(PackagingError::ComponentName(text::shorten(name.into(), 80)))
-    } else if is_built_in || BUILT_IN_NAMES.contains(&name) {
+    } else if is_built_in || Source::is_built_in(name) {
         Err(PackagingError::NameTaken(name.into(), "a built-in"))
     } else if BASE_POLICY_TABLES.contains(&name) {
         Err(PackagingError::NameTaken(name.into(), "a setting of the security policy"))
