@@ -3,7 +3,7 @@ RUST := tests/setup/with-rust
 DEBUG := target/debug/creel
 RELEASE := target/release/creel
 
-.PHONY: build debug run test lint e2e bench dist references
+.PHONY: build debug run test lint e2e bench fuzz dist references
 
 build:
 	$(RUST) cargo build --locked --release --package creel
@@ -25,8 +25,9 @@ references:
 
 lint:
 	$(RUST) cargo fmt --all --check
-	$(RUST) rustfmt --edition 2024 --check tests/bench/act-echo/src/lib.rs
+	$(RUST) rustfmt --edition 2024 --check tests/bench/act-echo/src/lib.rs tests/fuzz/*.rs
 	$(RUST) cargo clippy --locked --workspace --all-targets -- --deny warnings
+	$(RUST) cargo clippy --locked --manifest-path tests/fuzz/Cargo.toml --target-dir target -- --deny warnings
 	tests/e2e/lint
 	tests/e2e/lint-templates
 
@@ -36,6 +37,11 @@ e2e: debug
 
 bench: build
 	CREEL_BIN=$(RELEASE) $(RUST) tests/bench/run
+	CREEL_SOAK=$(CURDIR)/$(RELEASE) $(RUST) cargo test --locked --workspace faults::soak -- --nocapture
+
+# Each parser for a minute, or for FUZZ_SECONDS.
+fuzz:
+	$(RUST) tests/fuzz/run
 
 # An archive, an .mcpb bundle and an npm tarball for this platform.
 dist: build

@@ -10,7 +10,7 @@
 //! cli -> packaging -> runtime
 //! cli -> clients -> config
 //! gateway, state -> identity, postgres -> config -> net, secrets -> contract, files, jsonc, text
-//! runtime -> allocator
+//! runtime -> allocator, message, shares
 //! ```
 
 mod allocator;
@@ -28,12 +28,14 @@ mod jsonc;
 #[cfg(test)]
 mod layers;
 mod mcp;
+mod message;
 mod net;
 mod packaging;
 mod pipeline;
 mod postgres;
 mod runtime;
 mod secrets;
+mod shares;
 mod state;
 mod text;
 

@@ -15,6 +15,8 @@ mod elicitation;
 mod environment;
 mod example;
 mod fail_closed;
+#[cfg(target_os = "linux")]
+mod faults;
 mod gateway_link;
 mod http;
 mod login;

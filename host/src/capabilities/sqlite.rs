@@ -60,6 +60,9 @@ impl From<rusqlite::Error> for SqlError {
             ErrorCode::TooBig | ErrorCode::OutOfMemory => Self::TooLarge,
             ErrorCode::ConstraintViolation => Self::Constraint(message),
             // SQLite's own message would give the component the file's path.
+            ErrorCode::DiskFull | ErrorCode::SystemIoFailure => {
+                Self::Storage(format!("{message}. The operator should check the free space"))
+            }
             ErrorCode::CannotOpen => Self::Storage("its file is missing or out of reach".into()),
             _ => Self::Storage(message),
         }

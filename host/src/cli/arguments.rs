@@ -153,11 +153,12 @@ impl Call {
 
     pub fn arguments(&self) -> Result<Map<String, Value>, super::CliError> {
         let json = if self.arguments == "-" {
-            std::io::read_to_string(std::io::stdin())?
+            crate::message::read_input()?
         } else {
-            self.arguments.clone()
+            self.arguments.clone().into()
         };
-        serde_json::from_str(json.trim_start_matches('\u{feff}')).map_err(|error| {
+        let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&json);
+        serde_json::from_slice(json).map_err(|error| {
             // Only a syntax error is quoted: the others would repeat the value.
             let cause = if error.is_data() { String::new() } else { format!(" ({error})") };
             super::CliError::Usage(format!(

@@ -103,8 +103,8 @@ fn supervise(
 }
 
 fn read() -> Result<Event, Failure> {
-    let mut input = Vec::new();
-    let _ = io::Read::read_to_end(&mut io::stdin(), &mut input);
+    let unreadable = |error| unable(&format!("Its input cannot be read: {error}."));
+    let input = crate::message::read_input().map_err(unreadable)?;
     Event::parse(&String::from_utf8_lossy(&input))
         .ok_or_else(|| unable("Its input is not a hook event."))
 }

@@ -14,6 +14,11 @@ use crate::{secrets, text};
 const FORMAT: &str = "CREEL_LOG";
 
 static IS_JSON: AtomicBool = AtomicBool::new(false);
+static IS_SERVING: AtomicBool = AtomicBool::new(false);
+
+/// How long a server waits for its log to be read, before it drops lines and goes on.
+#[cfg(unix)]
+const PATIENCE_MS: i32 = 1000;
 
 /// A server's log is JSON unless a person is watching. `.env` files come too late to say otherwise.
 pub fn choose_format(serving: bool) -> Result<(), ConfigError> {
@@ -27,6 +32,7 @@ pub fn choose_format(serving: bool) -> Result<(), ConfigError> {
         }
     };
     IS_JSON.store(is_json, Ordering::Relaxed);
+    IS_SERVING.store(serving, Ordering::Relaxed);
     Ok(())
 }
 
@@ -57,8 +63,31 @@ impl Write for Stderr {
 
 /// Writes one line to standard error, which may be closed.
 pub fn say(line: &str) {
-    let _ =
-        io::stderr().write_all(format!("{}\n", text::printable(&secrets::mask(line))).as_bytes());
+    let line = format!("{}\n", text::printable(&secrets::mask(line)));
+    #[cfg(unix)]
+    if IS_SERVING.load(Ordering::Relaxed) {
+        return write_unless_stalled(line.as_bytes());
+    }
+    let _ = io::stderr().write_all(line.as_bytes());
+}
+
+/// A client may give a server a pipe for its log and never read it, which must not stop the server.
+#[cfg(unix)]
+fn write_unless_stalled(line: &[u8]) {
+    static IS_STALLED: AtomicBool = AtomicBool::new(false);
+    let mut stderr = io::stderr().lock();
+    let was_stalled = IS_STALLED.load(Ordering::Relaxed);
+    // The line that stalled may have been cut short.
+    let ending = was_stalled.then_some(b"\n".as_slice());
+    let is_written = ending.into_iter().chain(line.chunks(libc::PIPE_BUF)).all(|piece| {
+        let mut wanted =
+            libc::pollfd { fd: libc::STDERR_FILENO, events: libc::POLLOUT, revents: 0 };
+        // SAFETY: the pointer is to one `pollfd`, which outlives the call.
+        let ready =
+            unsafe { libc::poll(&mut wanted, 1, if was_stalled { 0 } else { PATIENCE_MS }) };
+        ready != 0 && stderr.write_all(piece).is_ok()
+    });
+    IS_STALLED.store(!is_written, Ordering::Relaxed);
 }
 
 /// Says why the process ends.

@@ -77,6 +77,12 @@ pub fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_none_or(|word| word != "hook") {
         crate::runtime::prepare_validation();
     }
+    // A write past `ulimit -f` then fails as on a full disk, and does not end the process.
+    #[cfg(unix)]
+    // SAFETY: ignoring a signal installs no handler.
+    unsafe {
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+    }
     let cli = match Cli::try_parse() {
         Ok(Cli { command: Some(Command::Hook(options)), profile, .. }) => {
             return hook::run(&options, profile);

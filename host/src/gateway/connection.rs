@@ -11,12 +11,12 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::{Notify, oneshot};
 use tokio::time::timeout;
-use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::tungstenite::{Error, Message};
 use tokio_util::sync::CancellationToken;
 
 use super::events::EventLog;
 use super::frame::{self, Frame};
-use super::handshake::{Hello, Socket};
+use super::handshake::{Hello, LARGEST_MESSAGE, Socket};
 
 /// How long a live gateway may take to answer a ping.
 const PING_GRACE: Duration = Duration::from_secs(10);
@@ -184,6 +184,10 @@ impl Connection {
                     return "the gateway closed the connection".into();
                 }
                 Some(Ok(_)) => {}
+                Some(Err(Error::Capacity(_))) => {
+                    let most = LARGEST_MESSAGE >> 20;
+                    return format!("the gateway sent a message of over {most} MiB");
+                }
                 Some(Err(error)) => return error.to_string(),
             }
             self.heard.notify_waiters();
@@ -208,12 +212,11 @@ impl Connection {
             if name != "tick" {
                 self.events.push(name, payload);
             }
-        } else if let Some(waiter) = frame.id.and_then(|id| self.take_waiter(id.parse().ok()?)) {
-            let answer = if frame.ok == Some(true) {
-                Ok(payload.to_owned())
-            } else {
-                Err(frame.error.unwrap_or_default())
-            };
+        } else if let Some(waiter) =
+            frame.id.as_ref().and_then(|id| self.take_waiter(id.parse().ok()?))
+        {
+            let answer =
+                if frame.ok == Some(true) { Ok(payload.to_owned()) } else { Err(frame.error()) };
             let _ = waiter.send(answer);
         }
     }

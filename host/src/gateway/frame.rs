@@ -12,7 +12,8 @@ pub struct Frame<'a> {
     pub id: Option<Cow<'a, str>>,
     /// Present in a response.
     pub ok: Option<bool>,
-    pub error: Option<Value>,
+    #[serde(borrow)]
+    error: Option<&'a RawValue>,
     /// Present in an event.
     #[serde(borrow)]
     pub event: Option<Cow<'a, str>>,
@@ -29,8 +30,26 @@ impl<'a> Frame<'a> {
     pub fn payload(&self) -> &'a str {
         self.payload.map_or("null", RawValue::get)
     }
+
+    /// JavaScript can write what Rust cannot hold, such as half of a surrogate pair. The request
+    /// was refused all the same, so the error is then passed on as text.
+    pub fn error(&self) -> Value {
+        let error = self.error.map_or("null", RawValue::get);
+        serde_json::from_str(error).unwrap_or_else(|_| serde_json::json!({ "message": error }))
+    }
 }
 
 pub fn request(id: impl std::fmt::Display, method: &str, params: &Value) -> String {
     format!(r#"{{"type":"req","id":"{id}","method":{},"params":{params}}}"#, Value::from(method))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refusal_whose_message_was_cut_within_a_character_is_still_a_refusal() {
+        let frame = Frame::parse(r#"{"id":"1","ok":false,"error":{"message":"no \ud83d"}}"#);
+        assert!(frame.unwrap().error()["message"].as_str().unwrap().contains("no "));
+    }
 }

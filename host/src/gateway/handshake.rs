@@ -28,7 +28,7 @@ const CLIENT_MODE: &str = "cli";
 const ROLE: &str = "operator";
 
 /// Room for the gateway's 25 MiB.
-const LARGEST_MESSAGE: usize = 32 << 20;
+pub const LARGEST_MESSAGE: usize = 32 << 20;
 
 pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}

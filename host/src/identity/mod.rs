@@ -1,37 +1,17 @@
 //! Who is calling. Nothing that a client or a model merely claims gets in here.
 
 mod keys;
+mod principal;
 mod token;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use keys::Keys;
-use serde::{Deserialize, Serialize};
+pub use principal::Principal;
 pub use token::{Claims, TokenError};
 
 use crate::config::Profile;
 use crate::contract::{Audience, Caller, Scope};
-
-/// A profile, and whatever a token or a ticket adds to it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Principal {
-    pub profile: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub agent: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub task: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub conversation: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub project: Option<String>,
-    /// Others may read the conversation, or it must leave no trace: it is not private.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub shared: bool,
-    /// Narrows the profile's scope.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub scope: BTreeMap<String, Vec<String>>,
-}
 
 /// A verified caller.
 #[derive(Debug)]
@@ -106,6 +86,8 @@ impl Identity {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeMap;
+
     use super::*;
 
     #[test]

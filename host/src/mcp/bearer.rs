@@ -3,10 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use axum::extract::{Request, State};
-use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use http::{StatusCode, header};
+use http::{HeaderMap, StatusCode, header};
 use parking_lot::Mutex;
 
 use crate::contract::Code;
@@ -39,10 +37,9 @@ impl Doorkeeper {
         Self { host, credentials, checked: Mutex::default() }
     }
 
-    fn identify(&self, request: &Request) -> Result<Arc<Identity>, String> {
+    fn identify(&self, headers: &HeaderMap) -> Result<Arc<Identity>, String> {
         let Credentials { served, bearer, keys } = &self.credentials;
-        let header = request
-            .headers()
+        let header = headers
             .get(header::AUTHORIZATION)
             .and_then(|value| value.to_str().ok()?.split_once(' '));
         let presented = header
@@ -74,26 +71,17 @@ impl Doorkeeper {
         (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, r#"Bearer realm="creel""#)], message)
             .into_response()
     }
-}
 
-pub async fn authenticate(
-    State(door): State<Arc<Doorkeeper>>,
-    mut request: Request,
-    next: Next,
-) -> Response {
-    let identity = match door.identify(&request) {
-        Ok(identity) => identity,
-        Err(message) => return door.turn_away(None, message),
-    };
-    match door.host.admit(&door.host.set(), &identity).await {
-        Ok(_) => {}
-        // It is admitted call by call, by its tickets.
-        Err(_) if identity.door == Door::Plugin => {}
-        Err(failure) if failure.code == Code::Unavailable => {
-            return (StatusCode::SERVICE_UNAVAILABLE, failure.render()).into_response();
+    pub async fn authenticate(&self, headers: &HeaderMap) -> Result<Arc<Identity>, Response> {
+        let identity = self.identify(headers).map_err(|message| self.turn_away(None, message))?;
+        match self.host.admit(&self.host.set(), &identity).await {
+            Ok(_) => Ok(identity),
+            // It is admitted call by call, by its tickets.
+            Err(_) if identity.door == Door::Plugin => Ok(identity),
+            Err(failure) if failure.code == Code::Unavailable => {
+                Err((StatusCode::SERVICE_UNAVAILABLE, failure.render()).into_response())
+            }
+            Err(failure) => Err(self.turn_away(Some(&identity), failure.message)),
         }
-        Err(failure) => return door.turn_away(Some(&identity), failure.message),
     }
-    request.extensions_mut().insert(identity);
-    next.run(request).await
 }

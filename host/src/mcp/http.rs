@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::routing::{any, get};
-use axum::serve::ListenerExt;
 use axum::{Json, Router, middleware};
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
@@ -13,12 +12,14 @@ use tokio_util::sync::CancellationToken;
 
 use super::ServeError;
 pub use super::bearer::Credentials;
-use super::bearer::{self, Doorkeeper};
-use super::lines::LONGEST_MESSAGE;
+use super::bearer::Doorkeeper;
+use super::connections::{self, Bounds};
 use super::quiet_sessions::QuietSessions;
+use super::reception::{MCP, METRICS, Reception};
 use super::server::Server;
 use super::sessions::{self, Sessions};
 use super::shortcut::{self, Shortcut};
+use crate::message::LONGEST_MESSAGE;
 use crate::pipeline::Host;
 
 /// How long calls in flight get to finish at shutdown.
@@ -80,19 +81,15 @@ pub async fn serve(
         config,
     );
     let shortcut = Arc::new(Shortcut::new(Arc::clone(&host), mcp, quiet, hosts));
-    let door = Arc::new(Doorkeeper::new(Arc::clone(&host), credentials));
-    let router = Router::new()
-        .route("/mcp", any(shortcut::answer).with_state(shortcut))
+    let guarded = Router::new()
+        .route(MCP, any(shortcut::answer).with_state(shortcut))
         .route_layer(middleware::from_fn_with_state(bounded, sessions::bound))
-        .route("/metrics", super::metrics::route(&host))
-        .route_layer(middleware::from_fn_with_state(door, bearer::authenticate))
-        .route("/health", get(async || Json(serde_json::json!({ "ok": true }))))
-        .merge(other_routes);
+        .route(METRICS, super::metrics::route(&host));
+    let open = other_routes.route("/health", get(async || Json(serde_json::json!({ "ok": true }))));
+    let reception = Reception::new(Doorkeeper::new(Arc::clone(&host), credentials), guarded, open);
 
-    tracing::info!("Serving MCP at http://{local}/mcp");
-    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    let serving =
-        axum::serve(listener, router).with_graceful_shutdown(stop.clone().cancelled_owned());
+    let serving = connections::serve(listener, Bounds::of_this_process(), reception, stop.clone());
+    tracing::info!("Serving MCP at http://{local}{MCP}");
     let wind_down = async {
         stop.cancelled().await;
         let _ = tokio::time::timeout(GRACE, host.finish()).await;
@@ -101,7 +98,7 @@ pub async fn serve(
         tokio::time::sleep(FLUSH).await;
     };
     tokio::select! {
-        served = serving => served.map_err(cannot_listen),
+        () = serving => Ok(()),
         () = wind_down => Ok(()),
     }
 }

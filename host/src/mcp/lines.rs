@@ -9,8 +9,7 @@ use serde::Deserialize;
 use tokio::io::AsyncReadExt;
 
 use super::standard_streams::{Input, PIPE_SIZE};
-
-pub const LONGEST_MESSAGE: usize = 16 << 20;
+use crate::message::{self, LONGEST_MESSAGE, TooLarge};
 
 /// The error for a line, and the id in it if one could be read.
 pub type BadLine = (Box<ErrorData>, Option<RequestId>);
@@ -48,9 +47,7 @@ impl Lines {
             let line = trimmed(&self.buffer[self.start..self.scanned]);
             self.start = self.scanned;
             if let Some(id) = self.too_long.take() {
-                let message =
-                    format!("A message may have at most {} MiB. Send less.", LONGEST_MESSAGE >> 20);
-                return Some(Err((ErrorData::invalid_request(message, None).into(), id)));
+                return Some(Err(refuse(TooLarge::Bytes, id)));
             }
             if !line.is_empty() {
                 return Some(parse(line).map(|message| (message, line.len())));
@@ -68,6 +65,10 @@ impl Lines {
         self.buffer.reserve(PIPE_SIZE);
         self.input.read_buf(&mut self.buffer).await.ok()
     }
+}
+
+fn refuse(excess: TooLarge, id: Option<RequestId>) -> BadLine {
+    (ErrorData::invalid_request(excess.to_string(), None).into(), id)
 }
 
 fn trimmed(line: &[u8]) -> &[u8] {
@@ -100,6 +101,7 @@ impl Call {
 }
 
 fn parse(line: &[u8]) -> Result<ClientJsonRpcMessage, BadLine> {
+    message::check_values(line).map_err(|excess| refuse(excess, readable_id(line)))?;
     if let Some(Call { id, params, meta }) = Call::parse(line) {
         let mut request = ClientRequest::CallToolRequest(CallToolRequest::new(params));
         if !meta.is_empty() {

@@ -2,6 +2,7 @@
 
 mod approval;
 mod bearer;
+mod connections;
 mod convert;
 pub mod http;
 mod lines;
@@ -9,6 +10,7 @@ mod metrics;
 mod notices;
 mod offers;
 mod quiet_sessions;
+mod reception;
 mod rounds;
 mod seal;
 mod server;

@@ -21,9 +21,10 @@ use rmcp::transport::streamable_http_server::session::local::LocalSessionManager
 use rmcp::{ServerHandler, Service};
 use tokio_util::sync::CancellationToken;
 
-use super::lines::{Call, LONGEST_MESSAGE};
+use super::lines::Call;
 use super::quiet_sessions::{QuietSessions, Session};
 use super::server::Server;
+use crate::message::LONGEST_MESSAGE;
 use crate::pipeline::Host;
 
 const JSON: &str = "application/json";

@@ -14,11 +14,11 @@ use super::lines::Lines;
 use super::server::Server;
 use super::{ServeError, standard_streams};
 use crate::identity::Identity;
+use crate::message::weight;
 use crate::pipeline::Host;
 
-/// Reading pauses while this many calls are in flight. A large call counts once per weight.
+/// Reading pauses while this many requests are in flight. A large one counts for several.
 const MOST_IN_FLIGHT: usize = 256;
-const BYTES_PER_WEIGHT: usize = 128 << 10;
 
 /// Reading, and progress, pause while the client leaves this much unread.
 const MOST_UNSENT: usize = 1 << 20;
@@ -112,7 +112,7 @@ impl Outbox {
 
 struct Stdio {
     lines: Lines,
-    /// A call that has been read and waits for its turn, with its weight.
+    /// A request that has been read and waits for its turn, with its weight.
     next_call: Option<(ClientJsonRpcMessage, u32)>,
     in_flight: Arc<Semaphore>,
     outbox: Arc<Outbox>,
@@ -143,8 +143,8 @@ impl rmcp::transport::Transport<RoleServer> for Stdio {
             }
             self.outbox.room().await;
             match self.lines.next().await? {
-                Ok((message, size)) if is_call(&message) => {
-                    self.next_call = Some((message, (1 + size / BYTES_PER_WEIGHT) as u32))
+                Ok((message, size)) if takes_a_turn(&message) => {
+                    self.next_call = Some((message, weight(size)))
                 }
                 Ok((message, _)) => return Some(message),
                 Err((error, id)) => self.outbox.push(&JsonRpcMessage::error(*error, id)).ok()?,
@@ -157,6 +157,7 @@ impl rmcp::transport::Transport<RoleServer> for Stdio {
     }
 }
 
-fn is_call(message: &ClientJsonRpcMessage) -> bool {
-    matches!(message, JsonRpcMessage::Request(request) if matches!(request.request, ClientRequest::CallToolRequest(_)))
+/// A ping is answered however busy the server is.
+fn takes_a_turn(message: &ClientJsonRpcMessage) -> bool {
+    matches!(message, JsonRpcMessage::Request(request) if !matches!(request.request, ClientRequest::PingRequest(_)))
 }

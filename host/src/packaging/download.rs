@@ -12,9 +12,11 @@ use url::Url;
 use super::{PackagingError, Result};
 use crate::{net, text};
 
-pub const LONGEST_SILENCE: Duration = Duration::from_secs(30);
+const LONGEST_SILENCE: Duration = Duration::from_secs(30);
 const LONGEST_TRANSFER: Duration = Duration::from_secs(600);
 const MOST_REDIRECTS: usize = 5;
+
+const ASTRAY: &str = "it leads to plain HTTP, or to this machine";
 
 pub fn is_loopback(url: &Url) -> bool {
     url.host_str().is_some_and(net::is_loopback)
@@ -35,16 +37,29 @@ pub fn client(url: &Url) -> Result<Client> {
     if !may_lead(url, url) {
         return Err(PackagingError::Address("is not encrypted"));
     }
+    build(url, LONGEST_SILENCE)
+}
+
+/// A client for an address that the server at `from` has named. It may be sent a whole file
+/// before it says anything.
+pub fn onward(from: &Url, to: &Url) -> Result<Client> {
+    if !may_lead(from, to) {
+        return Err(PackagingError::Transfer(ASTRAY.into()));
+    }
+    build(to, LONGEST_TRANSFER)
+}
+
+fn build(url: &Url, longest_silence: Duration) -> Result<Client> {
     let redirects = Policy::custom(|attempt| match attempt.previous() {
         before if before.len() > MOST_REDIRECTS => attempt.error("there are too many redirects"),
         [.., from] if may_lead(from, attempt.url()) => attempt.follow(),
-        _ => attempt.error("it leads to plain HTTP, or to this machine"),
+        _ => attempt.error(ASTRAY),
     });
     let builder = net::http_client()
         .redirect(redirects)
         .referer(false)
         .connect_timeout(LONGEST_SILENCE)
-        .read_timeout(LONGEST_SILENCE)
+        .read_timeout(longest_silence)
         .timeout(LONGEST_TRANSFER);
     Ok(if is_loopback(url) { builder.no_proxy() } else { builder }.build()?)
 }

@@ -13,7 +13,7 @@ use crate::contract::{Code, Effect, Failure, Output, Retry};
 use crate::identity::Identity;
 use crate::runtime::Tool;
 
-/// Past any of these, the oldest result goes.
+/// Past either of the first two, the oldest result of the caller that holds most goes.
 const MOST_RESULTS: usize = 64;
 const MOST_BYTES: usize = 64 << 20;
 const LIFETIME: Duration = Duration::from_secs(600);
@@ -43,7 +43,13 @@ impl HeldResults {
         while all.len() > MOST_RESULTS
             || all.iter().map(|held| held.output.size()).sum::<usize>() > MOST_BYTES
         {
-            all.pop_front();
+            // A result counts for its part of whichever bound it takes more of.
+            let load = |held: &Arc<Held>| held.output.size().max(MOST_BYTES / MOST_RESULTS);
+            let load_of = |caller: &Arc<str>| -> usize {
+                all.iter().filter(|held| held.caller == *caller).map(load).sum()
+            };
+            let oldest = (0..all.len()).rev().max_by_key(|&at| load_of(&all[at].caller));
+            all.remove(oldest.unwrap_or_default());
         }
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use tokio::sync::{OnceCell, Semaphore};
+use tokio::sync::OnceCell;
 
 use super::clock::Budget;
 use super::instance::{Code, Instance};
@@ -16,10 +16,15 @@ use crate::capabilities::{Grant, Provisions};
 use crate::config::{self, ComponentEntry};
 use crate::contract::component::Description;
 use crate::contract::{Caller, Effect, tools};
+use crate::shares::Shares;
 use crate::text;
 
 /// Calls beyond this many at once wait their turn, which bounds the component's instances.
-const MOST_CALLS_AT_ONCE: usize = 64;
+const COMMON_TURNS: usize = 64;
+
+/// Further turns, for when some callers hold all of those.
+const RESERVED_TURNS: usize = 64;
+const RESERVED_FOR_EACH: usize = 4;
 
 const TOOL_BUDGET: Budget =
     Budget { cpu: Duration::from_secs(5), deadline: Duration::from_secs(60) };
@@ -62,9 +67,9 @@ pub struct Component {
     pub(super) grant: Arc<Grant>,
     /// What its skills were listed from, as it stood.
     pub(super) skill_files: Survey,
-    pub(super) turns: Semaphore,
+    pub(super) turns: Shares,
     /// For tools that may wait long, so that they never keep the others from their turns.
-    pub(super) long_turns: Semaphore,
+    pub(super) long_turns: Shares,
 }
 
 /// All that it takes to make an instance.
@@ -118,8 +123,8 @@ impl Component {
             skill_files,
             program,
             grant,
-            turns: Semaphore::new(MOST_CALLS_AT_ONCE),
-            long_turns: Semaphore::new(MOST_CALLS_AT_ONCE),
+            turns: Shares::new(COMMON_TURNS, RESERVED_TURNS, RESERVED_FOR_EACH),
+            long_turns: Shares::new(COMMON_TURNS, RESERVED_TURNS, RESERVED_FOR_EACH),
         })
     }
 

@@ -85,11 +85,10 @@ impl Set {
         let budget = component.program.tool_budget(declared);
         // A long wait may not end for an hour, so there is no queueing behind one.
         let turn = match declared.deadline_ms {
-            Some(_) => component.long_turns.try_acquire().ok(),
-            None => tokio::time::timeout(budget.deadline, component.turns.acquire())
+            Some(_) => component.long_turns.try_take(&identity.key, 1),
+            None => tokio::time::timeout(budget.deadline, component.turns.take(&identity.key))
                 .await
-                .ok()
-                .and_then(Result::ok),
+                .ok(),
         };
         let Some(_turn) = turn else {
             return Ok(Err(Failure::unavailable(format!(
@@ -136,7 +135,7 @@ impl Set {
             };
         }
         let running = async {
-            let _turn = component.turns.acquire().await;
+            let _turn = component.turns.take(&identity.key).await;
             Ok(match hook {
                 Hook::Recall => run!(call_recall(text)),
                 Hook::Capture => run!(call_capture(text)).map(|()| None),

@@ -42,6 +42,8 @@ pub enum StoreError {
         "The store at {address} has version {found}, and this Creel reads version {known}. Upgrade Creel."
     )]
     Newer { address: String, found: i32, known: i32 },
+    #[error("Too many questions were answered in the last few minutes. Try again later.")]
+    Full,
 }
 
 impl From<StoreError> for Failure {
@@ -78,6 +80,8 @@ impl Format for Spent {
 
 impl Slip for Spent {
     const KIND: &str = "spent";
+    const MOST_IN_MEMORY: usize = 100_000;
+    const MAY_BE_FORGOTTEN: bool = false;
 
     fn expires(&self) -> Timestamp {
         self.expires
@@ -154,5 +158,22 @@ impl Shared {
             let fresh = serde_json::json!(Keys::fresh()).to_string();
             self.swap("keys", "", None, Some((&fresh, Timestamp::MAX))).await?;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_full_table_of_spent_serials_refuses_a_new_one_and_forgets_none() {
+        let state = State::new(Path::new(""), None);
+        let spend =
+            async |serial: usize| state.spend(&serial.to_string(), Duration::from_secs(600)).await;
+        for serial in 0..Spent::MOST_IN_MEMORY {
+            assert!(spend(serial).await.unwrap());
+        }
+        assert!(matches!(spend(Spent::MOST_IN_MEMORY).await, Err(StoreError::Full)));
+        assert!(!spend(0).await.unwrap());
     }
 }

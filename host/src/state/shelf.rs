@@ -19,6 +19,9 @@ pub trait Slip: Format + Clone + PartialEq {
     /// Past this many in memory, the one that would expire first goes.
     const MOST_IN_MEMORY: usize = usize::MAX;
 
+    /// If not, a new one is refused instead.
+    const MAY_BE_FORGOTTEN: bool = true;
+
     fn expires(&self) -> Timestamp;
 
     fn holds(&self) -> bool {
@@ -90,7 +93,7 @@ impl<T: Slip> Shelf<T> {
                 }
                 all.remove(name);
                 if let Some(new) = new {
-                    make_room(&mut all);
+                    make_room(&mut all)?;
                     all.insert(name.into(), new.clone());
                 }
             }
@@ -120,16 +123,20 @@ fn decode<T: Slip>(json: &str) -> Option<T> {
     serde_json::from_str(json).ok()
 }
 
-fn make_room<T: Slip>(all: &mut HashMap<String, T>) {
+fn make_room<T: Slip>(all: &mut HashMap<String, T>) -> Result<(), StoreError> {
     if all.len() >= all.capacity().min(T::MOST_IN_MEMORY) {
         let now = Timestamp::now();
         all.retain(|_, slip| slip.expires() > now);
+    }
+    if all.len() >= T::MOST_IN_MEMORY && !T::MAY_BE_FORGOTTEN {
+        return Err(StoreError::Full);
     }
     if all.len() >= T::MOST_IN_MEMORY
         && let Some((first, _)) = all.iter().min_by_key(|(_, slip)| slip.expires())
     {
         all.remove(&first.clone());
     }
+    Ok(())
 }
 
 fn read_and_prune<T: Slip>(directory: &Path) -> Result<Vec<(String, T)>, FileError> {

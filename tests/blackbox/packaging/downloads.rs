@@ -148,3 +148,16 @@ fn a_password_goes_only_to_the_registry_that_is_named_with_it() {
     assert_has(&ours.state.lock().requests, &["authorization: Basic", "Bearer ticket"]);
     assert!(!other.state.lock().requests.contains("authorization"));
 }
+
+#[test]
+fn a_token_is_bounded_and_is_fetched_over_nothing_but_the_usual_transports() {
+    let (server, home) = (Server::start(None), Home::new());
+    server.publish(&write_pack(&home, json!({})), "application/wasm");
+    server.respond("/token?scope=repository%3Aweather%3Apull", "200 OK", &vec![b' '; 2 << 20]);
+    for (scheme, cause) in [("http", "1.0 MiB"), ("ftp", "it leads to")] {
+        let realm = format!("Bearer realm=\"{scheme}://{}/token\"", server.address);
+        server.respond("/v2/", &format!("401 Unauthorized\r\nwww-authenticate: {realm}"), b"");
+        let add = || home.run(&["add", &format!("{}/weather:1", server.address), "-y"]);
+        refuses(&home, add, &[cause]);
+    }
+}

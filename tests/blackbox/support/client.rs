@@ -72,7 +72,7 @@ impl Reply {
 
 /// An MCP client on stdio.
 pub struct Client {
-    child: Child,
+    pub child: Child,
     stdin: Option<ChildStdin>,
     lines: Receiver<String>,
     stderr: Option<JoinHandle<String>>,

@@ -17,6 +17,8 @@ const CREEL: &str = env!("CARGO_BIN_EXE_creel");
 /// A `CREEL_HOME`, with a user's home and a working directory beside it.
 pub struct Home {
     root: TempDir,
+    /// The binary under test.
+    pub binary: String,
     variables: Vec<(String, String)>,
 }
 
@@ -50,7 +52,7 @@ impl Home {
         for directory in ["creel", "user", "work"] {
             fs::create_dir(root.path().join(directory)).unwrap();
         }
-        Self { root, variables: Vec::new() }
+        Self { root, binary: CREEL.into(), variables: Vec::new() }
     }
 
     /// A home with this `creel.toml`, and each guest that it names as `"NAME.wasm"`.
@@ -94,7 +96,7 @@ impl Home {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        self.program(CREEL, arguments)
+        self.program(&self.binary, arguments)
     }
 
     /// A shell that stops at the first failure, and finds `creel`.

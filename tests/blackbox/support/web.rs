@@ -1,5 +1,5 @@
 use std::io::{BufRead, BufReader};
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
@@ -39,11 +39,11 @@ impl Response {
 
 impl Web {
     pub fn start(home: &Home, arguments: &[&str]) -> Self {
-        let mut server = home
-            .command(&[&["--http", "--http-port=0"], arguments].concat())
-            .stderr(Stdio::piped())
-            .spawn()
-            .unwrap();
+        Self::listen(home.command(&[&["--http", "--http-port=0"], arguments].concat()))
+    }
+
+    pub fn listen(mut command: Command) -> Self {
+        let mut server = command.stderr(Stdio::piped()).spawn().unwrap();
         let mut log = BufReader::new(server.stderr.take().unwrap()).lines().map_while(Result::ok);
         let url = log.find_map(|line| {
             Some(line.split_once("Serving MCP at ")?.1.split_once("/mcp")?.0.to_owned())
@@ -100,6 +100,10 @@ impl Web {
             "tools/call",
             json!({ "name": tool, "arguments": arguments }),
         )
+    }
+
+    pub fn end_session(&self, id: &str) -> Response {
+        self.send(self.client.delete(format!("{}/mcp", self.url)).header("mcp-session-id", id))
     }
 
     fn send(&self, request: reqwest::RequestBuilder) -> Response {

@@ -11,7 +11,7 @@ pub use gate::Gate;
 use parking_lot::Mutex;
 use plane::Plane;
 use serde_json::{Value, json};
-use tokio::io::{AsyncRead, AsyncWrite, DuplexStream};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, DuplexStream};
 use tokio::sync::broadcast;
 use tokio_tungstenite::tungstenite::{Error, Message};
 
@@ -34,6 +34,10 @@ pub enum Fate {
     Answer,
     /// It is carried out, and the socket is dropped before the answer.
     LoseAnswer,
+    /// It is carried out, and the socket is dropped in the middle of the answer.
+    CutAnswer,
+    /// It is not carried out, and its answer holds a text of this many bytes.
+    Pad(usize),
     /// It is not carried out, and the socket is closed normally.
     Close,
     /// It is neither carried out nor answered, and the socket goes on.
@@ -68,6 +72,11 @@ impl Mock {
             let _ = self.events.send(event);
         }
         answer
+    }
+
+    /// Sends an event to every client.
+    pub fn emit(&self, event: &str, payload: Value) {
+        let _ = self.events.send((event.into(), payload));
     }
 
     /// Serves one client. `fate` sees each request frame first.
@@ -112,6 +121,7 @@ impl Mock {
                 Fate::Close => return socket.close(None).await,
                 Fate::Ignore => continue,
                 Fate::Freeze => std::future::pending().await,
+                Fate::Pad(bytes) => Ok(json!({ "padding": "lorem ".repeat(bytes / 6) })),
                 _ if admitted => {
                     self.call(request["method"].as_str().unwrap_or_default(), &request["params"])
                 }
@@ -119,6 +129,10 @@ impl Mock {
             };
             if fate == Fate::LoseAnswer {
                 return Ok(());
+            }
+            if fate == Fate::CutAnswer {
+                // A text frame that promises 100 bytes.
+                return Ok(socket.get_mut().write_all(b"\x81\x64{\"type\":\"res\",").await?);
             }
             admitted |= answer.is_ok();
             let response = match answer {

@@ -2,26 +2,33 @@
 
 use std::sync::Arc;
 
+use axum::body::HttpBody;
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
 use axum::{Json, Router, body};
+use futures_util::FutureExt;
 use http::{StatusCode, header};
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
+use tokio::sync::Semaphore;
 
 use super::conversation::Who;
 use super::{ENDPOINT, NAME};
 use crate::audit::{Event as Kind, Record, Verdict};
 use crate::contract::{Code, Effect, Failure};
 use crate::identity::Identity;
+use crate::message;
 use crate::pipeline::{Host, TICKET};
 use crate::runtime::{Hook, Tool};
 use crate::secrets::{self, Secret};
 
 /// Room for the largest result that a gateway handles.
 const LARGEST_BODY: usize = 32 << 20;
+
+/// Further events wait, unread. A large one counts for several.
+const MOST_IN_FLIGHT: usize = 1024;
 
 /// OpenClaw cuts the name of an MCP tool here.
 const LONGEST_NAME: usize = 64;
@@ -58,11 +65,12 @@ enum Event {
 
 pub fn router(host: Arc<Host>, credential: Secret) -> Router {
     let authorization = Secret::from(format!("Bearer {}", credential.expose()).as_str());
-    Router::new().route(ENDPOINT, post(receive)).with_state((host, authorization))
+    let in_flight = Arc::new(Semaphore::new(MOST_IN_FLIGHT));
+    Router::new().route(ENDPOINT, post(receive)).with_state((host, authorization, in_flight))
 }
 
 async fn receive(
-    State((host, authorization)): State<(Arc<Host>, Secret)>,
+    State((host, authorization, in_flight)): State<(Arc<Host>, Secret, Arc<Semaphore>)>,
     request: Request,
 ) -> Response {
     let presented = request.headers().get(header::AUTHORIZATION).and_then(|it| it.to_str().ok());
@@ -71,7 +79,11 @@ async fn receive(
         host.note_failed_login(None, message);
         return (StatusCode::UNAUTHORIZED, message).into_response();
     }
-    let Ok(body) = body::to_bytes(request.into_body(), LARGEST_BODY).await else {
+    let stated = request.body().size_hint().exact().unwrap_or(u64::MAX);
+    let weight = message::weight(stated.min(LARGEST_BODY as u64) as usize);
+    let turn = in_flight.acquire_many_owned(weight).await;
+    let body = body::to_bytes(request.into_body(), LARGEST_BODY).await.ok();
+    let Some(body) = body.filter(|body| message::check_values(body).is_ok()) else {
         return (StatusCode::PAYLOAD_TOO_LARGE, "The event is too large to judge.").into_response();
     };
     let Ok(post) = serde_json::from_slice(&body) else {
@@ -79,7 +91,7 @@ async fn receive(
         return (StatusCode::BAD_REQUEST, message).into_response();
     };
     // On a task of its own, so that a plugin that hangs up leaves no write without its record.
-    match tokio::spawn(answer(host, post)).await {
+    match tokio::spawn(answer(host, post).inspect(|_| drop(turn))).await {
         Ok(Ok(answer)) => Json(answer).into_response(),
         Ok(Err(failure)) => (StatusCode::FORBIDDEN, failure.render()).into_response(),
         Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),

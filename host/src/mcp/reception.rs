@@ -1,0 +1,90 @@
+//! Lets an HTTP request in: who sends it, whether there is room for it, and which route takes it.
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::body::{Body, Bytes, HttpBody};
+use axum::extract::Request;
+use axum::response::{IntoResponse, Response};
+use http::{StatusCode, header};
+use hyper::service::Service;
+use hyper_util::service::TowerToHyperService;
+
+use super::bearer::Doorkeeper;
+use super::connections::{Answer, Handler};
+use crate::message::{self, LONGEST_MESSAGE, TooLarge};
+use crate::shares::Shares;
+
+/// In units of [`message::weight`]. A caller's part of the reserve has room for the largest message.
+const COMMON: usize = 1024;
+const RESERVE: usize = 2048;
+const RESERVED_FOR_EACH: usize = 160;
+
+pub const MCP: &str = "/mcp";
+pub const METRICS: &str = "/metrics";
+
+pub struct Reception {
+    door: Doorkeeper,
+    in_flight: Shares,
+    /// [`MCP`] and [`METRICS`].
+    guarded: TowerToHyperService<Router>,
+    /// Routes that need no credential, or check their own.
+    open: TowerToHyperService<Router>,
+}
+
+impl Reception {
+    pub fn new(door: Doorkeeper, guarded: Router, open: Router) -> Self {
+        let [guarded, open] =
+            [guarded, open].map(|router| TowerToHyperService::new(router.with_state(())));
+        Self { door, in_flight: Shares::new(COMMON, RESERVE, RESERVED_FOR_EACH), guarded, open }
+    }
+
+    async fn admit(&self, mut request: Request) -> Result<Answer, Response> {
+        let identity = self.door.authenticate(request.headers()).await?;
+        let stated = request.body().size_hint().exact();
+        let size = stated.map_or(LONGEST_MESSAGE, |size| size.try_into().unwrap_or(usize::MAX));
+        if size > LONGEST_MESSAGE {
+            return Err(refuse(TooLarge::Bytes));
+        }
+        let take = |size| self.in_flight.try_take(&identity.key, message::weight(size));
+        let mut share = take(size).ok_or_else(no_room)?;
+        if message::may_be_crowded(size) {
+            let (parts, body) = request.into_parts();
+            let bytes = Box::pin(read_and_check(body)).await.map_err(refuse)?;
+            if stated.is_none() {
+                drop(share);
+                share = take(bytes.len()).ok_or_else(no_room)?;
+            }
+            request = Request::from_parts(parts, bytes.into());
+        }
+        let share = Arc::new(share);
+        // A call keeps its request's extensions, and may outlive the connection.
+        request.extensions_mut().insert(Arc::clone(&share));
+        request.extensions_mut().insert(identity);
+        Ok((self.guarded.call(request).await.into_response(), Some(share)))
+    }
+}
+
+impl Handler for Reception {
+    async fn answer(&self, request: Request) -> Answer {
+        match request.uri().path() {
+            MCP | METRICS => self.admit(request).await.unwrap_or_else(|refusal| (refusal, None)),
+            _ => (self.open.call(request).await.into_response(), None),
+        }
+    }
+}
+
+async fn read_and_check(body: Body) -> Result<Bytes, TooLarge> {
+    // If it ended early instead, nobody is left to read the refusal.
+    let bytes = axum::body::to_bytes(body, LONGEST_MESSAGE).await.map_err(|_| TooLarge::Bytes)?;
+    message::check_values(&bytes).map(|()| bytes)
+}
+
+fn refuse(excess: TooLarge) -> Response {
+    (StatusCode::PAYLOAD_TOO_LARGE, excess.to_string()).into_response()
+}
+
+fn no_room() -> Response {
+    let message = "Too many requests are in flight. Let some end, and send this one again.";
+    (StatusCode::TOO_MANY_REQUESTS, [(header::RETRY_AFTER, "1")], message).into_response()
+}
