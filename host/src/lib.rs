@@ -11,6 +11,7 @@
 //! cli -> clients -> config
 //! gateway, state -> identity, postgres -> config -> net, secrets -> contract, files, jsonc, text
 //! runtime -> allocator, message, shares
+//! contract -> text
 //! ```
 
 mod allocator;
