@@ -59,10 +59,10 @@ impl From<rusqlite::Error> for SqlError {
             ErrorCode::Unknown | ErrorCode::TypeMismatch => Self::Statement(message),
             ErrorCode::TooBig | ErrorCode::OutOfMemory => Self::TooLarge,
             ErrorCode::ConstraintViolation => Self::Constraint(message),
-            // SQLite's own message would give the component the file's path.
             ErrorCode::DiskFull | ErrorCode::SystemIoFailure => {
                 Self::Storage(format!("{message}. The operator should check the free space"))
             }
+            // SQLite's own message would give the component the file's path.
             ErrorCode::CannotOpen => Self::Storage("its file is missing or out of reach".into()),
             _ => Self::Storage(message),
         }

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use futures_util::{SinkExt, StreamExt};
 use serde_json::{Map, Value, json};
-use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
@@ -18,6 +17,7 @@ use super::device::Device;
 use super::frame::{self, Frame};
 use super::mock::Mock;
 use super::store::DeviceToken;
+use crate::net::Stream;
 use crate::secrets::Secret;
 
 pub const PROTOCOLS: RangeInclusive<u64> = 3..=4;
@@ -29,9 +29,6 @@ const ROLE: &str = "operator";
 
 /// Room for the gateway's 25 MiB.
 pub const LARGEST_MESSAGE: usize = 32 << 20;
-
-pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
 pub type Socket = WebSocketStream<MaybeTlsStream<Box<dyn Stream>>>;
 
