@@ -108,3 +108,14 @@ fn each_page_with_rust_in_it_is_among_the_documentation_tests() {
     let left_out = pages.iter().filter(has_rust).filter(|page| !compiled.contains(page.name()));
     assert_none(left_out.map(|page| format!("Add {} to tests/snippets.", page.name())));
 }
+
+/// A block in a misspelt language would escape every check.
+#[test]
+fn each_block_is_in_a_known_language() {
+    let known = "sh console toml rust python js json markdown sql text yaml";
+    assert_none(pages().iter().flat_map(|page| {
+        let languages = page.blocks.iter().map(|(language, _)| language);
+        let unknown = languages.filter(|language| !known.split(' ').any(|it| it == *language));
+        unknown.map(|language| format!("{}: ```{language}", page.name()))
+    }));
+}
