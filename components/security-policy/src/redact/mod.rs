@@ -30,6 +30,8 @@ use crate::settings;
 pub const MASK_START: &str = "[REDACTED:";
 /// Masking one secret can uncover another that was joined to it, so such text is scanned again.
 const MAX_ROUNDS: usize = 4;
+/// Text up to this length is scanned until nothing changes, as that costs next to nothing.
+const ALWAYS_RESCANNED: usize = 4096;
 
 /// Looks at one place in the text, and gives the first place that it wants to see next.
 type Detector = fn(&mut Scan, usize) -> usize;
@@ -82,8 +84,9 @@ pub fn redact(text: &str, settings: &settings::Redaction) -> Option<Redaction> {
         if spans.is_empty() {
             break;
         }
-        // A mask changes how its neighbours read only if it touches them.
-        let is_settled = spans.iter().all(|span| span.stands_alone(Text(text.as_bytes())));
+        // A mask that touches nothing uncovers no secret, though it may make a word look like one.
+        let is_settled = text.len() > ALWAYS_RESCANNED
+            && spans.iter().all(|span| span.stands_alone(Text(text.as_bytes())));
         masked = Some(replace(text, spans, &mut rules));
         if is_settled {
             break;

@@ -323,3 +323,10 @@ fn every_part_of_an_output_is_masked() {
         assert_eq!(revision.unwrap().unwrap().output, output("[REDACTED:github-token]", mirrors));
     }
 }
+
+#[test]
+fn a_mask_that_changes_how_its_line_reads_leaves_nothing_for_a_second_pass() {
+    let text = "{\"r\":\"| **password** |as pbid urlpassword: p\\u0022\u{fffd}\0aA TI";
+    let once = masked_with(json!({}), text);
+    assert_eq!(masked_with(json!({}), &once), once);
+}
