@@ -9,7 +9,6 @@ use crate::server::{Server, hello};
 use crate::subject::Subject;
 
 const CLIENTS: usize = 64;
-const ROUNDS: usize = 150;
 const TEXT: &str = "The quick brown fox";
 pub const BEARER: &str = "the-bearer-of-the-benchmark";
 
@@ -26,6 +25,7 @@ pub struct Caller {
     era: Era,
     headers: String,
     last_id: u64,
+    is_prompt: bool,
 }
 
 impl Caller {
@@ -52,7 +52,7 @@ impl Caller {
                 headers
             }
         };
-        Self { http, era, headers, last_id: 0 }
+        Self { http, era, headers, last_id: 0, is_prompt: false }
     }
 
     /// `arguments` is JSON.
@@ -70,6 +70,9 @@ impl Caller {
             self.last_id
         );
         self.http.send("/mcp", &(name + &self.headers), &body);
+        if self.is_prompt {
+            self.http.acknowledge_at_once();
+        }
     }
 
     pub fn receive(&mut self, expected: &str) {
@@ -96,27 +99,37 @@ pub fn run() {
         "An echo guest on HTTP, calls a second from 64 clients",
         &["", "ACT", "Creel", "Creel ÷ ACT"],
     );
-    for (name, era) in [("with sessions", Era::Sessions), ("stateless", Era::Stateless)] {
+    // With ordinary clients ACT is mostly waiting, so fewer rounds take as long.
+    for (name, era, is_prompt, rounds) in [
+        ("sessions", Era::Sessions, false, 40),
+        ("stateless", Era::Stateless, false, 40),
+        ("sessions, quick ACKs", Era::Sessions, true, 150),
+        ("stateless, quick ACKs", Era::Stateless, true, 150),
+    ] {
+        let connect = |port| Caller { is_prompt, ..Caller::connect(port, era) };
         let mut crowds = servers
             .each_ref()
-            .map(|(_, port)| (0..CLIENTS).map(|_| Caller::connect(*port, era)).collect::<Vec<_>>());
+            .map(|(_, port)| (0..CLIENTS).map(|_| connect(*port)).collect::<Vec<_>>());
         // One thread drives them all, to leave the servers what it can of the cores.
         let [act, creel] = medians(7, |subject| {
             let crowd = &mut crowds[subject];
             let took = seconds(|| {
                 crowd.iter_mut().for_each(|caller| caller.send("echo", &arguments));
-                for round in 1..=ROUNDS {
+                for round in 1..=rounds {
                     for caller in crowd.iter_mut() {
                         caller.receive(TEXT);
-                        if round < ROUNDS {
+                        if round < rounds {
                             caller.send("echo", &arguments);
                         }
                     }
                 }
             });
-            (CLIENTS * ROUNDS) as f64 / took
+            (CLIENTS * rounds) as f64 / took
         });
-        chart::add(&format!("64 HTTP clients, {name}"), creel / act, 2.0);
+        // The others would dwarf every bar.
+        if is_prompt {
+            chart::add(&format!("HTTP: {name}"), creel / act, 2.0);
+        }
         row(&[name, &format!("{act:.0}"), &format!("{creel:.0}"), &at_least(creel / act, 2.0)]);
     }
 }

@@ -50,7 +50,10 @@ impl Http {
             "POST {path} HTTP/1.1\r\n{usual}{headers}content-length: {length}\r\n\r\n{body}"
         );
         self.stream.get_mut().write_all(request.as_bytes()).unwrap();
-        // A server that leaves Nagle's algorithm on would otherwise wait 40 ms for each of these.
+    }
+
+    /// Spares a server that leaves Nagle's algorithm on its 40 ms wait for the next acknowledgement.
+    pub fn acknowledge_at_once(&self) {
         self.stream.get_ref().set_quickack(true).unwrap();
     }
 
