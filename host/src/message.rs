@@ -2,21 +2,21 @@
 
 use std::io::{self, Read};
 
-pub const LONGEST_MESSAGE: usize = 16 << 20;
+pub const MAX_MESSAGE_LEN: usize = 16 << 20;
 
 /// Parsed, a value takes about a hundred bytes, however short it was.
-const MOST_VALUES: usize = 500_000;
+const MAX_VALUES: usize = 500_000;
 
 const BYTES_PER_WEIGHT: usize = 128 << 10;
 
 /// Room for the largest file that a built-in imports.
-const LONGEST_INPUT: u64 = 128 << 20;
+const MAX_INPUT_LEN: u64 = 128 << 20;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum TooLarge {
-    #[error("A message may have at most {} MiB. Send less.", LONGEST_MESSAGE >> 20)]
+    #[error("A message may have at most {} MiB. Send less.", MAX_MESSAGE_LEN >> 20)]
     Bytes,
-    #[error("A message may hold at most {MOST_VALUES} JSON values. Send fewer.")]
+    #[error("A message may hold at most {MAX_VALUES} JSON values. Send fewer.")]
     Values,
 }
 
@@ -27,14 +27,14 @@ pub fn weight(bytes: usize) -> u32 {
 
 /// A value takes two bytes at least.
 pub fn may_be_crowded(bytes: usize) -> bool {
-    bytes > 2 * MOST_VALUES
+    bytes > 2 * MAX_VALUES
 }
 
 pub fn check_values(json: &[u8]) -> Result<(), TooLarge> {
     // Far quicker, and never too low.
     let marks =
         || b",[{".iter().map(|&mark| memchr::memchr_iter(mark, json).count()).sum::<usize>();
-    if may_be_crowded(json.len()) && marks() > MOST_VALUES && count_values(json) > MOST_VALUES {
+    if may_be_crowded(json.len()) && marks() > MAX_VALUES && count_values(json) > MAX_VALUES {
         return Err(TooLarge::Values);
     }
     Ok(())
@@ -57,8 +57,8 @@ pub fn count_values(json: &[u8]) -> usize {
 /// All of a command's standard input.
 pub fn read_input() -> io::Result<Vec<u8>> {
     let mut input = Vec::new();
-    if io::stdin().take(LONGEST_INPUT + 1).read_to_end(&mut input)? as u64 > LONGEST_INPUT {
-        let excess = format!("standard input may have at most {} MiB", LONGEST_INPUT >> 20);
+    if io::stdin().take(MAX_INPUT_LEN + 1).read_to_end(&mut input)? as u64 > MAX_INPUT_LEN {
+        let excess = format!("standard input may have at most {} MiB", MAX_INPUT_LEN >> 20);
         return Err(io::Error::other(excess));
     }
     Ok(input)
@@ -73,9 +73,9 @@ mod tests {
     #[test]
     fn values_are_counted_and_marks_in_strings_are_not() {
         let check = |value: serde_json::Value| check_values(value.to_string().as_bytes());
-        assert_eq!(check(json!(vec![0; MOST_VALUES])), Ok(()));
-        assert_eq!(check(json!(vec![0; MOST_VALUES + 1])), Err(TooLarge::Values));
-        assert_eq!(check(json!(vec![[[[0]]]; MOST_VALUES / 3])), Err(TooLarge::Values));
-        assert_eq!(check(json!(["\\", "\",[{".repeat(MOST_VALUES)])), Ok(()));
+        assert_eq!(check(json!(vec![0; MAX_VALUES])), Ok(()));
+        assert_eq!(check(json!(vec![0; MAX_VALUES + 1])), Err(TooLarge::Values));
+        assert_eq!(check(json!(vec![[[[0]]]; MAX_VALUES / 3])), Err(TooLarge::Values));
+        assert_eq!(check(json!(["\\", "\",[{".repeat(MAX_VALUES)])), Ok(()));
     }
 }

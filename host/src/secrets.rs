@@ -16,7 +16,7 @@ use crate::contract::{Body, Content, Output};
 const MASK: &str = "[REDACTED:credential]";
 
 /// Masking anything shorter would garble ordinary words.
-pub const SHORTEST: usize = 6;
+pub const MIN_CREDENTIAL_LEN: usize = 6;
 
 static HELD: Mutex<BTreeMap<String, Vec<String>>> = Mutex::new(BTreeMap::new());
 static MATCHER: ArcSwapOption<AhoCorasick> = ArcSwapOption::const_empty();
@@ -50,9 +50,9 @@ impl Serialize for Secret {
 }
 
 pub fn require_maskable(credential: &str) -> Result<(), String> {
-    if credential.len() < SHORTEST {
+    if credential.len() < MIN_CREDENTIAL_LEN {
         return Err(format!(
-            "a credential needs at least {SHORTEST} characters, so that it can be masked"
+            "a credential needs at least {MIN_CREDENTIAL_LEN} characters, so that it can be masked"
         ));
     }
     Ok(())
@@ -60,7 +60,7 @@ pub fn require_maskable(credential: &str) -> Result<(), String> {
 
 /// Sets the credentials that come from `source`, in place of those it gave before.
 pub fn hold<'a>(source: &str, credentials: impl IntoIterator<Item = &'a str>) {
-    let worth_masking = credentials.into_iter().filter(|secret| secret.len() >= SHORTEST);
+    let worth_masking = credentials.into_iter().filter(|secret| secret.len() >= MIN_CREDENTIAL_LEN);
     let spellings: Vec<String> = worth_masking.flat_map(spellings).collect();
     let mut held = HELD.lock();
     if held.get(source).map_or(spellings.is_empty(), |before| *before == spellings) {

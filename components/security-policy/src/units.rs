@@ -7,7 +7,7 @@ use bytesize::ByteSize;
 use serde::Deserialize;
 
 /// A page smaller than this has no room for data beside its cut marks.
-const SMALLEST_SIZE: u64 = 1024;
+const MIN_SIZE: u64 = 1024;
 
 /// A limit that `"off"` lifts.
 #[derive(Debug, Deserialize)]
@@ -71,9 +71,7 @@ impl TryFrom<String> for Size {
 
     fn try_from(text: String) -> Result<Self, String> {
         match text.parse() {
-            Ok(ByteSize(bytes @ SMALLEST_SIZE..)) => {
-                Ok(Self(bytes.try_into().unwrap_or(usize::MAX)))
-            }
+            Ok(ByteSize(bytes @ MIN_SIZE..)) => Ok(Self(bytes.try_into().unwrap_or(usize::MAX))),
             _ => Err(format!(r#"`{text}` is not a size of 1KiB or more; write "64KiB" or "off""#)),
         }
     }
@@ -114,12 +112,12 @@ pub fn count(number: usize, noun: &str) -> String {
 
 /// Names for a message, which stays short however many there are.
 pub fn list<T: AsRef<str>>(names: &[T]) -> String {
-    const MOST: usize = 20;
-    let shown: Vec<_> = names.iter().take(MOST).map(|name| brief(name.as_ref())).collect();
+    const MAX_NAMES: usize = 20;
+    let shown: Vec<_> = names.iter().take(MAX_NAMES).map(|name| brief(name.as_ref())).collect();
     match names.len() {
         0 => "none".into(),
-        1..=MOST => shown.join(", "),
-        all => format!("{} and {} more", shown.join(", "), all - MOST),
+        1..=MAX_NAMES => shown.join(", "),
+        all => format!("{} and {} more", shown.join(", "), all - MAX_NAMES),
     }
 }
 

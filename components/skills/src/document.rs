@@ -6,10 +6,10 @@ use yaml_rust2::{Event, Yaml, YamlLoader};
 
 pub const SKILL_FILE: &str = "SKILL.md";
 
-const LONGEST_NAME: usize = 64;
-const LONGEST_DESCRIPTION: usize = 1024;
-const LONGEST_FRONT_MATTER: usize = 16 << 10;
-const DEEPEST_FRONT_MATTER: usize = 32;
+const MAX_NAME_LEN: usize = 64;
+const MAX_DESCRIPTION_LEN: usize = 1024;
+const MAX_FRONT_MATTER_LEN: usize = 16 << 10;
+const MAX_FRONT_MATTER_DEPTH: usize = 32;
 
 /// How Claude Code and OpenClaw begin the names of Creel's tools.
 const TOOL_PREFIXES: [&str; 2] = ["mcp__creel__", "creel__"];
@@ -90,7 +90,7 @@ fn split(text: &str) -> Result<(Fields, &str), String> {
 }
 
 fn read_yaml(yaml: &str) -> Result<Fields, String> {
-    if yaml.len() > LONGEST_FRONT_MATTER {
+    if yaml.len() > MAX_FRONT_MATTER_LEN {
         return Err("the front matter of SKILL.md is over 16 KiB. Shorten it".into());
     }
     let read = load(yaml).or_else(|flaw| load(&quote_loose_values(yaml)).map_err(|_| flaw));
@@ -128,7 +128,7 @@ fn load(yaml: &str) -> Result<Value, String> {
             Event::MappingEnd | Event::SequenceEnd => depth -= 1,
             _ => {}
         }
-        if depth > DEEPEST_FRONT_MATTER {
+        if depth > MAX_FRONT_MATTER_DEPTH {
             return Err("it is nested too deeply".into());
         }
     }
@@ -161,7 +161,7 @@ fn to_json(yaml: Yaml) -> Value {
 fn slug(name: &str) -> Option<String> {
     let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let slug = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
-    (name.is_ascii() && (1..=LONGEST_NAME).contains(&slug.len())).then_some(slug)
+    (name.is_ascii() && (1..=MAX_NAME_LEN).contains(&slug.len())).then_some(slug)
 }
 
 /// Without a description, the first paragraph that is no heading serves as one.
@@ -171,11 +171,11 @@ fn describe(fields: &Fields, body: &str) -> Result<String, String> {
         Value::String(text) => text.trim().into(),
         Value::Null => {
             let paragraph = body.lines().skip_while(|it| !is_prose(it)).take_while(is_prose);
-            paragraph.collect::<Vec<_>>().join(" ").chars().take(LONGEST_DESCRIPTION).collect()
+            paragraph.collect::<Vec<_>>().join(" ").chars().take(MAX_DESCRIPTION_LEN).collect()
         }
         _ => String::new(),
     };
-    if !(1..=LONGEST_DESCRIPTION).contains(&description.chars().count()) {
+    if !(1..=MAX_DESCRIPTION_LEN).contains(&description.chars().count()) {
         return Err("SKILL.md needs a `description` that is text, of up to 1,024 characters".into());
     }
     Ok(description)

@@ -8,11 +8,11 @@ use creel_sdk::{Code, Failure, Result};
 use crate::document::{Document, SKILL_FILE};
 
 /// How far below a granted directory a skill may lie, and how far below a skill its files.
-const DEEPEST: usize = 4;
+const MAX_DEPTH: usize = 4;
 
 /// The most that MCP's skills extension advises.
-const MOST_FILES: usize = 512;
-const LARGEST_FILE: u64 = 1 << 20;
+const MAX_FILES: usize = 512;
+const MAX_FILE_SIZE: u64 = 1 << 20;
 
 pub struct Folder {
     /// The name of the granted directory.
@@ -50,7 +50,7 @@ impl Folder {
         match directory.size(&path)? {
             // A pipe has no size either, and opening one would wait for its writer.
             0 => Ok(Vec::new()),
-            1..=LARGEST_FILE => directory.read(&path),
+            1..=MAX_FILE_SIZE => directory.read(&path),
             _ => Err(Failure::new(Code::LimitExceeded, format!("`{path}` is over 1 MiB."))),
         }
     }
@@ -77,7 +77,7 @@ impl Folder {
         if let Some(main) = entries.iter().find(|it| it.name.eq_ignore_ascii_case(SKILL_FILE)) {
             let place = self.to_string();
             found.push(self.load(&main.name).map_err(|flaw| format!("in {place}, {flaw}")));
-        } else if self.prefix.matches('/').count() < DEEPEST {
+        } else if self.prefix.matches('/').count() < MAX_DEPTH {
             for Entry { name, .. } in entries {
                 let prefix = format!("{}{name}/", self.prefix);
                 Self { grant: self.grant.clone(), prefix, others: Vec::new() }.visit(found);
@@ -99,11 +99,11 @@ impl Folder {
             let path = format!("{below}{name}");
             if !is_dir {
                 self.others.push(path);
-            } else if path.matches('/').count() < DEEPEST {
+            } else if path.matches('/').count() < MAX_DEPTH {
                 self.collect(&format!("{path}/"))?;
             }
-            if self.others.len() > MOST_FILES {
-                return Err(format!("there are over {MOST_FILES} files. Move some away"));
+            if self.others.len() > MAX_FILES {
+                return Err(format!("there are over {MAX_FILES} files. Move some away"));
             }
         }
         Ok(())

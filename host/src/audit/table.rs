@@ -13,7 +13,7 @@ use crate::postgres;
 use crate::state::{Shared, StoreError};
 
 /// Past this many bytes that wait for a commit, a record is refused.
-const MOST_WAITING: usize = 16 << 20;
+const MAX_WAITING: usize = 16 << 20;
 
 const PRUNING_INTERVAL: Duration = Duration::from_secs(60);
 
@@ -51,7 +51,7 @@ impl Table {
         let line = serde_json::to_string(record).expect("a record is always JSON");
         let (sender, receipt) = oneshot::channel();
         let mut queue = self.queue.lock();
-        if queue.bytes > MOST_WAITING {
+        if queue.bytes > MAX_WAITING {
             return Err(self.shared.failed("it is too far behind with the audit log".into()));
         }
         queue.bytes += line.len();

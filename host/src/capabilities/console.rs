@@ -9,7 +9,7 @@ use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 
 /// Per call. The rest is counted and dropped.
-const MOST_BYTES: usize = 16 << 10;
+const MAX_BYTES: usize = 16 << 10;
 
 #[derive(Clone, Default)]
 pub struct Console(Arc<Mutex<Printed>>);
@@ -23,7 +23,7 @@ struct Printed {
 impl Console {
     pub fn print(&self, bytes: &[u8]) {
         let mut printed = self.0.lock();
-        let room = (MOST_BYTES - printed.bytes.len()).min(bytes.len());
+        let room = (MAX_BYTES - printed.bytes.len()).min(bytes.len());
         printed.bytes.extend_from_slice(&bytes[..room]);
         printed.dropped += bytes.len() - room;
     }
@@ -69,7 +69,7 @@ impl OutputStream for Console {
     }
 
     fn check_write(&mut self) -> StreamResult<usize> {
-        Ok(MOST_BYTES)
+        Ok(MAX_BYTES)
     }
 }
 

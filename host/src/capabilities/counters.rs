@@ -8,7 +8,7 @@ use super::{Sandbox, Use, denied};
 use crate::contract::Failure;
 use crate::contract::counters::{Exhausted, Host, Quota, Rate};
 
-const LONGEST_KEY: usize = 512;
+const MAX_KEY_LEN: usize = 512;
 
 /// What taking from a counter does.
 #[derive(Clone, Copy, PartialEq)]
@@ -29,8 +29,8 @@ impl Sandbox {
             .charging
             .ok_or_else(|| denied("`counters` can be used only by a policy, while it judges."))?;
         self.grant.require(Use::Counters).map_err(denied)?;
-        if key.len() > LONGEST_KEY {
-            return Err(denied(format!("A counter's key has at most {LONGEST_KEY} bytes.")));
+        if key.len() > MAX_KEY_LEN {
+            return Err(denied(format!("A counter's key has at most {MAX_KEY_LEN} bytes.")));
         }
         // A dry run spends nothing that a real call needs.
         let realm = if self.services.gateways.is_mock() { "mock:" } else { "" };

@@ -16,7 +16,7 @@ use crate::{secrets, text};
 const DEBUG_BYTES: usize = 8 << 10;
 
 /// Matching runs on the host's thread, where no epoch can interrupt.
-const MOST_PATTERNS: usize = 64;
+const MAX_PATTERNS: usize = 64;
 
 impl From<Failure> for RequestError {
     fn from(failure: Failure) -> Self {
@@ -84,10 +84,10 @@ impl Host for Sandbox {
         wait_ms: u32,
     ) -> Result<Batch, Failure> {
         let supervisor = self.authorise(Use::Events, "gateway events", Effect::Read)?;
-        if names.len() > MOST_PATTERNS || names.iter().any(|name| name.len() > 128) {
+        if names.len() > MAX_PATTERNS || names.iter().any(|name| name.len() > 128) {
             return Err(Failure::new(
                 Code::ParamInvalid,
-                format!("Give at most {MOST_PATTERNS} event names, of at most 128 bytes each."),
+                format!("Give at most {MAX_PATTERNS} event names, of at most 128 bytes each."),
             ));
         }
         let names: Vec<_> = names.iter().map(|name| WildMatch::new(name)).collect();

@@ -24,13 +24,13 @@ use super::{Grant, Sandbox, Services, Terms, Use, denied};
 use crate::contract::{Code, Effect, Failure};
 use crate::{net, secrets};
 
-const LARGEST_BODY: usize = 16 << 20;
+const MAX_BODY_SIZE: usize = 16 << 20;
 
 /// The bodies that the host holds for one instance, which its own memory limit does not count.
-const MOST_BYTES_HELD: usize = 64 << 20;
+const MAX_BYTES_HELD: usize = 64 << 20;
 
 /// Further requests of one instance wait their turn.
-const MOST_REQUESTS_AT_ONCE: usize = 8;
+const MAX_REQUESTS_AT_ONCE: usize = 8;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -120,8 +120,8 @@ impl Sandbox {
                 services: Arc::clone(&self.services),
                 grant: Arc::clone(&self.grant),
                 console: self.console.clone(),
-                turns: Semaphore::new(MOST_REQUESTS_AT_ONCE),
-                bytes: Arc::new(Semaphore::new(MOST_BYTES_HELD)),
+                turns: Semaphore::new(MAX_REQUESTS_AT_ONCE),
+                bytes: Arc::new(Semaphore::new(MAX_BYTES_HELD)),
             });
             Box::new(Http { context: WasiHttpCtx::new(), sender: Sender { shared, call: None } })
         });
@@ -228,13 +228,13 @@ impl Shared {
         chunks: impl Stream<Item = Result<Bytes, Error>>,
         too_large: fn(Option<u64>) -> Error,
     ) -> Result<Held, Error> {
-        let too_large = || too_large(Some(LARGEST_BODY as u64));
+        let too_large = || too_large(Some(MAX_BODY_SIZE as u64));
         let take = |bytes: usize| {
             Arc::clone(&self.bytes).try_acquire_many_owned(bytes as u32).map_err(|_| too_large())
         };
         let (mut held, mut chunks) = (Held { bytes: Vec::new(), room: take(0)? }, pin!(chunks));
         while let Some(chunk) = chunks.try_next().await? {
-            if held.bytes.len() + chunk.len() > LARGEST_BODY {
+            if held.bytes.len() + chunk.len() > MAX_BODY_SIZE {
                 return Err(too_large());
             }
             held.room.merge(take(chunk.len())?);

@@ -12,8 +12,8 @@ use crate::contract::sql::{Host, Table, Value};
 use crate::contract::{Code, Effect, Failure, Retry};
 
 /// Bounds a result, and any one value.
-pub const MOST_BYTES: usize = 16 << 20;
-pub const LONGEST_STATEMENT: usize = 1 << 20;
+pub const MAX_BYTES: usize = 16 << 20;
+pub const MAX_STATEMENT_LEN: usize = 1 << 20;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Engine {

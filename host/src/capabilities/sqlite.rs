@@ -12,7 +12,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, Statement};
 use tokio_util::sync::CancellationToken;
 
 use super::own_files;
-use super::sql::{LONGEST_STATEMENT, MOST_BYTES, SqlError};
+use super::sql::{MAX_BYTES, MAX_STATEMENT_LEN, SqlError};
 use crate::contract::Effect;
 use crate::contract::sql::{Table, Value};
 use crate::files::Fingerprint;
@@ -21,7 +21,7 @@ use crate::files::Fingerprint;
 pub const BEGIN_WRITING: &str = "BEGIN IMMEDIATE";
 
 /// SQLite's memory in the whole process, which no component's own limit counts.
-const MOST_HEAP: i64 = 512 << 20;
+const MAX_HEAP: i64 = 512 << 20;
 
 /// How long to wait for another connection's transaction.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
@@ -144,15 +144,15 @@ fn open(path: &Path, writable: bool) -> Result<Connection, SqlError> {
         Connection::open_in_memory_with_flags(OpenFlags::SQLITE_OPEN_READ_ONLY)?
     };
     connection.busy_timeout(BUSY_TIMEOUT)?;
-    connection.pragma_update(None, "hard_heap_limit", MOST_HEAP)?;
+    connection.pragma_update(None, "hard_heap_limit", MAX_HEAP)?;
     connection.execute_batch("PRAGMA temp_store = MEMORY; PRAGMA secure_delete = ON")?;
     if writable {
         keep_a_log(&connection)?;
     }
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
     connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
-    connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, MOST_BYTES as i32)?;
-    connection.set_limit(Limit::SQLITE_LIMIT_SQL_LENGTH, LONGEST_STATEMENT as i32)?;
+    connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, MAX_BYTES as i32)?;
+    connection.set_limit(Limit::SQLITE_LIMIT_SQL_LENGTH, MAX_STATEMENT_LEN as i32)?;
     connection.authorizer(Some(authorise))?;
     Ok(connection)
 }
@@ -238,7 +238,7 @@ fn fetch(statement: &mut Statement) -> Result<Vec<Vec<Value>>, SqlError> {
         for column in 0..row.as_ref().column_count() {
             let value = row.get_ref(column)?;
             bytes += size_of::<Value>() + value.as_bytes().map_or(0, <[u8]>::len);
-            if bytes > MOST_BYTES {
+            if bytes > MAX_BYTES {
                 return Err(SqlError::TooLarge);
             }
             values.push(match value {

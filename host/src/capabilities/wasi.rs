@@ -8,10 +8,10 @@ use super::{Grant, Sandbox, dirs};
 use crate::contract::{ConfigError, Effect};
 
 /// Each open handle is memory of the host's, which the component's own limit does not count.
-const MOST_HANDLES: usize = 4096;
+const MAX_HANDLES: usize = 4096;
 
 /// Random bytes are made on the host's thread, where no epoch can interrupt.
-const MOST_RANDOM_BYTES: u64 = 1 << 20;
+const MAX_RANDOM_BYTES: u64 = 1 << 20;
 
 pub struct Wasi {
     context: WasiCtx,
@@ -21,7 +21,7 @@ pub struct Wasi {
 impl Wasi {
     pub fn new(console: &Console, grant: &Grant, effect: Effect) -> Result<Self, ConfigError> {
         let mut builder = WasiCtx::builder();
-        builder.stdout(console.clone()).stderr(console.clone()).max_random_size(MOST_RANDOM_BYTES);
+        builder.stdout(console.clone()).stderr(console.clone()).max_random_size(MAX_RANDOM_BYTES);
         builder.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
         for name in grant.variables() {
             if let Ok(value) = std::env::var(name) {
@@ -30,7 +30,7 @@ impl Wasi {
         }
         dirs::open(&mut builder, grant, effect)?;
         let mut table = ResourceTable::new();
-        table.set_max_capacity(MOST_HANDLES);
+        table.set_max_capacity(MAX_HANDLES);
         Ok(Self { context: builder.build(), table })
     }
 }

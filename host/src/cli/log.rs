@@ -18,7 +18,7 @@ static IS_SERVING: AtomicBool = AtomicBool::new(false);
 
 /// How long a server waits for its log to be read, before it drops lines and goes on.
 #[cfg(unix)]
-const PATIENCE_MS: i32 = 1000;
+const WRITE_TIMEOUT_MS: i32 = 1000;
 
 /// A server's log is JSON unless a person is watching. `.env` files come too late to say otherwise.
 pub fn choose_format(serving: bool) -> Result<(), ConfigError> {
@@ -84,7 +84,7 @@ fn write_unless_stalled(line: &[u8]) {
             libc::pollfd { fd: libc::STDERR_FILENO, events: libc::POLLOUT, revents: 0 };
         // SAFETY: the pointer is to one `pollfd`, which outlives the call.
         let ready =
-            unsafe { libc::poll(&mut wanted, 1, if was_stalled { 0 } else { PATIENCE_MS }) };
+            unsafe { libc::poll(&mut wanted, 1, if was_stalled { 0 } else { WRITE_TIMEOUT_MS }) };
         ready != 0 && stderr.write_all(piece).is_ok()
     });
     IS_STALLED.store(!is_written, Ordering::Relaxed);

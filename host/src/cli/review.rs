@@ -10,7 +10,7 @@ use crate::runtime::Manifest;
 use crate::text::shorten;
 
 /// Text from a component is cut to this, so that it cannot push the requests off the screen.
-const LONGEST_TEXT: usize = 100;
+const MAX_TEXT_LEN: usize = 100;
 
 pub async fn inspect(setting: &Setting, options: Inspect) -> Outcome {
     let origin = Origin::parse(&options.source)?;
@@ -31,7 +31,7 @@ pub fn show_file(artifact: &Artifact) -> io::Result<()> {
 
 /// `fresh` are the requests to mark as new in an upgrade.
 pub fn show_manifest(manifest: &Manifest, roles: &[&str], fresh: &[Request]) -> io::Result<()> {
-    let brief = |text: &str| shorten(text.into(), LONGEST_TEXT);
+    let brief = |text: &str| shorten(text.into(), MAX_TEXT_LEN);
     section("Name", [brief(&manifest.description.name)])?;
     section("Version", [brief(&manifest.description.version)])?;
 

@@ -245,9 +245,9 @@ pub struct AuditSection {
 }
 
 fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
-    const LONGEST: Duration = Duration::from_secs(24 * 3600);
+    const MAX_DURATION: Duration = Duration::from_secs(24 * 3600);
     let parsed = humantime::parse_duration(&String::deserialize(deserializer)?).ok();
-    let usable = parsed.filter(|duration| !duration.is_zero() && *duration <= LONGEST);
+    let usable = parsed.filter(|duration| !duration.is_zero() && *duration <= MAX_DURATION);
     usable.map(Some).ok_or_else(|| {
         D::Error::custom("expected a duration such as \"250ms\" or \"10s\", at most \"24h\"")
     })

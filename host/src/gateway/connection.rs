@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::events::EventLog;
 use super::frame::{self, Frame};
-use super::handshake::{Hello, LARGEST_MESSAGE, Socket};
+use super::handshake::{Hello, MAX_MESSAGE_SIZE, Socket};
 
 /// How long a live gateway may take to answer a ping.
 const PING_GRACE: Duration = Duration::from_secs(10);
@@ -185,7 +185,7 @@ impl Connection {
                 }
                 Some(Ok(_)) => {}
                 Some(Err(Error::Capacity(_))) => {
-                    let most = LARGEST_MESSAGE >> 20;
+                    let most = MAX_MESSAGE_SIZE >> 20;
                     return format!("the gateway sent a message of over {most} MiB");
                 }
                 Some(Err(error)) => return error.to_string(),

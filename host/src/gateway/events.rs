@@ -9,8 +9,8 @@ use crate::contract::gateway::{Batch, Event};
 use crate::text;
 
 /// The oldest events are dropped past either bound, and readers are told that they missed some.
-const MOST_EVENTS: usize = 2048;
-const MOST_BYTES: usize = 4 << 20;
+const MAX_EVENTS: usize = 2048;
+const MAX_BYTES: usize = 4 << 20;
 
 pub struct EventLog {
     /// Tells this log's cursors from those of another process or gateway.
@@ -52,7 +52,7 @@ impl EventLog {
         let mut entries = self.entries.lock();
         entries.bytes += size(entry.as_ref());
         entries.recent.push_back(entry);
-        while entries.recent.len() > MOST_EVENTS || entries.bytes > MOST_BYTES {
+        while entries.recent.len() > MAX_EVENTS || entries.bytes > MAX_BYTES {
             let oldest = entries.recent.pop_front().flatten();
             entries.bytes -= size(oldest.as_ref());
             entries.dropped += 1;
@@ -116,7 +116,7 @@ mod tests {
         );
         assert!(read("from-another-process").missed);
 
-        log.push("cron", &"x".repeat(MOST_BYTES));
+        log.push("cron", &"x".repeat(MAX_BYTES));
         assert!(read(&gap.cursor).missed);
     }
 }

@@ -28,7 +28,7 @@ const CLIENT_MODE: &str = "cli";
 const ROLE: &str = "operator";
 
 /// Room for the gateway's 25 MiB.
-pub const LARGEST_MESSAGE: usize = 32 << 20;
+pub const MAX_MESSAGE_SIZE: usize = 32 << 20;
 
 pub type Socket = WebSocketStream<MaybeTlsStream<Box<dyn Stream>>>;
 
@@ -63,7 +63,7 @@ impl Hello {
         self.summary["policy"]["maxPayload"]
             .as_u64()
             .and_then(|limit| limit.try_into().ok())
-            .unwrap_or(LARGEST_MESSAGE)
+            .unwrap_or(MAX_MESSAGE_SIZE)
     }
 }
 
@@ -116,8 +116,8 @@ async fn open(
     // The whole read buffer is zeroed for each read, so a large one slows small replies.
     let config = WebSocketConfig::default()
         .read_buffer_size(16 << 10)
-        .max_message_size(Some(LARGEST_MESSAGE))
-        .max_frame_size(Some(LARGEST_MESSAGE));
+        .max_message_size(Some(MAX_MESSAGE_SIZE))
+        .max_frame_size(Some(MAX_MESSAGE_SIZE));
     Ok(tokio_tungstenite::client_async_tls_with_config(url, stream, Some(config), None).await?.0)
 }
 

@@ -24,7 +24,7 @@ const REFUSAL_PAUSE: Duration = Duration::from_secs(15);
 /// The gateway remembers an idempotency key for five minutes.
 const KEY_LIFETIME: Duration = Duration::from_secs(240);
 
-const LONGEST_BACK_OFF: Duration = Duration::from_secs(60);
+const MAX_BACK_OFF: Duration = Duration::from_secs(60);
 
 pub struct Link {
     pub endpoint: Endpoint,
@@ -141,7 +141,7 @@ impl Link {
     fn back_off(&self, failures: u32) -> Duration {
         let doubled = self.keyring.variables.back_off.saturating_mul(1 << (failures - 1).min(16));
         let [jitter] = text::random();
-        doubled.min(LONGEST_BACK_OFF).mul_f32(0.75 + f32::from(jitter) / 512.0)
+        doubled.min(MAX_BACK_OFF).mul_f32(0.75 + f32::from(jitter) / 512.0)
     }
 
     pub(super) fn open_connection(&self) -> Option<Arc<Connection>> {

@@ -7,7 +7,7 @@ use crate::state::Approval;
 use crate::text;
 
 /// Longer arguments cannot be judged in a dialog, and go to `creel approve` instead.
-const LONGEST_ARGUMENTS: usize = 8 << 10;
+const MAX_ARGUMENTS_LEN: usize = 8 << 10;
 
 /// What the user said to the request with this id. It counts only for the call that it was made for.
 pub struct Reply {
@@ -22,7 +22,7 @@ impl Reply {
 }
 
 pub fn form(approval: &Approval) -> Option<ElicitRequestParams> {
-    if approval.arguments.len() > LONGEST_ARGUMENTS {
+    if approval.arguments.len() > MAX_ARGUMENTS_LEN {
         return None;
     }
     let message = format!(

@@ -14,7 +14,7 @@ use crate::secrets::Secret;
 use crate::text;
 
 /// Checking a signature takes longer than a whole call, so checked tokens are remembered.
-const MOST_REMEMBERED: usize = 1024;
+const MAX_REMEMBERED: usize = 1024;
 
 /// How callers prove who they are.
 pub struct Credentials {
@@ -59,7 +59,7 @@ impl Doorkeeper {
             Identity::of_token(keys.verify(token).map_err(|error| error.to_string())?)
         });
         let mut checked = self.checked.lock();
-        if checked.len() >= MOST_REMEMBERED {
+        if checked.len() >= MAX_REMEMBERED {
             checked.clear();
         }
         checked.insert(digest, Arc::clone(&identity));

@@ -27,24 +27,24 @@ use tokio_util::sync::CancellationToken;
 use crate::shares::Share;
 
 /// More than the requests that may be in flight, so that some can always make room.
-const MOST_CONNECTIONS: usize = 4096;
+const MAX_CONNECTIONS: usize = 4096;
 
 /// Longer than clients and proxies keep an idle connection, so that they are the ones to close it.
-const PATIENCE: Duration = Duration::from_secs(120);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
 
-const LARGEST_HEAD: usize = 64 << 10;
+const MAX_HEAD_SIZE: usize = 64 << 10;
 
 #[derive(Clone, Copy)]
 pub struct Bounds {
     connections: usize,
-    patience: Duration,
+    timeout: Duration,
 }
 
 impl Bounds {
     /// Connections get at most half of the descriptors, as calls need some too.
     pub fn of_this_process() -> Self {
-        let connections = allow_descriptors(2 * MOST_CONNECTIONS) / 2;
-        Self { connections, patience: PATIENCE }
+        let connections = allow_descriptors(2 * MAX_CONNECTIONS) / 2;
+        Self { connections, timeout: IDLE_TIMEOUT }
     }
 }
 
@@ -84,9 +84,9 @@ impl Wait {
         *self.0.lock()
     }
 
-    async fn outlasts(&self, patience: Duration) {
-        while self.since().is_none_or(|since| since.elapsed() < patience) {
-            tokio::time::sleep_until(self.since().unwrap_or_else(Instant::now) + patience).await;
+    async fn outlasts(&self, timeout: Duration) {
+        while self.since().is_none_or(|since| since.elapsed() < timeout) {
+            tokio::time::sleep_until(self.since().unwrap_or_else(Instant::now) + timeout).await;
         }
     }
 }
@@ -121,7 +121,7 @@ pub async fn serve(
         }
         let wait = Arc::new(Wait(Some(Instant::now()).into()));
         let (handler, stop) = (Arc::clone(&handler), stop.child_token());
-        let task = tasks.spawn(converse(stream, Arc::clone(&wait), bounds.patience, handler, stop));
+        let task = tasks.spawn(converse(stream, Arc::clone(&wait), bounds.timeout, handler, stop));
         open.insert(task.id(), (wait, task));
     }
     drop(listener);
@@ -131,7 +131,7 @@ pub async fn serve(
 async fn converse(
     stream: TcpStream,
     wait: Arc<Wait>,
-    patience: Duration,
+    timeout: Duration,
     handler: Arc<impl Handler>,
     stop: CancellationToken,
 ) {
@@ -139,18 +139,19 @@ async fn converse(
     let (wait, handler) = (&wait, &*handler);
     let service = hyper::service::service_fn(move |request: Request<Incoming>| async move {
         wait.set(!request.body().is_end_stream());
-        let request = request.map(|body| Body::new(Arriving { body, wait: Arc::clone(wait) }));
+        let request = request.map(|body| Body::new(RequestBody { body, wait: Arc::clone(wait) }));
         let (response, _share) = handler.answer(request).await;
-        let leaving = |body| Leaving { body, wait: Arc::clone(wait), has_begun: false, _share };
+        let leaving =
+            |body| ResponseBody { body, wait: Arc::clone(wait), has_begun: false, _share };
         Ok::<_, Infallible>(response.map(leaving))
     });
     let mut builder = http1::Builder::new();
-    builder.max_header_size(LARGEST_HEAD);
+    builder.max_header_size(MAX_HEAD_SIZE);
     let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
     tokio::select! {
         biased;
         _ = connection.as_mut() => {}
-        () = wait.outlasts(patience) => {}
+        () = wait.outlasts(timeout) => {}
         () = stop.cancelled() => {
             connection.as_mut().graceful_shutdown();
             let _ = connection.await;
@@ -161,12 +162,12 @@ async fn converse(
 type Polled<E> = Poll<Option<Result<Frame<Bytes>, E>>>;
 
 /// A request's body. The wait ends with it, so trickling does not put the end off.
-struct Arriving {
+struct RequestBody {
     body: Incoming,
     wait: Arc<Wait>,
 }
 
-impl HttpBody for Arriving {
+impl HttpBody for RequestBody {
     type Data = Bytes;
     type Error = hyper::Error;
 
@@ -184,14 +185,14 @@ impl HttpBody for Arriving {
 }
 
 /// A response's body.
-struct Leaving {
+struct ResponseBody {
     body: Body,
     wait: Arc<Wait>,
     has_begun: bool,
     _share: Option<Arc<Share>>,
 }
 
-impl HttpBody for Leaving {
+impl HttpBody for ResponseBody {
     type Data = Bytes;
     type Error = axum::Error;
 
@@ -213,7 +214,7 @@ impl HttpBody for Leaving {
     }
 }
 
-impl Drop for Leaving {
+impl Drop for ResponseBody {
     fn drop(&mut self) {
         self.wait.set(true);
     }
@@ -253,11 +254,11 @@ mod tests {
         }
     }
 
-    async fn start(connections: usize, patience: Duration) -> (SocketAddr, impl AsyncFnMut()) {
+    async fn start(connections: usize, timeout: Duration) -> (SocketAddr, impl AsyncFnMut()) {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let (address, (sender, mut read)) =
             (listener.local_addr().unwrap(), mpsc::unbounded_channel());
-        let (bounds, site) = (Bounds { connections, patience }, Site(Shares::new(1, 0, 0), sender));
+        let (bounds, site) = (Bounds { connections, timeout }, Site(Shares::new(1, 0, 0), sender));
         tokio::spawn(serve(listener, bounds, site, CancellationToken::new()));
         (address, async move || read.recv().await.unwrap())
     }
@@ -276,7 +277,8 @@ mod tests {
     /// All that comes until the server closes.
     async fn rest(mut stream: TcpStream) -> String {
         let mut text = String::new();
-        let _ = tokio::time::timeout(PATIENCE / 2, stream.read_to_string(&mut text)).await.unwrap();
+        let _ =
+            tokio::time::timeout(IDLE_TIMEOUT / 2, stream.read_to_string(&mut text)).await.unwrap();
         text
     }
 
@@ -293,7 +295,7 @@ mod tests {
     #[tokio::test]
     async fn an_unread_response_holds_its_share_until_its_client_is_cut_off() {
         let has_share = async |address| rest(ask(address, "/").await).await.ends_with("true");
-        let (address, mut was_read) = start(10, PATIENCE).await;
+        let (address, mut was_read) = start(10, IDLE_TIMEOUT).await;
         let _unread = ask(address, "/large").await;
         was_read().await;
         assert!(!has_share(address).await);
@@ -307,7 +309,7 @@ mod tests {
 
     #[tokio::test]
     async fn the_longest_wait_makes_room_and_a_request_being_answered_never_does() {
-        let (address, mut was_read) = start(2, PATIENCE).await;
+        let (address, mut was_read) = start(2, IDLE_TIMEOUT).await;
         let slow = ask(address, "/slow").await;
         was_read().await;
         let stalled = send(address, HALF_A_HEAD).await;

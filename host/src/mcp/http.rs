@@ -19,7 +19,7 @@ use super::reception::{MCP, METRICS, Reception};
 use super::server::Server;
 use super::sessions::{self, Sessions};
 use super::shortcut::{self, Shortcut};
-use crate::message::LONGEST_MESSAGE;
+use crate::message::MAX_MESSAGE_LEN;
 use crate::pipeline::Host;
 
 /// How long calls in flight get to finish at shutdown.
@@ -62,7 +62,7 @@ pub async fn serve(
             .with_allowed_origins(own_origin.iter().chain(&settings.allowed_origins).cloned())
             .enforce_origin_validation()
             .with_json_response(true)
-            .with_max_request_body_bytes(LONGEST_MESSAGE)
+            .with_max_request_body_bytes(MAX_MESSAGE_LEN)
             .with_cancellation_token(streams.clone())
     };
     config.session_store = super::shared_sessions::store(&host);

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use tokio::io::AsyncReadExt;
 
 use super::standard_streams::{Input, PIPE_SIZE};
-use crate::message::{self, LONGEST_MESSAGE, TooLarge};
+use crate::message::{self, MAX_MESSAGE_LEN, TooLarge};
 
 /// The error for a line, and the id in it if one could be read.
 pub type BadLine = (Box<ErrorData>, Option<RequestId>);
@@ -37,7 +37,7 @@ impl Lines {
             let found = memchr::memchr(b'\n', &self.buffer[self.scanned..]);
             self.scanned = found.map_or(self.buffer.len(), |at| self.scanned + at + 1);
             let line = &self.buffer[self.start..self.scanned];
-            if line.len() > LONGEST_MESSAGE && self.too_long.is_none() {
+            if line.len() > MAX_MESSAGE_LEN && self.too_long.is_none() {
                 self.too_long = Some(readable_id(trimmed(line)));
             }
             let has_ended = found.is_none() && self.read_more().await? == 0;

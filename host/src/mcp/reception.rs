@@ -12,7 +12,7 @@ use hyper_util::service::TowerToHyperService;
 
 use super::bearer::Doorkeeper;
 use super::connections::{Answer, Handler};
-use crate::message::{self, LONGEST_MESSAGE, TooLarge};
+use crate::message::{self, MAX_MESSAGE_LEN, TooLarge};
 use crate::shares::Shares;
 
 /// In units of [`message::weight`]. A caller's part of the reserve has room for the largest message.
@@ -42,8 +42,8 @@ impl Reception {
     async fn admit(&self, mut request: Request) -> Result<Answer, Response> {
         let identity = self.door.authenticate(request.headers()).await?;
         let stated = request.body().size_hint().exact();
-        let size = stated.map_or(LONGEST_MESSAGE, |size| size.try_into().unwrap_or(usize::MAX));
-        if size > LONGEST_MESSAGE {
+        let size = stated.map_or(MAX_MESSAGE_LEN, |size| size.try_into().unwrap_or(usize::MAX));
+        if size > MAX_MESSAGE_LEN {
             return Err(refuse(TooLarge::Bytes));
         }
         let take = |size| self.in_flight.try_take(&identity.key, message::weight(size));
@@ -76,7 +76,7 @@ impl Handler for Reception {
 
 async fn read_and_check(body: Body) -> Result<Bytes, TooLarge> {
     // If it ended early instead, nobody is left to read the refusal.
-    let bytes = axum::body::to_bytes(body, LONGEST_MESSAGE).await.map_err(|_| TooLarge::Bytes)?;
+    let bytes = axum::body::to_bytes(body, MAX_MESSAGE_LEN).await.map_err(|_| TooLarge::Bytes)?;
     message::check_values(&bytes).map(|()| bytes)
 }
 

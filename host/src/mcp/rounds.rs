@@ -21,7 +21,7 @@ use crate::pipeline::{APPROVAL_KEY, Answer, Asking, Dialogue, Form, Waiting, mis
 use crate::state::State;
 
 /// How long the user has to answer.
-pub const PATIENCE: Duration = Duration::from_secs(600);
+pub const ANSWER_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// A request that may be a repeat.
 pub struct Round<'a> {
@@ -197,6 +197,6 @@ fn later(forms: Vec<(String, ElicitRequestParams)>, state: Result<String, Failur
 
 /// `None` if nobody answered.
 async fn elicit(form: ElicitRequestParams, context: &RequestContext<RoleServer>) -> Option<Value> {
-    let asked = context.peer.create_elicitation_with_timeout(form, Some(PATIENCE));
+    let asked = context.peer.create_elicitation_with_timeout(form, Some(ANSWER_TIMEOUT));
     serde_json::to_value(context.ct.run_until_cancelled(asked).await?.ok()?).ok()
 }

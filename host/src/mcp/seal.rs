@@ -5,7 +5,7 @@
 use rmcp::ErrorData;
 use rmcp::model::{RequestStateCodec, SealOptions};
 
-use super::rounds::PATIENCE;
+use super::rounds::ANSWER_TIMEOUT;
 use crate::contract::Failure;
 use crate::identity::Identity;
 use crate::pipeline::Dialogue;
@@ -22,7 +22,7 @@ pub async fn seal(
     dialogue: Dialogue,
     identity: &Identity,
 ) -> Result<String, Failure> {
-    let options = SealOptions::new().associated_data(identity.key.as_bytes()).ttl(PATIENCE);
+    let options = SealOptions::new().associated_data(identity.key.as_bytes()).ttl(ANSWER_TIMEOUT);
     let serial = hex::encode(text::random::<16>());
     let sealed = codec(state).await?.seal_json_with(&(serial, dialogue), &options);
     Ok(sealed.expect("a dialogue is always JSON"))
@@ -35,7 +35,7 @@ pub async fn open(state: &State, sealed: &str, identity: &Identity) -> Result<Di
     let (serial, dialogue): (String, _) = codec.open_json_with(sealed, identity.key.as_bytes()).map_err(|_| {
         refuse("The `requestState` has been changed, has expired or is another caller's. Make the call afresh, without it.")
     })?;
-    match state.spend(&serial, PATIENCE * 2).await.map_err(unavailable)? {
+    match state.spend(&serial, ANSWER_TIMEOUT * 2).await.map_err(unavailable)? {
         true => Ok(dialogue),
         false => Err(refuse(
             "The `requestState` has been used, so the call may have run. Check what happened before you make it afresh.",

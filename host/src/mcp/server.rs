@@ -30,7 +30,7 @@ use crate::pipeline::{Answer, Host, Progress, ToolCall};
 const PROGRESS_QUEUE: usize = 16;
 
 /// The addresses that one session subscribes to, together.
-const MOST_SUBSCRIBED_BYTES: usize = 64 << 10;
+const MAX_SUBSCRIBED_BYTES: usize = 64 << 10;
 
 /// A list is this caller's, and an edit may change it at any moment.
 macro_rules! private_list {
@@ -309,7 +309,7 @@ impl ServerHandler for Server {
         found.ok_or_else(|| offers::not_found(&params.uri))?;
         let mut subscribed = self.subscribed.lock();
         if subscribed.iter().chain([&params.uri]).map(String::len).sum::<usize>()
-            > MOST_SUBSCRIBED_BYTES
+            > MAX_SUBSCRIBED_BYTES
         {
             return Err(ErrorData::invalid_params(
                 "There are too many subscriptions. End some first.",

@@ -14,7 +14,7 @@ use rmcp::transport::streamable_http_server::session::{SessionId, SessionManager
 use crate::identity::Identity;
 
 /// As many as an OpenClaw gateway opens. Past it, the caller's idlest session is closed.
-const MOST_PER_CALLER: usize = 256;
+const MAX_PER_CALLER: usize = 256;
 
 pub struct Sessions {
     manager: Arc<LocalSessionManager>,
@@ -49,7 +49,7 @@ impl Sessions {
             });
             let own = open.entry(caller).or_default();
             own.push_back(id);
-            (own.len() > MOST_PER_CALLER).then(|| own.pop_front()).flatten()
+            (own.len() > MAX_PER_CALLER).then(|| own.pop_front()).flatten()
         };
         if let Some(idlest) = idlest {
             let _ = self.manager.close_session(&idlest).await;

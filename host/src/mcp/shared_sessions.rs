@@ -17,10 +17,10 @@ const KIND: &str = "session";
 const LIFETIME: SignedDuration = SignedDuration::from_hours(24);
 
 /// So does the oldest, past this many.
-const MOST_STORED: i64 = 10_000;
+const MAX_STORED: i64 = 10_000;
 
 /// A session with a larger handshake stays with the replica that opened it.
-const LARGEST_HANDSHAKE: usize = 16 << 10;
+const MAX_HANDSHAKE_SIZE: usize = 16 << 10;
 
 pub fn store(host: &Host) -> Option<Arc<dyn SessionStore>> {
     Some(Arc::clone(host.services.state.shared()?) as _)
@@ -34,9 +34,9 @@ impl SessionStore for Shared {
 
     async fn store(&self, id: &str, state: &SessionState) -> Result<(), SessionStoreError> {
         let json = serde_json::to_string(state)?;
-        if json.len() <= LARGEST_HANDSHAKE {
+        if json.len() <= MAX_HANDSHAKE_SIZE {
             self.swap(KIND, id, None, Some((&json, Timestamp::now() + LIFETIME))).await?;
-            self.trim(KIND, MOST_STORED).await?;
+            self.trim(KIND, MAX_STORED).await?;
         }
         Ok(())
     }

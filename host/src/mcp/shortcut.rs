@@ -24,7 +24,7 @@ use tokio_util::sync::CancellationToken;
 use super::lines::Call;
 use super::quiet_sessions::{QuietSessions, Session};
 use super::server::Server;
-use crate::message::LONGEST_MESSAGE;
+use crate::message::MAX_MESSAGE_LEN;
 use crate::pipeline::Host;
 
 const JSON: &str = "application/json";
@@ -70,7 +70,7 @@ impl Shortcut {
             && only(headers, "host").is_some_and(|host| self.hosts.iter().any(|it| it == host))
             && only(headers, "accept") == Some(ACCEPTED)
             && only(headers, "content-type") == Some(JSON)
-            && length.is_some_and(|length| length <= LONGEST_MESSAGE)
+            && length.is_some_and(|length| length <= MAX_MESSAGE_LEN)
             && !headers.contains_key(header::ORIGIN)
             && !headers.contains_key("last-event-id")
     }
@@ -137,7 +137,7 @@ pub async fn answer(State(shortcut): State<Arc<Shortcut>>, request: Request) -> 
     if !shortcut.has_plain_headers(&parts) {
         return shortcut.pass_on(parts, body).await;
     }
-    let Ok(bytes) = axum::body::to_bytes(body, LONGEST_MESSAGE).await else {
+    let Ok(bytes) = axum::body::to_bytes(body, MAX_MESSAGE_LEN).await else {
         return (StatusCode::BAD_REQUEST, "The body ended early. Send it again.").into_response();
     };
     let call =

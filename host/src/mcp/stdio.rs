@@ -18,10 +18,10 @@ use crate::message::weight;
 use crate::pipeline::Host;
 
 /// Reading pauses while this many requests are in flight. A large one counts for several.
-const MOST_IN_FLIGHT: usize = 256;
+const MAX_IN_FLIGHT: usize = 256;
 
 /// Reading, and progress, pause while the client leaves this much unread.
-const MOST_UNSENT: usize = 1 << 20;
+const MAX_UNSENT: usize = 1 << 20;
 
 pub async fn serve(
     host: Arc<Host>,
@@ -34,7 +34,7 @@ pub async fn serve(
     let transport = Stdio {
         lines: Lines::new(input),
         next_call: None,
-        in_flight: Arc::new(Semaphore::new(MOST_IN_FLIGHT)),
+        in_flight: Arc::new(Semaphore::new(MAX_IN_FLIGHT)),
         outbox: Arc::clone(&outbox),
     };
 
@@ -80,7 +80,7 @@ impl Outbox {
     }
 
     async fn room(&self) {
-        while self.unsent.lock().len() > MOST_UNSENT {
+        while self.unsent.lock().len() > MAX_UNSENT {
             self.emptied.notified().await;
         }
     }

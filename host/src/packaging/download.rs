@@ -12,9 +12,9 @@ use url::Url;
 use super::{PackagingError, Result};
 use crate::{net, text};
 
-const LONGEST_SILENCE: Duration = Duration::from_secs(30);
-const LONGEST_TRANSFER: Duration = Duration::from_secs(600);
-const MOST_REDIRECTS: usize = 5;
+const MAX_SILENCE: Duration = Duration::from_secs(30);
+const MAX_TRANSFER: Duration = Duration::from_secs(600);
+const MAX_REDIRECTS: usize = 5;
 
 const ASTRAY: &str = "it leads to plain HTTP, or to this machine";
 
@@ -37,7 +37,7 @@ pub fn client(url: &Url) -> Result<Client> {
     if !may_lead(url, url) {
         return Err(PackagingError::Address("is not encrypted"));
     }
-    build(url, LONGEST_SILENCE)
+    build(url, MAX_SILENCE)
 }
 
 /// A client for an address that the server at `from` has named. It may be sent a whole file
@@ -46,21 +46,21 @@ pub fn onward(from: &Url, to: &Url) -> Result<Client> {
     if !may_lead(from, to) {
         return Err(PackagingError::Transfer(ASTRAY.into()));
     }
-    build(to, LONGEST_TRANSFER)
+    build(to, MAX_TRANSFER)
 }
 
 fn build(url: &Url, longest_silence: Duration) -> Result<Client> {
     let redirects = Policy::custom(|attempt| match attempt.previous() {
-        before if before.len() > MOST_REDIRECTS => attempt.error("there are too many redirects"),
+        before if before.len() > MAX_REDIRECTS => attempt.error("there are too many redirects"),
         [.., from] if may_lead(from, attempt.url()) => attempt.follow(),
         _ => attempt.error(ASTRAY),
     });
     let builder = net::http_client()
         .redirect(redirects)
         .referer(false)
-        .connect_timeout(LONGEST_SILENCE)
+        .connect_timeout(MAX_SILENCE)
         .read_timeout(longest_silence)
-        .timeout(LONGEST_TRANSFER);
+        .timeout(MAX_TRANSFER);
     Ok(if is_loopback(url) { builder.no_proxy() } else { builder }.build()?)
 }
 

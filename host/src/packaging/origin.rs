@@ -7,7 +7,7 @@ use url::Url;
 
 use super::{Artifact, PackagingError, Result, download, registry};
 use crate::config::Environment;
-use crate::runtime::LARGEST_FILE;
+use crate::runtime::MAX_FILE_SIZE;
 
 #[derive(Debug, PartialEq)]
 pub enum Origin {
@@ -36,7 +36,7 @@ impl Origin {
             Self::File(path) => Artifact::read(path),
             Self::Url(url) => {
                 let response = download::client(url)?.get(url.clone()).send().await?;
-                Artifact::new(download::body(response, LARGEST_FILE).await?)
+                Artifact::new(download::body(response, MAX_FILE_SIZE).await?)
             }
             Self::Registry(reference) => {
                 Artifact::new(registry::pull(reference, environment).await?)

@@ -12,14 +12,14 @@ use url::Url;
 
 use super::{Artifact, PackagingError, Result, download};
 use crate::config::Environment;
-use crate::runtime::LARGEST_FILE;
+use crate::runtime::MAX_FILE_SIZE;
 use crate::secrets::Secret;
 use crate::text;
 
 const CONFIG_TYPE: &str = "application/vnd.wasm.config.v0+json";
 const LAYER_TYPE: &str = "application/wasm";
-const LARGEST_MANIFEST: ByteSize = ByteSize::mib(4);
-const LARGEST_TOKEN: ByteSize = ByteSize::mib(1);
+const MAX_MANIFEST_SIZE: ByteSize = ByteSize::mib(4);
+const MAX_TOKEN_SIZE: ByteSize = ByteSize::mib(1);
 
 /// Parses a reference that names its registry. The library would assume Docker Hub.
 pub fn reference(text: &str) -> Result<Reference> {
@@ -72,7 +72,7 @@ impl<'a> Repository<'a> {
         url.query_pairs_mut().append_pair("scope", &scope).extend_pairs(service);
 
         let response = self.send(download::onward(&self.url, &url)?.get(url)).await?;
-        let answer = download::body(response, LARGEST_TOKEN).await?;
+        let answer = download::body(response, MAX_TOKEN_SIZE).await?;
         let answer: Value = serde_json::from_slice(&answer).unwrap_or_default();
         let token = answer["token"].as_str().or(answer["access_token"].as_str());
         Ok(Some(token.ok_or_else(|| self.refusal())?.into()))
@@ -134,7 +134,7 @@ fn bearer_parameter<'a>(challenge: &'a str, name: &str) -> Option<&'a str> {
 
 pub async fn pull(reference: &Reference, environment: &Environment) -> Result<Bytes> {
     let repository = Repository::open(reference, environment, "pull").await?;
-    let manifest = repository.get(&manifest_path(reference), LARGEST_MANIFEST).await?;
+    let manifest = repository.get(&manifest_path(reference), MAX_MANIFEST_SIZE).await?;
     reference.digest().map(|digest| require_digest(&manifest, digest)).transpose()?;
 
     let manifest: OciImageManifest =
@@ -144,7 +144,7 @@ pub async fn pull(reference: &Reference, environment: &Environment) -> Result<By
     if layer.media_type != LAYER_TYPE || hex.is_none() {
         return Err(PackagingError::Layout);
     }
-    let bytes = repository.get(&format!("blobs/{}", layer.digest), LARGEST_FILE).await?;
+    let bytes = repository.get(&format!("blobs/{}", layer.digest), MAX_FILE_SIZE).await?;
     require_digest(&bytes, &layer.digest)?;
     Ok(bytes)
 }

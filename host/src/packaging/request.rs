@@ -9,8 +9,8 @@ use crate::gateway::MethodTraits;
 use crate::runtime::Manifest;
 
 /// Requests are shown whole, as a cut could hide the part that matters. So they are bounded.
-const MOST_REQUESTS: usize = 100;
-const LONGEST_REQUEST: usize = 400;
+const MAX_REQUESTS: usize = 100;
+const MAX_REQUEST_LEN: usize = 400;
 
 /// Roles that are handed private data without asking for it.
 const PRIVILEGED_ROLES: [(&str, &str); 2] = [
@@ -112,8 +112,8 @@ impl fmt::Display for Request {
 
 pub fn require_reviewable(manifest: &Manifest) -> Result<()> {
     let requests = Request::all(manifest);
-    let fits = requests.len() <= MOST_REQUESTS
-        && requests.iter().all(|request| request.to_string().len() <= LONGEST_REQUEST);
+    let fits = requests.len() <= MAX_REQUESTS
+        && requests.iter().all(|request| request.to_string().len() <= MAX_REQUEST_LEN);
     fits.then_some(()).ok_or(PackagingError::Unreviewable)
 }
 

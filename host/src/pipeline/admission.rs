@@ -81,10 +81,10 @@ impl Host {
 
 /// The tool that `name` is a slip of the pen for.
 fn nearest<'a>(tools: impl Iterator<Item = &'a Tool>, name: &str) -> Option<&'a Tool> {
-    const MOST_SLIPS: usize = 2;
-    let alike = tools.filter(|tool| tool.name().len().abs_diff(name.len()) <= MOST_SLIPS);
+    const MAX_TYPOS: usize = 2;
+    let alike = tools.filter(|tool| tool.name().len().abs_diff(name.len()) <= MAX_TYPOS);
     let scored = alike.map(|tool| (strsim::osa_distance(tool.name(), name), tool));
-    Some(scored.filter(|(slips, _)| *slips <= MOST_SLIPS).min_by_key(|(slips, _)| *slips)?.1)
+    Some(scored.filter(|(slips, _)| *slips <= MAX_TYPOS).min_by_key(|(slips, _)| *slips)?.1)
 }
 
 /// A hidden tool and a missing one get the same answer.

@@ -8,7 +8,7 @@ use crate::runtime::Tool;
 /// The reserved argument that selects a part of the result. No tool sees it.
 const VIEW: &str = "_view";
 
-const MOST_MISTAKES_NAMED: usize = 5;
+const MAX_MISTAKES_NAMED: usize = 5;
 
 pub fn take_view(arguments: &mut Map<String, Value>) -> Option<Value> {
     let mut view = arguments.shift_remove(VIEW).filter(|view| !view.is_null())?;
@@ -117,7 +117,7 @@ pub fn validate(tool: &Tool, arguments: &Value) -> Result<(), Failure> {
         path => error.masked_with(format!("`{}`", path[1..].replace('/', "."))).to_string(),
     };
     let mistakes: Vec<_> =
-        validator.iter_errors(arguments).take(MOST_MISTAKES_NAMED).map(describe).collect();
+        validator.iter_errors(arguments).take(MAX_MISTAKES_NAMED).map(describe).collect();
     Err(Failure::new(
         Code::ParamInvalid,
         format!(

@@ -15,7 +15,7 @@ use crate::state::Charge;
 use crate::{secrets, text};
 
 /// A rule's name is cut to this in the audit log.
-const LONGEST_RULE: usize = 256;
+const MAX_RULE_LEN: usize = 256;
 
 #[derive(Clone, Copy)]
 pub struct Chain<'a> {
@@ -81,7 +81,7 @@ fn blame(policy: &Component, rule: Option<String>) -> String {
     rule.map_or_else(
         || policy.name.clone(),
         |rule| {
-            format!("{}: {}", policy.name, text::shorten(secrets::mask(&rule).into(), LONGEST_RULE))
+            format!("{}: {}", policy.name, text::shorten(secrets::mask(&rule).into(), MAX_RULE_LEN))
         },
     )
 }

@@ -16,7 +16,7 @@ use crate::runtime::{Component, Fault};
 use crate::text;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
-const LONGEST_PAUSE: Duration = Duration::from_secs(15);
+const MAX_PAUSE: Duration = Duration::from_secs(15);
 
 /// Up to a quarter of each pause is left to chance, so that a fleet does not return at once.
 #[derive(Default)]
@@ -24,7 +24,7 @@ pub(super) struct BackOff(Duration);
 
 impl BackOff {
     pub async fn wait(&mut self) {
-        self.0 = (self.0 * 2).clamp(FIRST_PAUSE, LONGEST_PAUSE);
+        self.0 = (self.0 * 2).clamp(FIRST_PAUSE, MAX_PAUSE);
         let [chance] = text::random();
         tokio::time::sleep(self.0 - self.0 * chance.into() / 1024).await;
     }

@@ -16,11 +16,11 @@ use crate::text;
 /// The key under which the host itself asks.
 pub const APPROVAL_KEY: &str = "approval";
 
-const MOST_QUESTIONS: usize = 16;
-const LONGEST_QUESTION: usize = 16 << 10;
+const MAX_QUESTIONS: usize = 16;
+const MAX_QUESTION_LEN: usize = 16 << 10;
 
 /// Ends a dialogue whose questions keep changing, or whose answers never fit.
-const MOST_ROUNDS: u32 = 16;
+const MAX_ROUNDS: u32 = 16;
 
 /// What the earlier rounds of a call have settled.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -68,7 +68,7 @@ impl Dialogue {
 
     /// Takes the reply to an open question. A first call may bring its answers with it.
     pub fn hear(&mut self, key: String, reply: Value) {
-        if !self.has_begun() && self.exchanges.len() < MOST_QUESTIONS {
+        if !self.has_begun() && self.exchanges.len() < MAX_QUESTIONS {
             self.exchanges.entry(key.clone()).or_default();
         }
         if let Some(open) = self.exchanges.get_mut(&key).filter(|it| it.reply.is_null()) {
@@ -137,9 +137,9 @@ impl Passage {
         if forms.is_empty() {
             return Ok(Some(answers));
         }
-        if dialogue.rounds >= MOST_ROUNDS {
+        if dialogue.rounds >= MAX_ROUNDS {
             let message = format!(
-                "The user was asked {MOST_ROUNDS} times, and the tool still lacks an answer that fits."
+                "The user was asked {MAX_ROUNDS} times, and the tool still lacks an answer that fits."
             );
             return Err(Failure::new(Code::LimitExceeded, message));
         }
@@ -183,16 +183,16 @@ impl Passage {
 }
 
 fn check_questions(questions: &[Question]) -> Result<(), String> {
-    if questions.len() > MOST_QUESTIONS {
-        return Err(format!("it has over {MOST_QUESTIONS} questions at once"));
+    if questions.len() > MAX_QUESTIONS {
+        return Err(format!("it has over {MAX_QUESTIONS} questions at once"));
     }
     for (index, Question { key, message, schema }) in questions.iter().enumerate() {
         let is_taken = key == APPROVAL_KEY || questions[..index].iter().any(|it| it.key == *key);
         if is_taken || !text::is_name(key, 64, false) {
             return Err("a key is taken, or is not 1 to 64 letters, digits, `_` and `-`".into());
         }
-        if message.len() + schema.len() > LONGEST_QUESTION {
-            return Err(format!("`{key}` is over {LONGEST_QUESTION} bytes"));
+        if message.len() + schema.len() > MAX_QUESTION_LEN {
+            return Err(format!("`{key}` is over {MAX_QUESTION_LEN} bytes"));
         }
     }
     Ok(())

@@ -14,8 +14,8 @@ use crate::identity::Identity;
 use crate::runtime::Tool;
 
 /// Past either of the first two, the oldest result of the caller that holds most goes.
-const MOST_RESULTS: usize = 64;
-const MOST_BYTES: usize = 64 << 20;
+const MAX_RESULTS: usize = 64;
+const MAX_BYTES: usize = 64 << 20;
 const LIFETIME: Duration = Duration::from_secs(600);
 
 pub struct Held {
@@ -40,11 +40,11 @@ impl HeldResults {
         let mut all = self.0.lock();
         all.retain(|other| other.call.id != held.call.id);
         all.push_back(Arc::new(held));
-        while all.len() > MOST_RESULTS
-            || all.iter().map(|held| held.output.size()).sum::<usize>() > MOST_BYTES
+        while all.len() > MAX_RESULTS
+            || all.iter().map(|held| held.output.size()).sum::<usize>() > MAX_BYTES
         {
             // A result counts for its part of whichever bound it takes more of.
-            let load = |held: &Arc<Held>| held.output.size().max(MOST_BYTES / MOST_RESULTS);
+            let load = |held: &Arc<Held>| held.output.size().max(MAX_BYTES / MAX_RESULTS);
             let load_of = |caller: &Arc<str>| -> usize {
                 all.iter().filter(|held| held.caller == *caller).map(load).sum()
             };

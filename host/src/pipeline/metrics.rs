@@ -21,7 +21,7 @@ const BOUNDS: [u64; 12] = [
 ];
 
 /// Swaps can bring new tools without end.
-const MOST_TOOLS: usize = 1024;
+const MAX_TOOLS: usize = 1024;
 
 /// Stands for every name that a caller chose: a tool that does not exist, or an agent's own.
 pub const OTHER: &str = "(other)";
@@ -51,7 +51,7 @@ impl Metrics {
         took: Duration,
     ) {
         let tools = self.tools.load();
-        let is_full = || tools.len() >= MOST_TOOLS && !tools.contains_key(tool);
+        let is_full = || tools.len() >= MAX_TOOLS && !tools.contains_key(tool);
         let tool = if is_full() { OTHER } else { tool };
         let Some(calls) = tools.get(tool) else {
             self.tools.rcu(|tools| {
@@ -168,11 +168,11 @@ mod tests {
     #[test]
     fn the_tools_that_are_told_apart_are_bounded_and_no_call_goes_uncounted() {
         let metrics = Metrics::default();
-        for number in 0..MOST_TOOLS + 5 {
+        for number in 0..MAX_TOOLS + 5 {
             metrics.count_call(&number.to_string(), Verdict::Allow, None, Duration::ZERO);
         }
         let tools = metrics.tools.load();
-        assert_eq!(tools.len(), MOST_TOOLS + 1);
+        assert_eq!(tools.len(), MAX_TOOLS + 1);
         assert_eq!(tools[OTHER].by_verdict[Verdict::Allow as usize].load(Relaxed), 5);
     }
 }

@@ -48,7 +48,7 @@ use crate::runtime::{Loader, Set};
 use crate::state::State;
 
 /// The handshake waits no longer than this for packs that are compiling.
-const HANDSHAKE_PATIENCE: Duration = Duration::from_millis(200);
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_millis(200);
 
 pub struct Host {
     pub services: Arc<Services>,
@@ -101,7 +101,7 @@ impl Host {
     /// The policies' words on what this caller may do.
     pub async fn boundary(&self, identity: &Identity) -> String {
         let set = self.set();
-        let listed = tokio::time::timeout(HANDSHAKE_PATIENCE, set.catalog()).await.ok();
+        let listed = tokio::time::timeout(HANDSHAKE_TIMEOUT, set.catalog()).await.ok();
         let profile = set.config.profiles.get(&identity.principal.profile);
         let tools = listed.zip(profile).into_iter().flat_map(|(catalog, profile)| {
             catalog.all().filter(|tool| tool.is_open_to(identity, profile))

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::call::{Answer, Halt, Passage};
 use super::held::Held;
-use super::trail::{MOST_ENTRIES, remember};
+use super::trail::{MAX_ENTRIES, remember};
 use crate::audit::Event;
 use crate::contract::policy::{Call, Outcome};
 use crate::contract::{Code, Content, Effect, Failure, Output, Retry};
@@ -13,7 +13,7 @@ use crate::runtime::Fault;
 use crate::{secrets, text};
 
 /// A failure's message is cut to this, after redaction.
-const LONGEST_MESSAGE: usize = 8 << 10;
+const MAX_MESSAGE_LEN: usize = 8 << 10;
 
 /// Clients refuse a result whose structured content is malformed, or missing though declared.
 pub fn check_structure(output: &Output, required: bool) -> Result<(), Fault> {
@@ -105,7 +105,7 @@ impl Passage {
             for rule in revision.rules {
                 remember(&mut self.trail.lock().changed_by, text::shorten(rule, 128));
             }
-            for field in revision.removed.into_iter().take(MOST_ENTRIES) {
+            for field in revision.removed.into_iter().take(MAX_ENTRIES) {
                 let field = self.chain().for_audit(field).await;
                 remember(&mut self.trail.lock().removed, field);
             }
@@ -154,7 +154,7 @@ impl Passage {
 
     async fn redact_failure(&self, mut failure: Failure, ran: Option<Effect>) -> Failure {
         match self.chain().redact(std::mem::take(&mut failure.message)).await {
-            Ok(message) => failure.message = text::shorten(message, LONGEST_MESSAGE),
+            Ok(message) => failure.message = text::shorten(message, MAX_MESSAGE_LEN),
             Err(unavailable) => failure = say_if_ran(unavailable, ran),
         }
         failure

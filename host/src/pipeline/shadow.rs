@@ -9,19 +9,19 @@ use super::chain::{Question, Ruling};
 use crate::audit::{Event, Record, Verdict};
 
 /// A candidate that falls this far behind skips calls, and never holds one up.
-const MOST_BEHIND: u32 = 256;
+const MAX_BACKLOG: u32 = 256;
 
 pub struct Shadow(Arc<Semaphore>);
 
 impl Default for Shadow {
     fn default() -> Self {
-        Self(Arc::new(Semaphore::new(MOST_BEHIND as usize)))
+        Self(Arc::new(Semaphore::new(MAX_BACKLOG as usize)))
     }
 }
 
 impl Shadow {
     pub async fn finish(&self) {
-        let _ = self.0.acquire_many(MOST_BEHIND).await;
+        let _ = self.0.acquire_many(MAX_BACKLOG).await;
     }
 }
 
@@ -35,7 +35,7 @@ impl Passage {
         let Some(candidate) = self.set.catalog().await.shadow.clone() else { return };
         let Ok(permit) = Arc::clone(&self.host.shadow.0).try_acquire_owned() else {
             return tracing::warn!(
-                "The shadow policy is {MOST_BEHIND} calls behind, and skips {}.",
+                "The shadow policy is {MAX_BACKLOG} calls behind, and skips {}.",
                 self.trace
             );
         };

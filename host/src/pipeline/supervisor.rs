@@ -9,7 +9,7 @@ use tokio::sync::mpsc;
 use super::call::{Passage, Progress};
 use super::chain::Question;
 use super::dialogue::Dialogue;
-use super::trail::{MOST_ENTRIES, remember};
+use super::trail::{MAX_ENTRIES, remember};
 use crate::capabilities::Supervisor;
 use crate::contract::elicitation::{self, Answer};
 use crate::contract::policy::{Call, Method};
@@ -18,7 +18,7 @@ use crate::gateway::MethodTraits;
 use crate::runtime::{Catalog, Tool};
 use crate::text;
 
-const LONGEST_PROGRESS_MESSAGE: usize = 8 << 10;
+const MAX_PROGRESS_MESSAGE_LEN: usize = 8 << 10;
 
 pub(super) struct Supervision {
     pub passage: Arc<Passage>,
@@ -91,13 +91,13 @@ impl Supervisor for Supervision {
         let too_many = || {
             Failure::new(
                 Code::LimitExceeded,
-                format!("One call may send at most {MOST_ENTRIES} different methods."),
+                format!("One call may send at most {MAX_ENTRIES} different methods."),
             )
         };
         if let Some(failure) = ruling
             .denial
             .or_else(waiting)
-            .or_else(|| (is_new && trail.methods.len() >= MOST_ENTRIES).then(too_many))
+            .or_else(|| (is_new && trail.methods.len() >= MAX_ENTRIES).then(too_many))
         {
             remember(&mut trail.refused, format!("gateway method {recorded_name}"));
             passage.refund(&ruling.refundable);
@@ -131,7 +131,7 @@ impl Supervisor for Supervision {
                 .redact(message)
                 .await
                 .ok()
-                .map(|message| text::shorten(message, LONGEST_PROGRESS_MESSAGE)),
+                .map(|message| text::shorten(message, MAX_PROGRESS_MESSAGE_LEN)),
             None => None,
         };
         let _ = client.send(Progress { done, total, message }).await;

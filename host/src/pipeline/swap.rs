@@ -27,7 +27,7 @@ const POLLS_PER_SKILLS: u32 = 10;
 const SETTLING_TIME: Duration = Duration::from_millis(50);
 
 /// An edit waits no longer than this for a pack to compile.
-const PACK_PATIENCE: Duration = Duration::from_millis(400);
+const PACK_TIMEOUT: Duration = Duration::from_millis(400);
 
 /// Files, and how they stood when they were last read.
 struct Watched(Vec<(PathBuf, Option<Fingerprint>)>);
@@ -128,7 +128,7 @@ impl Host {
         }
         *watched = Watched(watched_files(&config));
         let set = Set::load(&self.loader, config, first_caller).await?;
-        let late_pack = set.settle(Instant::now() + PACK_PATIENCE, current.catalog().await).await;
+        let late_pack = set.settle(Instant::now() + PACK_TIMEOUT, current.catalog().await).await;
 
         self.services.gateways.configure(&set.config.gateway);
         let set = Arc::new(set);

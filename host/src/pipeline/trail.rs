@@ -16,11 +16,11 @@ use crate::state::Charge;
 use crate::text;
 
 /// A caller's text in one audit field is cut to this, after redaction.
-const LONGEST_FIELD: usize = 1024;
-const LONGEST_ARGUMENTS: usize = 64 << 10;
+const MAX_FIELD_LEN: usize = 1024;
+const MAX_ARGUMENTS_LEN: usize = 64 << 10;
 
 /// A list in one audit record stops growing here.
-pub const MOST_ENTRIES: usize = 64;
+pub const MAX_ENTRIES: usize = 64;
 
 /// From this size on, hashing the arguments takes longer than handing them to another thread.
 const HASHED_ASIDE: usize = 128 << 10;
@@ -136,7 +136,7 @@ impl Trail {
 }
 
 pub fn remember(list: &mut Vec<String>, entry: String) {
-    if list.len() < MOST_ENTRIES && !list.contains(&entry) {
+    if list.len() < MAX_ENTRIES && !list.contains(&entry) {
         list.push(entry);
     }
 }
@@ -167,12 +167,12 @@ pub fn withhold_stored_values(tool: &Tool, arguments: &Value, recorded: &mut Val
 impl Chain<'_> {
     /// A caller's text, made fit for the audit log.
     pub async fn for_audit(self, text: String) -> String {
-        self.redact_within(text, LONGEST_FIELD).await
+        self.redact_within(text, MAX_FIELD_LEN).await
     }
 
     /// A caller's JSON, made fit for the audit log. It becomes a string if it had to be cut.
     pub async fn json_for_audit(self, json: String) -> Value {
-        let text = self.redact_within(json, LONGEST_ARGUMENTS).await;
+        let text = self.redact_within(json, MAX_ARGUMENTS_LEN).await;
         serde_json::from_str(&text).unwrap_or(Value::String(text))
     }
 

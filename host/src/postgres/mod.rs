@@ -23,10 +23,10 @@ use tokio_util::task::TaskTracker;
 use crate::net;
 
 /// How long a server gets for what should be quick, before it counts as stalled.
-pub const PATIENCE: Duration = Duration::from_secs(3);
+pub const STALL_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// For each database. A server allows 100 in all unless it is told otherwise.
-const MOST_CONNECTIONS: usize = 8;
+const MAX_CONNECTIONS: usize = 8;
 
 static UNFINISHED: LazyLock<TaskTracker> = LazyLock::new(TaskTracker::new);
 
@@ -39,7 +39,7 @@ pub fn in_background(work: impl Future<Output = ()> + Send + 'static) -> JoinHan
 pub async fn finish() {
     if !UNFINISHED.is_empty() {
         UNFINISHED.close();
-        let _ = tokio::time::timeout(PATIENCE, UNFINISHED.wait()).await;
+        let _ = tokio::time::timeout(STALL_TIMEOUT, UNFINISHED.wait()).await;
     }
 }
 
@@ -53,7 +53,7 @@ pub fn describe(error: &tokio_postgres::Error) -> String {
 }
 
 pub fn stalled() -> String {
-    format!("no answer within {PATIENCE:?}")
+    format!("no answer within {STALL_TIMEOUT:?}")
 }
 
 /// A database's connections. None is opened before it is needed.
@@ -75,7 +75,7 @@ impl Server {
         let dialler = Arc::new(Dialler { tls: tls(address)?, address: address.clone(), limit });
         let connector = Connector(Arc::clone(&dialler));
         let manager = Manager::from_connect(Config::new(), connector, Default::default());
-        let pool = Pool::builder(manager).max_size(MOST_CONNECTIONS).build();
+        let pool = Pool::builder(manager).max_size(MAX_CONNECTIONS).build();
         Ok(Self { pool: pool.expect("it has no timeout that needs a runtime"), dialler })
     }
 
@@ -124,7 +124,7 @@ impl Dialler {
             let (socket, tls) = self.open().await;
             token.cancel_query_raw(socket, tls).await
         };
-        let _ = tokio::time::timeout(PATIENCE, cancelling).await;
+        let _ = tokio::time::timeout(STALL_TIMEOUT, cancelling).await;
     }
 }
 

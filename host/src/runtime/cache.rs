@@ -17,7 +17,7 @@ use crate::files::{Fingerprint, PrivateDir};
 use crate::text;
 
 /// Past this, the oldest entries go.
-const MOST_BYTES: u64 = 1 << 30;
+const MAX_BYTES: u64 = 1 << 30;
 
 /// A file this young could change again without its timestamps showing it.
 const TIMESTAMP_GRAIN: Duration = Duration::from_secs(2);
@@ -114,7 +114,7 @@ impl Cache {
         let mut kept = 0;
         for (_, size, path) in files.into_iter().rev() {
             kept += size;
-            if kept > MOST_BYTES {
+            if kept > MAX_BYTES {
                 let _ = std::fs::remove_file(path);
             }
         }

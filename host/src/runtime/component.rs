@@ -28,7 +28,7 @@ const RESERVED_FOR_EACH: usize = 4;
 
 const TOOL_BUDGET: Budget =
     Budget { cpu: Duration::from_secs(5), deadline: Duration::from_secs(60) };
-const LONGEST_TOOL_DEADLINE: Duration = Duration::from_secs(3600);
+const MAX_TOOL_DEADLINE: Duration = Duration::from_secs(3600);
 const POLICY_BUDGET: Budget =
     Budget { cpu: Duration::from_millis(250), deadline: Duration::from_secs(10) };
 const POLICY_CPU_PER_MEGABYTE: Duration = Duration::from_millis(250);
@@ -150,7 +150,7 @@ impl Program {
     pub fn tool_budget(&self, tool: &tools::Tool) -> Budget {
         let budget = self.budget(TOOL_BUDGET);
         let asked = Duration::from_millis(tool.deadline_ms.unwrap_or(0).into());
-        Budget { deadline: budget.deadline.max(asked.min(LONGEST_TOOL_DEADLINE)), ..budget }
+        Budget { deadline: budget.deadline.max(asked.min(MAX_TOOL_DEADLINE)), ..budget }
     }
 
     pub fn hook_budget(&self) -> Budget {

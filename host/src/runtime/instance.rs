@@ -19,7 +19,7 @@ use crate::contract::{
 const CONTRACT_VERSION: &str = "0.1.0";
 
 /// Each memory reserves gigabytes of address space, however little it holds.
-const MOST_MEMORIES: usize = 16;
+const MAX_MEMORIES: usize = 16;
 
 /// A compiled component, linked, with its exports looked up.
 pub struct Code {
@@ -217,6 +217,6 @@ impl ResourceLimiter for MemoryMeter {
     }
 
     fn memories(&self) -> usize {
-        MOST_MEMORIES
+        MAX_MEMORIES
     }
 }

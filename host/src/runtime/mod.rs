@@ -33,7 +33,7 @@ pub use roles::{Hook, Judging};
 pub use schema::{form_validator, prepare_validation};
 pub use set::Set;
 pub use skills::SKILL_FILE;
-pub use source::{LARGEST_FILE, Source, require_component, watched_files};
+pub use source::{MAX_FILE_SIZE, Source, require_component, watched_files};
 use wasmtime::Engine;
 use wasmtime::component::Linker;
 

@@ -14,7 +14,7 @@ use crate::contract::{Audience, Conduct, Effect, Output, Scoping, tools};
 use crate::text;
 
 /// What MCP lets one completion return.
-pub const MOST_SUGGESTIONS: usize = 100;
+pub const MAX_SUGGESTIONS: usize = 100;
 
 #[derive(Serialize, Deserialize)]
 pub enum Offer {

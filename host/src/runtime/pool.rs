@@ -10,11 +10,11 @@ use super::instance::Instance;
 use crate::contract::Effect;
 
 /// Past either bound, the instance that has been idle longest goes.
-const MOST_INSTANCES: usize = 128;
-const MOST_BYTES: u64 = 256 << 20;
+const MAX_INSTANCES: usize = 128;
+const MAX_BYTES: u64 = 256 << 20;
 
 /// Memory never shrinks while an instance lives, so an idle one is let go.
-const LONGEST_IDLE: Duration = Duration::from_secs(60);
+const MAX_IDLE: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
@@ -77,8 +77,8 @@ impl Pool {
             bytes,
             since: Instant::now(),
         });
-        while all.len() > MOST_INSTANCES
-            || all.iter().map(|idle| idle.bytes).sum::<u64>() > MOST_BYTES
+        while all.len() > MAX_INSTANCES
+            || all.iter().map(|idle| idle.bytes).sum::<u64>() > MAX_BYTES
         {
             all.remove(0);
         }
@@ -86,6 +86,6 @@ impl Pool {
 
     /// Says whether there were any.
     pub fn drop_long_idle(&self) -> bool {
-        self.0.lock().extract_if(.., |idle| idle.since.elapsed() > LONGEST_IDLE).count() > 0
+        self.0.lock().extract_if(.., |idle| idle.since.elapsed() > MAX_IDLE).count() > 0
     }
 }

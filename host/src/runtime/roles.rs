@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::clock::Budget;
 use super::instance::Instance;
-use super::offers::{self, MOST_SUGGESTIONS, Offer, Typing};
+use super::offers::{self, MAX_SUGGESTIONS, Offer, Typing};
 use super::pool::{Owner, Role};
 use super::{Component, Fault, Set, Tool};
 use crate::capabilities::{Charging, Residue, Terms};
@@ -201,7 +201,7 @@ impl Set {
                     serde_json::from_str(arguments).unwrap_or_default();
                 let others = serde_json::Value::Object(others).to_string();
                 call!(completion.call_complete(target, &argument, &typed, &others)).map(|values| {
-                    blocks(values.into_iter().take(MOST_SUGGESTIONS).map(Content::Text).collect())
+                    blocks(values.into_iter().take(MAX_SUGGESTIONS).map(Content::Text).collect())
                 })
             }
         })

@@ -7,11 +7,11 @@ use crate::contract::tools::Tool;
 use crate::text;
 
 /// With its references spelled out. This bounds the cost of validating a call.
-const MOST_NODES: usize = 20_000;
-const DEEPEST: usize = 64;
+const MAX_NODES: usize = 20_000;
+const MAX_DEPTH: usize = 64;
 
 /// Cursor allows 60 characters for the server's name and the tool's together.
-const LONGEST_SAFE_NAME: usize = 54;
+const MAX_SAFE_NAME_LEN: usize = 54;
 
 /// Never fetches a reference, and matches patterns in linear time.
 pub fn validator(schema: &Value) -> Result<Validator, String> {
@@ -32,7 +32,7 @@ pub fn check(tool: &Tool) -> Result<Vec<&'static str>, String> {
         return Err("a name is 1 to 64 letters, digits, `_` and `-`".into());
     }
     let mut warnings = Vec::new();
-    if tool.name.len() > LONGEST_SAFE_NAME {
+    if tool.name.len() > MAX_SAFE_NAME_LEN {
         warnings.push("has a name so long that some clients will drop it");
     }
     for (which, schema) in
@@ -77,7 +77,7 @@ struct Walk<'a> {
 impl Walk<'_> {
     fn visit(&mut self, node: &Value, depth: usize) -> Result<(), String> {
         self.nodes += 1;
-        if self.nodes > MOST_NODES || depth > DEEPEST {
+        if self.nodes > MAX_NODES || depth > MAX_DEPTH {
             return Err("is too large or too deep, or has a recursive `$ref`".into());
         }
         // These would make a reference lead somewhere other than where this walk follows it.

@@ -20,9 +20,9 @@ use crate::text;
 pub const SKILL_FILE: &str = "SKILL.md";
 
 /// An edit to a file past these, the deepest, is not noticed.
-const MOST_WATCHED: usize = 5000;
+const MAX_WATCHED: usize = 5000;
 
-const LONGEST_COMPLAINT: usize = 400;
+const MAX_COMPLAINT_LEN: usize = 400;
 
 /// Files and directories, and how each stood.
 pub type Survey = Vec<(PathBuf, Option<Fingerprint>)>;
@@ -36,7 +36,7 @@ fn survey<'a>(roots: impl Iterator<Item = &'a Path>) -> Survey {
         seen.push((path.clone(), Fingerprint::of(&path)));
         let entries = is_dir.then(|| path.read_dir()).into_iter().flatten().flatten().flatten();
         let shown = entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-        let room = MOST_WATCHED.saturating_sub(seen.len() + waiting.len());
+        let room = MAX_WATCHED.saturating_sub(seen.len() + waiting.len());
         waiting.extend(shown.take(room).map(|entry| {
             let is_dir = entry.file_type().is_ok_and(|kind| kind.is_dir());
             (entry.path(), is_dir && entry.file_name() != "node_modules")
@@ -73,7 +73,7 @@ impl Program {
                 }
                 Err(flaw) => manifest.complaints.push(format!(
                     "a skill is not served: {}",
-                    text::shorten(flaw.trim_end_matches('.').into(), LONGEST_COMPLAINT)
+                    text::shorten(flaw.trim_end_matches('.').into(), MAX_COMPLAINT_LEN)
                 )),
             }
         }

@@ -12,7 +12,7 @@ use crate::files::Fingerprint;
 use crate::text;
 
 /// Several times the size of a component that carries an interpreter.
-pub const LARGEST_FILE: ByteSize = ByteSize::mib(256);
+pub const MAX_FILE_SIZE: ByteSize = ByteSize::mib(256);
 
 pub struct BuiltIn {
     name: &'static str,
@@ -61,10 +61,11 @@ impl Source {
         };
         let mut bytes = Vec::new();
         let read = std::fs::File::open(path)
-            .and_then(|file| file.take(LARGEST_FILE.0 + 1).read_to_end(&mut bytes));
-        if read.map_err(|error| LoadError::Unreadable(path.clone(), error))? as u64 > LARGEST_FILE.0
+            .and_then(|file| file.take(MAX_FILE_SIZE.0 + 1).read_to_end(&mut bytes));
+        if read.map_err(|error| LoadError::Unreadable(path.clone(), error))? as u64
+            > MAX_FILE_SIZE.0
         {
-            return Err(LoadError::TooLarge(path.clone(), LARGEST_FILE));
+            return Err(LoadError::TooLarge(path.clone(), MAX_FILE_SIZE));
         }
         Ok(bytes.into())
     }

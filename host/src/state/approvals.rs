@@ -13,7 +13,7 @@ use crate::text;
 const LIFETIME: SignedDuration = SignedDuration::from_mins(10);
 
 /// Per caller, so that one cannot crowd out the others.
-const MOST_WAITING: usize = 64;
+const MAX_WAITING: usize = 64;
 
 pub struct Approvals(pub(super) Shelf<Approval>);
 
@@ -70,7 +70,7 @@ impl Approvals {
         }
         let mut own = self.0.all().await?;
         own.retain(|(_, waiting)| waiting.caller == approval.caller);
-        for (name, oldest) in &own[..own.len().saturating_sub(MOST_WAITING)] {
+        for (name, oldest) in &own[..own.len().saturating_sub(MAX_WAITING)] {
             self.0.swap(name, Some(oldest), None).await?;
         }
         Ok(approval)

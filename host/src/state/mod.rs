@@ -80,7 +80,7 @@ impl Format for Spent {
 
 impl Slip for Spent {
     const KIND: &str = "spent";
-    const MOST_IN_MEMORY: usize = 100_000;
+    const MAX_IN_MEMORY: usize = 100_000;
     const MAY_BE_FORGOTTEN: bool = false;
 
     fn expires(&self) -> Timestamp {
@@ -170,10 +170,10 @@ mod tests {
         let state = State::new(Path::new(""), None);
         let spend =
             async |serial: usize| state.spend(&serial.to_string(), Duration::from_secs(600)).await;
-        for serial in 0..Spent::MOST_IN_MEMORY {
+        for serial in 0..Spent::MAX_IN_MEMORY {
             assert!(spend(serial).await.unwrap());
         }
-        assert!(matches!(spend(Spent::MOST_IN_MEMORY).await, Err(StoreError::Full)));
+        assert!(matches!(spend(Spent::MAX_IN_MEMORY).await, Err(StoreError::Full)));
         assert!(!spend(0).await.unwrap());
     }
 }

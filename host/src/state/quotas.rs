@@ -13,7 +13,7 @@ use crate::files::FileError;
 use crate::postgres;
 
 /// A longer window is treated as this, which keeps the arithmetic in range.
-const LONGEST_WINDOW_MS: u64 = 1 << 60;
+const MAX_WINDOW_MS: u64 = 1 << 60;
 
 /// One unit of a quota, which can be given back.
 #[derive(Clone, Copy, Debug)]
@@ -31,7 +31,7 @@ impl State {
             Backend::Shared(shared) => shared,
         };
         let (key, limit) = (quota.key.as_bytes(), i64::from(quota.limit));
-        let window = quota.window_ms.map(|window| window.min(LONGEST_WINDOW_MS).cast_signed());
+        let window = quota.window_ms.map(|window| window.min(MAX_WINDOW_MS).cast_signed());
         let take = "SELECT * FROM creel_take($1, $2, $3, $4)";
         let rows = shared.query(take, &[&key, &limit, &window, &commit]).await?;
         let [charge, wait] = [0, 1].map(|at| rows.first()?.get::<_, Option<i64>>(at));

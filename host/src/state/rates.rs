@@ -9,14 +9,14 @@ use super::{State, StoreError};
 use crate::contract::counters::{Exhausted, Rate};
 
 /// Past this many buckets in use at once, a new one starts empty.
-const MOST_BUCKETS: usize = 10_000;
+const MAX_BUCKETS: usize = 10_000;
 
 /// A longer period is treated as this, which keeps the arithmetic in range.
-const LONGEST_PERIOD: Duration = Duration::from_secs(366 * 24 * 3600);
+const MAX_PERIOD: Duration = Duration::from_secs(366 * 24 * 3600);
 
 /// A rate's period, and the time in which it gains one token.
 fn pace(rate: &Rate) -> Result<(Duration, Duration), Exhausted> {
-    let period = Duration::from_millis(rate.period_ms).min(LONGEST_PERIOD);
+    let period = Duration::from_millis(rate.period_ms).min(MAX_PERIOD);
     Ok((period, period.checked_div(rate.limit).ok_or(Exhausted { retry_after_ms: None })?))
 }
 
@@ -54,9 +54,9 @@ impl Rates {
     pub fn throttle(&self, rate: Rate, commit: bool, now: Instant) -> Result<(), Exhausted> {
         let (period, per_token) = pace(&rate)?;
         let mut buckets = self.0.lock();
-        if buckets.len() >= MOST_BUCKETS && !buckets.contains_key(&rate.key) {
+        if buckets.len() >= MAX_BUCKETS && !buckets.contains_key(&rate.key) {
             buckets.retain(|_, full_at| *full_at > now);
-            if buckets.len() >= MOST_BUCKETS {
+            if buckets.len() >= MAX_BUCKETS {
                 return Err(wait(per_token));
             }
         }
@@ -97,8 +97,8 @@ mod tests {
     fn the_table_is_bounded_and_forgets_only_full_buckets() {
         let (rates, start) = (Rates::default(), Instant::now());
         let granted =
-            (0..MOST_BUCKETS + 5).filter(|key| rates.throttle(rate(key), true, start).is_ok());
-        assert_eq!(granted.count(), MOST_BUCKETS);
+            (0..MAX_BUCKETS + 5).filter(|key| rates.throttle(rate(key), true, start).is_ok());
+        assert_eq!(granted.count(), MAX_BUCKETS);
         assert!(rates.throttle(rate("late"), true, start + Duration::from_secs(2)).is_ok());
     }
 }

@@ -11,7 +11,7 @@ use tokio_postgres::error::SqlState;
 use tokio_postgres::types::ToSql;
 
 use super::StoreError;
-use crate::postgres::{self, Address, Lease, PATIENCE, Server};
+use crate::postgres::{self, Address, Lease, STALL_TIMEOUT, Server};
 
 const VERSION: i32 = 1;
 const SCHEMA: &str = include_str!("shared.sql");
@@ -77,7 +77,7 @@ impl Shared {
         let is_paused = self.stalled_at.lock().is_some_and(|at| at.elapsed() < PAUSE);
         let done = match is_paused {
             true => Err(postgres::stalled()),
-            false => tokio::time::timeout(PATIENCE, attempt).await.unwrap_or_else(|_| {
+            false => tokio::time::timeout(STALL_TIMEOUT, attempt).await.unwrap_or_else(|_| {
                 *self.stalled_at.lock() = Some(Instant::now());
                 Err(postgres::stalled())
             }),

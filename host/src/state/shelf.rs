@@ -17,7 +17,7 @@ pub trait Slip: Format + Clone + PartialEq {
     const KIND: &str;
 
     /// Past this many in memory, the one that would expire first goes.
-    const MOST_IN_MEMORY: usize = usize::MAX;
+    const MAX_IN_MEMORY: usize = usize::MAX;
 
     /// If not, a new one is refused instead.
     const MAY_BE_FORGOTTEN: bool = true;
@@ -124,14 +124,14 @@ fn decode<T: Slip>(json: &str) -> Option<T> {
 }
 
 fn make_room<T: Slip>(all: &mut HashMap<String, T>) -> Result<(), StoreError> {
-    if all.len() >= all.capacity().min(T::MOST_IN_MEMORY) {
+    if all.len() >= all.capacity().min(T::MAX_IN_MEMORY) {
         let now = Timestamp::now();
         all.retain(|_, slip| slip.expires() > now);
     }
-    if all.len() >= T::MOST_IN_MEMORY && !T::MAY_BE_FORGOTTEN {
+    if all.len() >= T::MAX_IN_MEMORY && !T::MAY_BE_FORGOTTEN {
         return Err(StoreError::Full);
     }
-    if all.len() >= T::MOST_IN_MEMORY
+    if all.len() >= T::MAX_IN_MEMORY
         && let Some((first, _)) = all.iter().min_by_key(|(_, slip)| slip.expires())
     {
         all.remove(&first.clone());

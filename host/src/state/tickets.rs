@@ -25,7 +25,7 @@ impl Format for Ticket {
 
 impl Slip for Ticket {
     const KIND: &str = "ticket";
-    const MOST_IN_MEMORY: usize = 4096;
+    const MAX_IN_MEMORY: usize = 4096;
 
     fn expires(&self) -> Timestamp {
         self.expires
@@ -78,7 +78,7 @@ mod tests {
     async fn a_full_table_loses_only_its_oldest_ticket() {
         let tickets = Tickets(Shelf::in_memory());
         let mut all = vec![issue(&tickets, LIFETIME / 2).await];
-        for _ in 0..Ticket::MOST_IN_MEMORY {
+        for _ in 0..Ticket::MAX_IN_MEMORY {
             all.push(issue(&tickets, SignedDuration::ZERO).await);
         }
         assert!(tickets.redeem(&all[0], "tool").await.unwrap().is_none());

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{assert_disabled, change, granting, look};
-use crate::support::{Home, PATIENCE, Reply, Site, assert_has};
+use crate::support::{HANG_TIMEOUT, Home, Reply, Site, assert_has};
 
 fn echo(request: &str) -> String {
     let credential = request.lines().find_map(|line| line.strip_prefix("x-key: "));
@@ -133,7 +133,7 @@ fn a_server_is_trusted_only_by_the_systems_roots() {
 fn a_response_may_be_neither_too_large_nor_too_late() {
     let site = Site::start(|request| {
         if request.contains("/slow") {
-            std::thread::sleep(PATIENCE);
+            std::thread::sleep(HANG_TIMEOUT);
         }
         Site::response(200, "", &"x".repeat((16 << 20) + 1))
     });

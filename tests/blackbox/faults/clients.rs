@@ -64,7 +64,7 @@ fn a_log_that_nobody_reads_does_not_stop_the_server() {
     for id in 0..40 {
         let noisy = call(id, "leak", json!({ "terces": "word ".repeat(1000) }));
         writeln!(input, "{noisy}").unwrap();
-        answers.recv_timeout(PATIENCE).unwrap().unwrap();
+        answers.recv_timeout(HANG_TIMEOUT).unwrap().unwrap();
     }
     drop(input);
     assert!(server.wait().unwrap().success());

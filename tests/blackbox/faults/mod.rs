@@ -15,7 +15,7 @@ use std::process::Child;
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 use serde_json::{Value, json};
 
-use crate::support::{Era, Home, PATIENCE, Web};
+use crate::support::{Era, HANG_TIMEOUT, Home, Web};
 
 const MIB: usize = 1 << 20;
 
@@ -58,7 +58,7 @@ fn call(id: u64, tool: &str, arguments: Value) -> String {
 
 fn connect(web: &Web) -> TcpStream {
     let stream = TcpStream::connect(web.url.trim_start_matches("http://")).unwrap();
-    stream.set_read_timeout(Some(PATIENCE)).unwrap();
+    stream.set_read_timeout(Some(HANG_TIMEOUT)).unwrap();
     stream
 }
 

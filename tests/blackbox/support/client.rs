@@ -5,7 +5,7 @@ use std::thread::{self, JoinHandle};
 
 use serde_json::{Value, json};
 
-use super::PATIENCE;
+use super::HANG_TIMEOUT;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Era {
@@ -161,7 +161,7 @@ impl Client {
             return self.unread.remove(at);
         }
         loop {
-            let Ok(line) = self.lines.recv_timeout(PATIENCE) else {
+            let Ok(line) = self.lines.recv_timeout(HANG_TIMEOUT) else {
                 let _ = self.child.kill();
                 panic!("no answer: {}", self.stderr.take().unwrap().join().unwrap());
             };

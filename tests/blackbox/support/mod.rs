@@ -19,7 +19,7 @@ use tokio_rustls::TlsAcceptor;
 pub use web::Web;
 
 /// Only there to turn a hang into a failure.
-pub const PATIENCE: Duration = Duration::from_secs(120);
+pub const HANG_TIMEOUT: Duration = Duration::from_secs(120);
 
 #[allow(deprecated, reason = "rustls prefers a provider with post-quantum key exchange")]
 fn tls_provider() -> rustls::crypto::CryptoProvider {
@@ -74,7 +74,7 @@ pub fn eventually<T>(mut check: impl FnMut() -> Option<T>) -> T {
         if let Some(found) = check() {
             return found;
         }
-        assert!(began.elapsed() < PATIENCE, "it never happened");
+        assert!(began.elapsed() < HANG_TIMEOUT, "it never happened");
         std::thread::sleep(Duration::from_millis(10));
     }
 }

@@ -51,7 +51,7 @@ impl Web {
         std::thread::spawn(move || log.count());
         let client = {
             let _ = super::tls_provider().install_default();
-            reqwest::Client::builder().no_proxy().timeout(super::PATIENCE).build().unwrap()
+            reqwest::Client::builder().no_proxy().timeout(super::HANG_TIMEOUT).build().unwrap()
         };
         Self { server, url: url.expect("it serves"), runtime: Runtime::new().unwrap(), client }
     }

@@ -11,7 +11,7 @@ const DASHES: &str = "-----";
 /// More than the largest key takes, even as one log record for each line.
 const MAX_BLOCK: usize = 64 * 1024;
 /// A shorter run of base64 may be a word.
-const LEAST_LINE: usize = 20;
+const MIN_LINE: usize = 20;
 
 fn is_base64(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'=')
@@ -49,7 +49,7 @@ fn mask_lines(scan: &mut Scan, mut at: usize, footer: usize) {
         let line = &text.0[at..end];
         let is_last = line.ends_with(b"=") || footer.saturating_sub(end) < 8 && line.len() >= 4;
         let is_text = line.iter().any(|byte| byte.is_ascii_uppercase() && *byte != b'E');
-        if is_text && (line.len() >= LEAST_LINE || is_last) && !text.has_mask(at - 1) {
+        if is_text && (line.len() >= MIN_LINE || is_last) && !text.has_mask(at - 1) {
             scan.mask(at..end, RULE);
         }
         at = text.unit(end).end;
@@ -73,7 +73,7 @@ fn mask_unfinished(scan: &mut Scan, start: usize, body: usize) {
         let is_number = !text.0[line..end]
             .iter()
             .any(|byte| byte.is_ascii_alphabetic() && !b"eE".contains(byte));
-        if end - line < LEAST_LINE || is_number {
+        if end - line < MIN_LINE || is_number {
             return;
         }
         // Spans that overlap become one mask.

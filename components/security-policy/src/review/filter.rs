@@ -6,7 +6,7 @@ use crate::units::brief;
 /// How far below the top of a result lists are looked for. Anything deeper is left out.
 const LISTING_DEPTH: usize = 8;
 /// How many names of removed fields the audit log is given.
-const MOST_NAMES: usize = 64;
+const MAX_NAMES: usize = 64;
 
 /// A field that decides whether an item is listed.
 pub struct Listing<'a> {
@@ -87,7 +87,7 @@ fn write_kept(json: &str, fields: &[&str], top: bool, out: &mut String, removed:
 
 pub fn record(removed: &mut Vec<String>, name: &str) {
     let name = brief(name);
-    if removed.len() < MOST_NAMES && !removed.iter().any(|known| known == name) {
+    if removed.len() < MAX_NAMES && !removed.iter().any(|known| known == name) {
         removed.push(name.into());
     }
 }

@@ -10,7 +10,7 @@ use crate::units::{brief, count, list};
 /// The most room that is set aside for the note.
 const NOTE_ROOM: usize = 1024;
 /// With less room than this, a further block waits for the next page.
-const LEAST_PAGE: usize = 256;
+const MIN_PAGE: usize = 256;
 
 /// The caller's `_view` argument.
 #[derive(Default, Deserialize, Serialize)]
@@ -121,7 +121,7 @@ impl Excerpt {
             if size <= room {
                 self.output.content.push(block.clone());
                 room -= size;
-            } else if index == view.block || room >= LEAST_PAGE && text_of(block).is_some() {
+            } else if index == view.block || room >= MIN_PAGE && text_of(block).is_some() {
                 room = room.saturating_sub(self.add_page(
                     index,
                     block,

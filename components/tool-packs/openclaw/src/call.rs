@@ -9,7 +9,7 @@ use crate::argument::Handling;
 use crate::catalog::Method;
 use crate::extra;
 use crate::gateway::Gateway;
-use crate::row::{LONGEST_WAIT_MS, Row};
+use crate::row::{MAX_WAIT_MS, Row};
 
 /// The extra time for a slow method, such as an install, whose caller names none.
 const SLOW_METHOD_MS: u64 = 5 * 60 * 1000;
@@ -150,7 +150,7 @@ impl Call {
     fn request(&mut self) -> Result<String> {
         let asked = self.params.get("timeoutMs").and_then(Value::as_u64);
         let wait_ms = if self.waits { asked.unwrap_or(SLOW_METHOD_MS) } else { 0 };
-        self.gateway.request(self.method, self.params.clone(), wait_ms.min(LONGEST_WAIT_MS))
+        self.gateway.request(self.method, self.params.clone(), wait_ms.min(MAX_WAIT_MS))
     }
 
     pub fn reply(self, payload: impl IntoOutput) -> Result<Output> {

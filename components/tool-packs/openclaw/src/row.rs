@@ -11,10 +11,10 @@ use crate::catalog::Method;
 use crate::extra;
 
 /// The longest that a caller may ask a tool to wait.
-pub const LONGEST_WAIT_MS: u64 = 30 * 60 * 1000;
+pub const MAX_WAIT_MS: u64 = 30 * 60 * 1000;
 
 /// Leaves a waiting tool the time to connect first and to report afterwards.
-const DEADLINE: Duration = Duration::from_millis(LONGEST_WAIT_MS + 120_000);
+const DEADLINE: Duration = Duration::from_millis(MAX_WAIT_MS + 120_000);
 
 /// How a tool relates to a caller's scope.
 #[derive(Clone, Copy, PartialEq)]

@@ -10,7 +10,7 @@ use crate::store::{self, DATABASE, readings};
 use crate::text;
 use crate::time::{self, Window};
 
-const LARGEST_EVIDENCE: usize = 64 << 10;
+const MAX_EVIDENCE_SIZE: usize = 64 << 10;
 
 pub fn tool() -> Tool {
     Tool::write(
@@ -103,7 +103,7 @@ fn write(mut diagnosis: Diagnosis) -> Result<Value> {
     if task.contains(char::is_control) {
         return Err(Failure::invalid("`taskId` must be one line of printable text."));
     }
-    if json!(diagnosis.evidence).to_string().len() > LARGEST_EVIDENCE {
+    if json!(diagnosis.evidence).to_string().len() > MAX_EVIDENCE_SIZE {
         return Err(Failure::invalid(
             "`evidence` is over 64 KiB. Give figures, not every reading.",
         ));

@@ -15,7 +15,7 @@ pub struct Reading {
 }
 
 /// No sensor reads more, and sums of squares stay finite below it.
-pub const LARGEST_VALUE: f64 = 1e9;
+pub const MAX_VALUE_SIZE: f64 = 1e9;
 
 pub type Metric = fn(&Reading) -> Option<f64>;
 pub const TEMP: Metric = |reading| reading.temp;

@@ -9,8 +9,8 @@ use creel_sdk::subscriber::Message;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::json;
 
-use crate::series::LARGEST_VALUE;
-use crate::store::{self, DATABASE, LONGEST_ID};
+use crate::series::MAX_VALUE_SIZE;
+use crate::store::{self, DATABASE, MAX_ID_LEN};
 use crate::{text, time};
 
 pub const TOPICS: &str = "iot/+/telemetry";
@@ -32,7 +32,7 @@ const COLUMNS: [&str; 9] = [
 ];
 /// PostgreSQL gains from longer statements, and SQLite binds them in quadratic time.
 const ROWS_IN_A_STATEMENT: usize = 8;
-const LONGEST_TAG: usize = 32;
+const MAX_TAG_LEN: usize = 32;
 
 const COUNT: &str = "
     INSERT INTO telemetry_counts (outcome, messages, last_ms, last_example) VALUES ($1, $2, $3, $4)
@@ -135,7 +135,7 @@ fn insert(values: Vec<Value>) -> Result<u64> {
 fn read(Message { topic, payload }: &Message) -> Result<(&str, Payload<'_>), Cow<'static, str>> {
     let device = topic.strip_prefix("iot/").and_then(|rest| rest.strip_suffix("/telemetry"));
     let device =
-        device.filter(|it| text::is_label(it, LONGEST_ID)).ok_or("no device in the topic")?;
+        device.filter(|it| text::is_label(it, MAX_ID_LEN)).ok_or("no device in the topic")?;
     let payload = payload.strip_prefix("\u{feff}".as_bytes()).unwrap_or(payload);
     // Serde would read a list as the fields in their order.
     if !payload.trim_ascii_start().starts_with(b"{") {
@@ -144,12 +144,12 @@ fn read(Message { topic, payload }: &Message) -> Result<(&str, Payload<'_>), Cow
     let payload: Payload = serde_json::from_slice(payload)
         .map_err(|error| String::from_iter(error.to_string().chars().take(200)))?;
     let (values, tags) = ([payload.temp, payload.vibration], [&payload.quality, &payload.unit]);
-    let is_unfit = |tag: &Cow<str>| !tag.is_empty() && !text::is_label(tag, LONGEST_TAG);
+    let is_unfit = |tag: &Cow<str>| !tag.is_empty() && !text::is_label(tag, MAX_TAG_LEN);
     let problem = if payload.seq < 0 {
         "`seq` is negative"
     } else if values == [None, None] {
         "neither `temp` nor `vibration`"
-    } else if values.iter().flatten().any(|value| value.abs() > LARGEST_VALUE) {
+    } else if values.iter().flatten().any(|value| value.abs() > MAX_VALUE_SIZE) {
         "a value over a billion"
     } else if tags.into_iter().flatten().any(is_unfit) {
         "`quality` or `unit` is not up to 32 printable characters"

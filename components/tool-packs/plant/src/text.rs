@@ -29,9 +29,9 @@ pub fn decode(bytes: &[u8], encoding: Option<&str>) -> Result<String, String> {
 
 /// Someone's text for a message: short, and on one line.
 pub fn quote(text: &str) -> String {
-    const LONGEST: usize = 60;
-    let shown = text.chars().take(LONGEST).map(|c| if c.is_control() { ' ' } else { c });
-    let more = if text.chars().nth(LONGEST).is_some() { "…" } else { "" };
+    const MAX_QUOTE_LEN: usize = 60;
+    let shown = text.chars().take(MAX_QUOTE_LEN).map(|c| if c.is_control() { ' ' } else { c });
+    let more = if text.chars().nth(MAX_QUOTE_LEN).is_some() { "…" } else { "" };
     format!("`{}{more}`", String::from_iter(shown))
 }
 

@@ -17,7 +17,7 @@ const PLAIN_PORT: u16 = 1883;
 const TLS_PORT: u16 = 8883;
 
 /// Bounds a user name, a password and a client id, well within what a packet can carry.
-const LONGEST_STRING: usize = 16 << 10;
+const MAX_STRING_LEN: usize = 16 << 10;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Broker {
@@ -71,8 +71,8 @@ impl Broker {
             ("client-id", entry.client_id.as_deref()),
         ];
         for (key, value) in strings {
-            if value.is_some_and(|value| !(1..=LONGEST_STRING).contains(&value.len())) {
-                return Err(mistake(key, format!("expected 1 to {LONGEST_STRING} bytes")));
+            if value.is_some_and(|value| !(1..=MAX_STRING_LEN).contains(&value.len())) {
+                return Err(mistake(key, format!("expected 1 to {MAX_STRING_LEN} bytes")));
             }
         }
         Ok(Self {

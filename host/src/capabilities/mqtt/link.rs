@@ -24,12 +24,12 @@ use super::{Broker, Subscription};
 use crate::contract::subscriber::Message;
 use crate::net::Stream;
 
-const LARGEST_PACKET: usize = 1 << 20;
-const MOST_MESSAGES: usize = 4096;
-const MOST_BYTES: usize = 4 << 20;
+const MAX_PACKET_SIZE: usize = 1 << 20;
+const MAX_MESSAGES: usize = 4096;
+const MAX_BYTES: usize = 4 << 20;
 
 /// Two batches, so that the next arrives while one is being stored.
-const MOST_IN_FLIGHT: u16 = 2 * MOST_MESSAGES as u16;
+const MAX_IN_FLIGHT: u16 = 2 * MAX_MESSAGES as u16;
 
 const READ_SIZE: usize = 64 << 10;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -152,7 +152,7 @@ impl<'a> Link<'a> {
             clean_start: false,
             properties: Some(ConnectProperties {
                 session_expiry_interval: Some(SESSION_NEVER_EXPIRES),
-                receive_maximum: Some(MOST_IN_FLIGHT),
+                receive_maximum: Some(MAX_IN_FLIGHT),
                 ..ConnectProperties::new()
             }),
         };
@@ -162,7 +162,7 @@ impl<'a> Link<'a> {
         );
         self.send([Packet::Connect(connect, None, Some(login))]).await?;
         let answer = loop {
-            match Packet::read(&mut self.incoming, Some(LARGEST_PACKET as u32)) {
+            match Packet::read(&mut self.incoming, Some(MAX_PACKET_SIZE as u32)) {
                 Err(PacketError::InsufficientBytes(_)) => self.read().await?,
                 Ok(Packet::ConnAck(answer)) => break answer,
                 Ok(_) => return Err(LinkError::Garbled("no CONNACK".into())),
@@ -203,7 +203,7 @@ impl<'a> Link<'a> {
     /// Waits for one packet, and takes as many more as have come and fit.
     pub async fn receive(&mut self) -> Result<Batch, LinkError> {
         let mut batch = Batch::default();
-        while batch.packets < MOST_MESSAGES && batch.bytes + LARGEST_PACKET <= MOST_BYTES {
+        while batch.packets < MAX_MESSAGES && batch.bytes + MAX_PACKET_SIZE <= MAX_BYTES {
             if self.take_packet(&mut batch)? {
                 batch.packets += 1;
             } else if batch.packets == 0 {
@@ -238,7 +238,7 @@ impl<'a> Link<'a> {
         let skipped = self.skipping.min(self.incoming.len());
         self.incoming.advance(skipped);
         self.skipping -= skipped;
-        match Packet::read(&mut self.incoming, Some(LARGEST_PACKET as u32)) {
+        match Packet::read(&mut self.incoming, Some(MAX_PACKET_SIZE as u32)) {
             Ok(Packet::Publish(publish)) => {
                 let topic = batch.note(&publish);
                 // A session may hold messages from a filter that is no longer granted.
@@ -270,10 +270,10 @@ impl<'a> Link<'a> {
 
     /// Reads the start of a message for its topic and its id. The rest is dropped as it comes.
     fn skip_oversize(&mut self, size: usize, batch: &mut Batch) -> Result<bool, LinkError> {
-        if self.incoming.len() < LARGEST_PACKET {
+        if self.incoming.len() < MAX_PACKET_SIZE {
             return Ok(false);
         }
-        let start = self.incoming.split_to(LARGEST_PACKET).freeze();
+        let start = self.incoming.split_to(MAX_PACKET_SIZE).freeze();
         let length_bytes = 1 + start[1..].iter().take_while(|&byte| byte & 0x80 != 0).count();
         let header = FixedHeader::new(start[0], length_bytes, size);
         self.skipping = header.frame_length() - start.len();

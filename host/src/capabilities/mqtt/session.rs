@@ -22,7 +22,7 @@ const ASIDE: &str = "aside.jsonl";
 const RETRYING: &str = "retrying.jsonl";
 
 /// One sender's nonsense must not fill the disk.
-const MOST_ASIDE_BYTES: u64 = 64 << 20;
+const MAX_ASIDE_BYTES: u64 = 64 << 20;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -125,7 +125,7 @@ impl Session {
         let fitting: Vec<_> = lines
             .take_while(|line| {
                 size += line.len() as u64 + 1;
-                size <= MOST_ASIDE_BYTES
+                size <= MAX_ASIDE_BYTES
             })
             .collect();
         if !fitting.is_empty() {

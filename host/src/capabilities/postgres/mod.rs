@@ -13,10 +13,10 @@ use tokio::time::timeout;
 use tokio_postgres::Statement;
 use tokio_postgres::error::SqlState;
 
-use super::sql::{LONGEST_STATEMENT, MOST_BYTES, SqlError};
+use super::sql::{MAX_BYTES, MAX_STATEMENT_LEN, SqlError};
 use crate::contract::Effect;
 use crate::contract::sql::{Table, Value};
-use crate::postgres::{self, Address, Lease, PATIENCE, Server};
+use crate::postgres::{self, Address, Lease, STALL_TIMEOUT, Server};
 
 /// Its first query fixes the view, and with it the mode.
 const BEGIN_READING: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
@@ -93,7 +93,7 @@ impl Remote {
         if let Some(server) = self.server.get() {
             return Ok(server);
         }
-        let server = Server::new(&self.address, 2 * MOST_BYTES).map_err(SqlError::Storage)?;
+        let server = Server::new(&self.address, 2 * MAX_BYTES).map_err(SqlError::Storage)?;
         Ok(self.server.get_or_init(|| server))
     }
 
@@ -108,8 +108,8 @@ impl Remote {
             Ok::<_, SqlError>(lease)
         };
         // Every connection may be in a transaction that waits its turn.
-        let lease = timeout(2 * PATIENCE, opening).await.map_err(|_| {
-            SqlError::Storage(format!("no connection was ready within {:?}", 2 * PATIENCE))
+        let lease = timeout(2 * STALL_TIMEOUT, opening).await.map_err(|_| {
+            SqlError::Storage(format!("no connection was ready within {:?}", 2 * STALL_TIMEOUT))
         })??;
         if writes {
             lease.batch_execute(TAKE_TURN).await?;
@@ -162,7 +162,7 @@ impl Transaction {
         let cut_off = || self.remote.server().map_or(0, Server::replies_cut_off);
         let cut_off_before = cut_off();
         let counts = match statement::check(text, effect) {
-            Ok(_) if text.len() > LONGEST_STATEMENT => Err(SqlError::TooLarge),
+            Ok(_) if text.len() > MAX_STATEMENT_LEN => Err(SqlError::TooLarge),
             checked => checked,
         };
         let table = match counts {
@@ -237,7 +237,7 @@ impl Transaction {
         let (mut rows, mut bytes) = (Vec::new(), 0);
         while let Some(row) = found.next().await.transpose()? {
             bytes += row.len().max(1) * size_of::<Value>() + row.raw_size_bytes();
-            if bytes > MOST_BYTES {
+            if bytes > MAX_BYTES {
                 return Err(SqlError::TooLarge);
             }
             let values = (0..row.len()).map(|at| row.try_get(at)).collect::<Result<_, _>>();
@@ -257,7 +257,7 @@ impl Transaction {
         } else {
             format!("ROLLBACK; {FORGET}")
         };
-        if let Ok(Ok(())) = timeout(PATIENCE, self.lease.batch_execute(&ending)).await {
+        if let Ok(Ok(())) = timeout(STALL_TIMEOUT, self.lease.batch_execute(&ending)).await {
             self.lease.release();
         }
         Ok(())

@@ -8,7 +8,7 @@ use crate::identity::{Identity, Principal};
 use crate::text;
 
 /// A longer name stands as its digest, so that it cannot swell the audit log.
-const LONGEST_NAME: usize = 256;
+const MAX_NAME_LEN: usize = 256;
 
 /// What OpenClaw itself knows of a turn. None of it comes from the model.
 #[derive(Default, Deserialize)]
@@ -29,7 +29,7 @@ impl Who {
         let profile = profile.map_err(|lack| Failure::new(Code::PolicyDenied, lack))?;
         let name = |name: &String| match name.len() {
             0 => None,
-            1..=LONGEST_NAME => Some(name.clone()),
+            1..=MAX_NAME_LEN => Some(name.clone()),
             _ => Some(text::digest(name)),
         };
         let principal = Principal {

@@ -25,13 +25,13 @@ use crate::runtime::{Hook, Tool};
 use crate::secrets::{self, Secret};
 
 /// Room for the largest result that a gateway handles.
-const LARGEST_BODY: usize = 32 << 20;
+const MAX_BODY_SIZE: usize = 32 << 20;
 
 /// Further events wait, unread. A large one counts for several.
-const MOST_IN_FLIGHT: usize = 1024;
+const MAX_IN_FLIGHT: usize = 1024;
 
 /// OpenClaw cuts the name of an MCP tool here.
-const LONGEST_NAME: usize = 64;
+const MAX_NAME_LEN: usize = 64;
 
 #[derive(Deserialize)]
 struct Post {
@@ -65,7 +65,7 @@ enum Event {
 
 pub fn router(host: Arc<Host>, credential: Secret) -> Router {
     let authorization = Secret::from(format!("Bearer {}", credential.expose()).as_str());
-    let in_flight = Arc::new(Semaphore::new(MOST_IN_FLIGHT));
+    let in_flight = Arc::new(Semaphore::new(MAX_IN_FLIGHT));
     Router::new().route(ENDPOINT, post(receive)).with_state((host, authorization, in_flight))
 }
 
@@ -80,9 +80,9 @@ async fn receive(
         return (StatusCode::UNAUTHORIZED, message).into_response();
     }
     let stated = request.body().size_hint().exact().unwrap_or(u64::MAX);
-    let weight = message::weight(stated.min(LARGEST_BODY as u64) as usize);
+    let weight = message::weight(stated.min(MAX_BODY_SIZE as u64) as usize);
     let turn = in_flight.acquire_many_owned(weight).await;
-    let body = body::to_bytes(request.into_body(), LARGEST_BODY).await.ok();
+    let body = body::to_bytes(request.into_body(), MAX_BODY_SIZE).await.ok();
     let Some(body) = body.filter(|body| message::check_values(body).is_ok()) else {
         return (StatusCode::PAYLOAD_TOO_LARGE, "The event is too large to judge.").into_response();
     };
@@ -198,5 +198,5 @@ async fn own_tool(host: &Host, name: &str) -> Option<String> {
 }
 
 fn name_in_openclaw(tool: &Tool) -> String {
-    format!("{NAME}__{}", tool.name()).chars().take(LONGEST_NAME).collect()
+    format!("{NAME}__{}", tool.name()).chars().take(MAX_NAME_LEN).collect()
 }

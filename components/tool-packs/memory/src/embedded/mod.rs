@@ -21,9 +21,9 @@ use crate::statement;
 pub const DATABASE: Database = Database("memory");
 
 const CAPTURE_LIFETIME: Duration = Duration::from_secs(7 * 24 * 60 * 60);
-const MOST_RECALLED: usize = 8;
+const MAX_RECALLED: usize = 8;
 /// Below this a match is a stray word, and not worth the model's attention.
-const LEAST_RECALLED_SCORE: f64 = 0.15;
+const MIN_RECALLED_SCORE: f64 = 0.15;
 
 /// How long a write goes on making vectors for older entries that lack them.
 const EMBEDDING_TIME: Duration = Duration::from_millis(500);
@@ -121,11 +121,11 @@ impl Backend for Embedded {
     }
 
     fn recall(&self, scope: &Scope, prompt: &str, _: usize) -> Result<Vec<Recalled>> {
-        let (matches, mode) = self.search(scope, prompt, MOST_RECALLED)?;
+        let (matches, mode) = self.search(scope, prompt, MAX_RECALLED)?;
         if let Mode::Fallback(why) = mode {
             context::log(Level::Warn, &why);
         }
-        let relevant = matches.into_iter().filter(|found| found.score >= LEAST_RECALLED_SCORE);
+        let relevant = matches.into_iter().filter(|found| found.score >= MIN_RECALLED_SCORE);
         Ok(relevant.map(|found| found.entry.into()).collect())
     }
 

@@ -21,7 +21,7 @@ use crate::scope::{Scope, digest};
 /// The server scores by rank alone. What it finds by meaning gets at least this.
 const SCORE_BY_MEANING: f32 = 0.5;
 /// The server's wrapping is longer than ours, and it leaves out what does not fit whole.
-const LARGEST_PREPARED: usize = 32_768;
+const MAX_PREPARED_SIZE: usize = 32_768;
 
 pub struct Remote {
     client: Client,
@@ -132,7 +132,7 @@ impl Backend for Remote {
 
     fn recall(&self, scope: &Scope, prompt: &str, bytes: usize) -> Result<Vec<Recalled>> {
         let prepared: wire::Prepared = self.within(scope, |id| {
-            let room = LARGEST_PREPARED.min(2 * bytes);
+            let room = MAX_PREPARED_SIZE.min(2 * bytes);
             let body = json!({ "scope_id": id, "query": prompt, "max_bytes": room });
             self.client.post("context/prepare", &body, Harmless)
         })?;

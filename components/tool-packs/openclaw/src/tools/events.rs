@@ -9,7 +9,7 @@ use super::{DEFAULT_WAIT_MS, TIMEOUT};
 use crate::argument::{Argument, count, count_to, flag, object, text, texts};
 use crate::call::Call;
 use crate::gateway::Timer;
-use crate::row::{LONGEST_WAIT_MS, Row, tool};
+use crate::row::{MAX_WAIT_MS, Row, tool};
 use crate::text::{of_message, so_far};
 
 const CURSOR: Argument = text("cursor").about("From the last result, to go on without a gap.");
@@ -42,7 +42,7 @@ pub const TOOLS: &[Row] = &[
     .takes(&[
         SESSION,
         SESSION_ID,
-        count_to("durationMs", LONGEST_WAIT_MS).about("Default: 30000"),
+        count_to("durationMs", MAX_WAIT_MS).about("Default: 30000"),
         count("maxMessages").about("Stop after this many."),
         flag("untilDone").about("Stop when a turn ends."),
         count("intervalMs").about("Least time between reports of a growing reply."),

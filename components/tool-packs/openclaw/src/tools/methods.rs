@@ -10,7 +10,7 @@ use crate::argument::{Argument, choice, count, object, text};
 use crate::call::Call;
 use crate::catalog::{self, Method};
 use crate::gateway::advertises;
-use crate::row::{Bound, LONGEST_WAIT_MS, Row, tool};
+use crate::row::{Bound, MAX_WAIT_MS, Row, tool};
 
 const REQUEST: &[Argument] =
     &[text("method").required().about("Such as tasks.list."), object("params")];
@@ -49,7 +49,7 @@ fn send(mut call: Call) -> Result<Output> {
     let method: String = call.need("method")?;
     let params: Map<String, Value> = call.take("params")?.unwrap_or_default();
     let wait_ms = params.get("timeoutMs").and_then(Value::as_u64).unwrap_or(0);
-    let payload = call.gateway.request(&method, params, wait_ms.min(LONGEST_WAIT_MS))?;
+    let payload = call.gateway.request(&method, params, wait_ms.min(MAX_WAIT_MS))?;
     call.reply(payload)
 }
 

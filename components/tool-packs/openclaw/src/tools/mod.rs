@@ -17,7 +17,7 @@ mod turns;
 mod voice;
 
 use crate::argument::{Argument, count_to, text};
-use crate::row::{LONGEST_WAIT_MS, Row};
+use crate::row::{MAX_WAIT_MS, Row};
 
 const TABLES: &[&[Row]] = &[
     setup::TOOLS,
@@ -43,7 +43,7 @@ const DEFAULT_WAIT_MS: u64 = 30_000;
 const OLD: &str = "Older gateways only.";
 const AGENT: Argument = text("agentId");
 const KEY: Argument = text("idempotencyKey").about("Made for you. Repeat one only to retry.");
-const TIMEOUT: Argument = count_to("timeoutMs", LONGEST_WAIT_MS).about("Default: 30000");
+const TIMEOUT: Argument = count_to("timeoutMs", MAX_WAIT_MS).about("Default: 30000");
 
 pub fn all<'a>() -> impl Iterator<Item = &'a Row> {
     TABLES.iter().copied().flatten()

@@ -8,12 +8,12 @@ use super::{AGENT, DEFAULT_WAIT_MS, KEY, TIMEOUT};
 use crate::argument::{Argument, count_to, flag, text};
 use crate::call::Call;
 use crate::gateway::{Events, Gateway, Timer, extend};
-use crate::row::{LONGEST_WAIT_MS, Row, method};
+use crate::row::{MAX_WAIT_MS, Row, method};
 use crate::text::{of_message, so_far};
 
 const MESSAGE: Argument = text("message").required();
 const WAIT: Argument = flag("wait").about("Return the reply, not only the runId.");
-const WAIT_MS: Argument = count_to("waitMs", LONGEST_WAIT_MS).about("Implies wait. Default: 30000");
+const WAIT_MS: Argument = count_to("waitMs", MAX_WAIT_MS).about("Implies wait. Default: 30000");
 
 /// How often to ask after a run that sends no events.
 const POLL_MS: u64 = 2_000;

@@ -7,8 +7,8 @@ use super::library::{self, Shelved, Stored};
 use super::{DATABASE, instructions};
 use crate::text;
 
-const LONGEST_CHUNK: usize = 2000;
-const MOST_CITED: usize = 5;
+const MAX_CHUNK_LEN: usize = 2000;
+const MAX_CITED: usize = 5;
 
 /// A fragment as its readers get it.
 #[derive(Clone, Deserialize, PartialEq, Serialize)]
@@ -23,7 +23,7 @@ pub struct Quotation {
 impl Quotation {
     pub fn of(manual: &Shelved, id: u32) -> Result<Self> {
         let Stored { chapter, section, text, .. } = library::fragment(id)?;
-        let room = LONGEST_CHUNK - 2 - super::cutting::LONGEST_FRAGMENT;
+        let room = MAX_CHUNK_LEN - 2 - super::cutting::MAX_FRAGMENT_LEN;
         let heading = String::from_iter(section.chars().take(room));
         let chunk = if heading.is_empty() { text } else { format!("{heading}\n\n{text}") };
         let source = cite(&manual.title, &chapter, id - manual.ids().start + 1);
@@ -52,9 +52,7 @@ pub fn look_up<'a>(sources: impl Iterator<Item = &'a str>) -> Result<Vec<Vec<Quo
     DATABASE.transaction(|_| {
         let manuals = library::manuals()?;
         let quote = |(manual, id)| Quotation::of(manual, id);
-        sources
-            .map(|source| cited(source, &manuals).take(MOST_CITED).map(quote).collect())
-            .collect()
+        sources.map(|source| cited(source, &manuals).take(MAX_CITED).map(quote).collect()).collect()
     })
 }
 

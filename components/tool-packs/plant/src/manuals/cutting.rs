@@ -1,7 +1,7 @@
 //! Packs a section's paragraphs into fragments, and cuts those that are too long for one.
 
 /// In characters. The rest of a chunk's 2,000 is room for its section's heading.
-pub const LONGEST_FRAGMENT: usize = 1700;
+pub const MAX_FRAGMENT_LEN: usize = 1700;
 /// Short paragraphs are joined up to this length.
 const USUAL_FRAGMENT: usize = 1000;
 
@@ -29,7 +29,7 @@ pub fn pack(paragraphs: &[&str]) -> Vec<String> {
 fn cut(paragraph: &str) -> Vec<String> {
     let header = table_header(paragraph);
     let (mut pieces, mut rest) = (Vec::new(), &paragraph[header.len()..]);
-    let room = LONGEST_FRAGMENT - length(header);
+    let room = MAX_FRAGMENT_LEN - length(header);
     while let Some((limit, _)) = rest.char_indices().nth(room) {
         let after = |joint: &&str| rest[..limit].rfind(joint).map(|at| at + joint.len());
         let best =
@@ -48,7 +48,7 @@ fn table_header(paragraph: &str) -> &str {
     let (Some(names), Some(rule)) = (lines.next(), lines.next()) else { return "" };
     let is_rule = rule.contains('|') && rule.chars().all(|c| "|-: \n".contains(c));
     let header = &paragraph[..names.len() + rule.len()];
-    if is_rule && length(header) < LONGEST_FRAGMENT / 3 { header } else { "" }
+    if is_rule && length(header) < MAX_FRAGMENT_LEN / 3 { header } else { "" }
 }
 
 #[cfg(test)]
@@ -63,7 +63,7 @@ mod tests {
             assert!(
                 pieces
                     .iter()
-                    .all(|it| length(it) <= LONGEST_FRAGMENT && it.ends_with(sentence.trim()))
+                    .all(|it| length(it) <= MAX_FRAGMENT_LEN && it.ends_with(sentence.trim()))
             );
             assert_eq!(pieces.concat().replace(' ', ""), text.replace(' ', ""));
         }

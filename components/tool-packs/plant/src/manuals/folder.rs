@@ -13,7 +13,7 @@ use crate::text;
 pub const FOLDER: Dir = Dir("manuals");
 
 const EXTENSIONS: [&str; 3] = ["md", "markdown", "txt"];
-const LARGEST_MANUAL: usize = 4 << 20;
+const MAX_MANUAL_SIZE: usize = 4 << 20;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -44,7 +44,7 @@ pub fn import(Arguments { path, encoding }: Arguments) -> Result<Value> {
     let read = |file: String| {
         let bytes = FOLDER.read(&file)?;
         let text = match bytes.len() {
-            ..=LARGEST_MANUAL => text::decode(&bytes, encoding.as_deref()),
+            ..=MAX_MANUAL_SIZE => text::decode(&bytes, encoding.as_deref()),
             _ => Err("it is over 4 MiB. Split it".into()),
         };
         let refuse =

@@ -7,7 +7,7 @@ use pulldown_cmark::{Event, Options, Parser, Tag};
 use super::cutting;
 use crate::text;
 
-const LONGEST_HEADING: usize = 120;
+const MAX_HEADING_LEN: usize = 120;
 /// Lines that say which machines a manual is for are looked for this far down.
 const PREAMBLE_LINES: usize = 20;
 const MODEL_KEYS: [&str; 7] =
@@ -141,7 +141,7 @@ fn plain_blocks(text: &str) -> Vec<Block<'_>> {
     let (mut blocks, mut paragraph) = (Vec::new(), 0..0);
     for at in 0..=lines.len() {
         let (line, next) = (trimmed(at), trimmed(at + 1));
-        let is_short = line.chars().count() <= LONGEST_HEADING
+        let is_short = line.chars().count() <= MAX_HEADING_LEN
             && !line.ends_with(['.', ',', ';', ':', '。', '，', '；', '：']);
         let opens = text[paragraph.clone()].is_empty();
         let level = match numbered_level(line) {
@@ -186,7 +186,7 @@ fn numbered_level(heading: &str) -> Option<usize> {
 
 fn one_line(heading: &str) -> String {
     let words = heading.split_whitespace().collect::<Vec<_>>().join(" ");
-    words.chars().filter(|&c| !text::is_invisible(c)).take(LONGEST_HEADING).collect()
+    words.chars().filter(|&c| !text::is_invisible(c)).take(MAX_HEADING_LEN).collect()
 }
 
 /// No fragment crosses a heading.

@@ -6,12 +6,12 @@ use super::dates::{self, DateOrder, Written};
 use super::grid::{self, Grid};
 use super::numbers::{self, Decimal};
 use super::{Cell, Fault, Field, Form, Options};
-use crate::store::LONGEST_ID;
+use crate::store::MAX_ID_LEN;
 use crate::text::{self, quote};
 use crate::time;
 
-const LONGEST_LABEL: usize = 128;
-const LONGEST_TEXT: usize = 10_000;
+const MAX_LABEL_LEN: usize = 128;
+const MAX_TEXT_LEN: usize = 10_000;
 
 const OPEN: &str = "open opened new pending inprogress 未处理 待处理 处理中 未关闭";
 const CLOSED: &str = "closed done completed resolved 已处理 已完成 已关闭";
@@ -72,14 +72,14 @@ impl Habits {
         let is_among = |words: &str| words.split(' ').any(|word| word == text::squeeze(cell));
         match form {
             Form::DeviceId
-                if !text::is_label(cell, LONGEST_ID) || cell.contains(['/', '+', '#', '*']) =>
+                if !text::is_label(cell, MAX_ID_LEN) || cell.contains(['/', '+', '#', '*']) =>
             {
                 Err("is not an id: up to 64 characters on one line, without / + # or *".into())
             }
-            Form::Label if !text::is_label(cell, LONGEST_LABEL) => {
+            Form::Label if !text::is_label(cell, MAX_LABEL_LEN) => {
                 Err("is not up to 128 characters on one line".into())
             }
-            Form::Text if cell.chars().count() > LONGEST_TEXT => {
+            Form::Text if cell.chars().count() > MAX_TEXT_LEN => {
                 Err("is over 10,000 characters".into())
             }
             Form::DeviceId | Form::Label | Form::Text => Ok(Cell::Text(cell.into())),

@@ -7,8 +7,8 @@ use crate::text;
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 /// How far down the header may be.
-const MOST_TITLE_LINES: usize = 50;
-const LONGEST_HEADER: usize = 16 << 10;
+const MAX_TITLE_LINES: usize = 50;
+const MAX_HEADER_LEN: usize = 16 << 10;
 /// A last row that no file holds. A quotation that is never closed swallows it.
 const END: &str = "\0";
 
@@ -26,8 +26,8 @@ impl Grid {
     /// The header is the first line that names every required field, under any delimiter.
     pub fn find(kind: Kind, mut text: String) -> Result<Self, Fault> {
         let (mut closest, mut start) = ((0, 1, StringRecord::new()), 0);
-        for (row, line) in (1..).zip(text.split_inclusive('\n').take(MOST_TITLE_LINES)) {
-            let ahead = &text[start..text.floor_char_boundary(start + LONGEST_HEADER)];
+        for (row, line) in (1..).zip(text.split_inclusive('\n').take(MAX_TITLE_LINES)) {
+            let ahead = &text[start..text.floor_char_boundary(start + MAX_HEADER_LEN)];
             for delimiter in DELIMITERS.into_iter().filter(|it| line.as_bytes().contains(it)) {
                 let header =
                     reader(ahead, delimiter).records().flatten().next().unwrap_or_default();

@@ -30,7 +30,7 @@ pub use numbers::Decimal;
 use crate::text;
 
 /// About a million readings.
-const LARGEST_FILE: usize = 48 << 20;
+const MAX_FILE_SIZE: usize = 48 << 20;
 
 /// What the operator says of a file that does not say it itself.
 #[derive(Clone, Debug, Default)]
@@ -111,7 +111,7 @@ impl Row {
 
 /// Reads a file at the time `now`, in milliseconds since 1970.
 pub fn read(kind: Kind, bytes: &[u8], options: &Options, now: i64) -> Result<Sheet, Fault> {
-    if bytes.len() > LARGEST_FILE {
+    if bytes.len() > MAX_FILE_SIZE {
         return Err(Fault("the file is over 48 MiB. Split it".into()));
     }
     let text = text::decode(bytes, options.encoding.as_deref()).map_err(Fault)?;

@@ -1,6 +1,6 @@
 //! Numbers with either decimal mark.
 
-use crate::series::LARGEST_VALUE;
+use crate::series::MAX_VALUE_SIZE;
 
 /// What stands between a number's whole part and its fraction.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize, schemars::JsonSchema)]
@@ -35,7 +35,7 @@ pub fn parse(text: &str, usual: Option<Decimal>) -> Result<f64, String> {
             number
         }
     };
-    if number.abs() > LARGEST_VALUE { Err("is over a billion".into()) } else { Ok(number) }
+    if number.abs() > MAX_VALUE_SIZE { Err("is over a billion".into()) } else { Ok(number) }
 }
 
 fn under(mark: Decimal, text: &str) -> Option<f64> {

@@ -203,7 +203,7 @@ fn a_work_order_has_a_date_or_a_time_with_its_zone_and_one_of_two_states() {
 
 #[test]
 fn a_file_past_the_limit_is_refused_unread() {
-    assert_refused(readings(vec![0xff; LARGEST_FILE + 1]), "over 48 MiB");
+    assert_refused(readings(vec![0xff; MAX_FILE_SIZE + 1]), "over 48 MiB");
 }
 
 proptest! {

@@ -14,7 +14,7 @@ use crate::text;
 
 pub const DATABASE: Database = Database("plant");
 
-pub const LONGEST_ID: usize = 64;
+pub const MAX_ID_LEN: usize = 64;
 
 const VERSION: i64 = 1;
 
@@ -99,7 +99,7 @@ pub struct Device {
 pub fn device(id: &str) -> Result<Device> {
     let read = "SELECT model, location, commissioned_at FROM devices WHERE device = $1";
     let found =
-        if text::is_label(id, LONGEST_ID) { query(read, &[id.into()])?.pop() } else { None };
+        if text::is_label(id, MAX_ID_LEN) { query(read, &[id.into()])?.pop() } else { None };
     found.ok_or_else(|| {
         Failure::invalid(format!("There is no device {}. Check its id.", text::quote(id)))
     })

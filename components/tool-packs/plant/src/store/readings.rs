@@ -10,7 +10,7 @@ use crate::time::Window;
 /// Keeps one result well below what `sql` returns at once.
 const PAGE: u32 = 50_000;
 /// An hour at over 500 readings a second.
-const MOST_READINGS: usize = 2_000_000;
+const MAX_READINGS: usize = 2_000_000;
 
 const READ: &str = "
     SELECT at_ms, seq, temperature, vibration FROM readings
@@ -25,7 +25,7 @@ const LATEST: &str = "
 pub fn within(device: &str, window: Window) -> Result<Vec<Reading>> {
     let number = |value: &Value| if let Value::Real(it) = *value { Some(it) } else { None };
     let (mut readings, mut after) = (Vec::new(), (window.from, i64::MIN));
-    while readings.len() <= MOST_READINGS {
+    while readings.len() <= MAX_READINGS {
         let params = [device.into(), after.0.into(), window.to.into(), after.1.into(), PAGE.into()];
         let rows = DATABASE.table(READ, &params)?.rows;
         for row in &rows {
