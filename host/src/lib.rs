@@ -10,7 +10,7 @@
 //! cli -> packaging -> runtime
 //! cli -> clients -> config
 //! gateway, state -> identity, postgres -> config -> net, secrets -> contract, files, jsonc, text
-//! runtime -> allocator, message, shares
+//! runtime -> allocator, fair_semaphore, message
 //! contract -> text
 //! ```
 
@@ -21,6 +21,7 @@ pub mod cli;
 mod clients;
 mod config;
 mod contract;
+mod fair_semaphore;
 mod files;
 mod gateway;
 mod hooks;
@@ -36,7 +37,6 @@ mod pipeline;
 mod postgres;
 mod runtime;
 mod secrets;
-mod shares;
 mod state;
 mod text;
 

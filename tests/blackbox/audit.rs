@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 
-use creel::mock::Fate;
+use creel::mock::RequestOutcome;
 use serde_json::json;
 
 use crate::support::{Gateway, Home, assert_has, eventually};
@@ -41,7 +41,7 @@ fn a_record_says_who_did_what_and_holds_no_arguments_unless_asked() {
 fn the_intent_of_a_write_outlives_a_host_that_is_killed_during_it() {
     let gateway = Gateway::start();
     let home = Home::new().using(&gateway);
-    gateway.next("cron.remove", Fate::Ignore);
+    gateway.next("cron.remove", RequestOutcome::Ignore);
     let mut client = home.serve(&[]);
     client.begin_call("openclaw_cron_remove", json!({ "id": "sample-weekly" }));
     eventually(|| gateway.seen("cron.remove").pop());

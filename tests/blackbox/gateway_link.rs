@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use creel::mock::Fate;
+use creel::mock::RequestOutcome;
 use serde_json::{Value, json};
 
 use crate::support::{Gateway, Home, assert_has, eventually};
@@ -23,7 +23,7 @@ fn no_socket_is_opened_before_it_is_needed_and_then_only_one() {
     client.tools();
     assert!(gateway.seen("connect").is_empty());
 
-    gateway.next("cron.status", Fate::Ignore);
+    gateway.next("cron.status", RequestOutcome::Ignore);
     client.begin_call("openclaw_cron_status", json!({}));
     let calls: Vec<_> =
         (0..100).map(|_| client.begin_call("openclaw_cron_list", json!({}))).collect();
@@ -135,7 +135,7 @@ fn pairing_keeps_one_identity_says_what_to_approve_and_recovers_without_a_restar
 #[test]
 fn a_normal_close_during_the_handshake_is_retried_even_for_a_write() {
     let gateway = Gateway::start();
-    gateway.next("connect", Fate::Close);
+    gateway.next("connect", RequestOutcome::Close);
     assert_eq!(Home::new().using(&gateway).call("openclaw_cron_add_every", ping()).code, 0);
     assert_eq!((gateway.seen("connect").len(), gateway.job_count()), (2, 2));
 }
@@ -146,7 +146,7 @@ fn a_silent_socket_is_noticed_and_replaced_with_a_fresh_nonce() {
     gateway.mock.gate.lock().challenge_delay = Some(Duration::from_millis(100));
     let home = Home::new().using(&gateway).env("OPENCLAW_TIMEOUT_MS", 1500);
     let mut client = home.serve(&[]);
-    gateway.next("cron.list", Fate::Freeze);
+    gateway.next("cron.list", RequestOutcome::Freeze);
     assert_eq!(client.call("openclaw_cron_list", json!({})).code(), "OK");
     let attempts = gateway.seen("connect");
     assert_ne!(attempts[0]["device"]["nonce"], attempts[1]["device"]["nonce"]);
@@ -158,7 +158,7 @@ fn silence_is_noticed_by_the_ticks_alone_and_status_shows_the_live_state() {
     gateway.mock.gate.lock().tick = Duration::from_millis(300);
     let home = Home::new().using(&gateway).env("OPENCLAW_TIMEOUT_MS", 600_000);
     let mut client = home.serve(&[]);
-    gateway.next("cron.add", Fate::Freeze);
+    gateway.next("cron.add", RequestOutcome::Freeze);
     assert_has(client.call("openclaw_cron_add_every", ping()).text(), &["OUTCOME_UNKNOWN", "ping"]);
 
     assert_eq!(client.call("openclaw_device_status", json!({})).json()["connected"], true);
@@ -171,7 +171,7 @@ fn silence_is_noticed_by_the_ticks_alone_and_status_shows_the_live_state() {
 fn a_read_whose_reply_is_lost_is_sent_again_until_the_attempts_run_out() {
     let gateway = Gateway::start();
     let home = Home::new().using(&gateway).env("OPENCLAW_RETRY_ATTEMPTS", 2);
-    (0..3).for_each(|_| gateway.next("cron.list", Fate::LoseAnswer));
+    (0..3).for_each(|_| gateway.next("cron.list", RequestOutcome::LoseAnswer));
     assert_has(
         home.call("openclaw_cron_list", json!({})).stdout,
         &["GATEWAY_UNAVAILABLE", "2 attempt"],
@@ -183,7 +183,7 @@ fn a_read_whose_reply_is_lost_is_sent_again_until_the_attempts_run_out() {
 fn a_write_whose_reply_is_lost_is_not_sent_twice() {
     let gateway = Gateway::start();
     let home = Home::new().using(&gateway).env("OPENCLAW_TIMEOUT_MS", 1500);
-    for (fate, sent) in [(Fate::LoseAnswer, 1), (Fate::Ignore, 2)] {
+    for (fate, sent) in [(RequestOutcome::LoseAnswer, 1), (RequestOutcome::Ignore, 2)] {
         gateway.next("cron.add", fate);
         assert_has(
             home.call("openclaw_cron_add_every", ping()).stdout,
@@ -192,7 +192,7 @@ fn a_write_whose_reply_is_lost_is_not_sent_twice() {
         assert_eq!(gateway.seen("cron.add").len(), sent);
     }
     // A key that the method does not honour makes nothing safe.
-    gateway.next("cron.remove", Fate::LoseAnswer);
+    gateway.next("cron.remove", RequestOutcome::LoseAnswer);
     let call = json!({ "method": "cron.remove", "params": { "id": "sample-weekly", "idempotencyKey": "k" } });
     assert_has(home.call("openclaw_call", call).stdout, &["OUTCOME_UNKNOWN"]);
 }
@@ -201,7 +201,7 @@ fn a_write_whose_reply_is_lost_is_not_sent_twice() {
 fn a_keyed_write_is_resent_under_its_key_and_two_calls_get_two_keys() {
     let gateway = Gateway::start();
     let home = Home::new().using(&gateway);
-    gateway.next("chat.send", Fate::LoseAnswer);
+    gateway.next("chat.send", RequestOutcome::LoseAnswer);
     assert_eq!([(); 2].map(|()| home.call("openclaw_chat_send", chat()).code), [0, 0]);
     let keys: Vec<_> = gateway
         .seen("chat.send")
@@ -216,7 +216,7 @@ fn a_keyed_write_is_not_resent_to_a_gateway_that_has_restarted() {
     let gateway = Gateway::start();
     gateway.on_next("chat.send", |mock| {
         mock.gate.lock().boot_id = "second".into();
-        Fate::LoseAnswer
+        RequestOutcome::LoseAnswer
     });
     assert_has(
         Home::new().using(&gateway).call("openclaw_chat_send", chat()).stdout,
@@ -242,7 +242,7 @@ fn events_are_read_from_a_cursor_and_a_reconnect_counts_as_missing_some() {
         "{seen}"
     );
 
-    gateway.next("cron.list", Fate::LoseAnswer);
+    gateway.next("cron.list", RequestOutcome::LoseAnswer);
     client.call("openclaw_cron_list", json!({}));
     eventually(|| (gateway.seen("connect").len() == 2).then_some(()));
     assert_eq!(

@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use creel::mock::Fate;
+use creel::mock::RequestOutcome;
 use serde_json::{Value, json};
 
 use crate::support::{Client, Era, Gateway, Home, Web, assert_has, eventually, guest};
@@ -130,7 +130,7 @@ fn a_call_in_flight_ends_on_the_set_that_it_began_with() {
     arrived.recv().unwrap();
     home.configure("components.openclaw.enabled = false");
     client.receive(is_list_change);
-    release.send(Fate::Answer).unwrap();
+    release.send(RequestOutcome::Answer).unwrap();
     assert_eq!(client.reply(id).code(), "OK");
     assert_eq!(home.audit("call")[0]["policyDigest"], home.audit("load")[0]["policyDigest"]);
 }

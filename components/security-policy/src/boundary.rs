@@ -1,12 +1,12 @@
 //! The caller's limits, worded for a system prompt.
 
-use crate::Guard;
+use crate::CallerPolicy;
 use crate::units::{count, list};
 
 /// More tools than this are not named: the client lists them anyway.
 const FEW_TOOLS: usize = 12;
 
-impl Guard<'_> {
+impl CallerPolicy<'_> {
     pub fn boundary(&self, tools: &[String]) -> String {
         let quota = &self.settings.quota;
         let mut lines = Vec::new();

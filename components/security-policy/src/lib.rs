@@ -21,13 +21,13 @@ use crate::host::{Host, Imports};
 use crate::settings::Settings;
 
 /// One caller's policy.
-struct Guard<'a> {
+struct CallerPolicy<'a> {
     settings: &'a Settings,
     caller: &'a Caller,
     host: &'a dyn Host,
 }
 
-impl Guard<'_> {
+impl CallerPolicy<'_> {
     /// The names of this kind that the caller may touch, if the kind is restricted.
     fn scope(&self, kind: &str) -> Option<&[String]> {
         self.caller.scope.iter().find(|scope| scope.name == kind).map(|scope| &*scope.values)
@@ -42,9 +42,9 @@ pub struct SecurityPolicy {
 }
 
 impl SecurityPolicy {
-    fn guard(&self) -> Guard<'_> {
+    fn for_caller(&self) -> CallerPolicy<'_> {
         let caller = self.caller.get_or_init(context::current_caller);
-        Guard { settings: &self.settings, caller, host: &Imports }
+        CallerPolicy { settings: &self.settings, caller, host: &Imports }
     }
 }
 
@@ -69,19 +69,19 @@ impl Policy for SecurityPolicy {
     }
 
     fn before(&mut self, call: &Call, arguments: &str) -> Decision {
-        self.guard().before(call, arguments)
+        self.for_caller().before(call, arguments)
     }
 
     fn before_request(&mut self, call: &Call, request: &Request) -> Decision {
-        self.guard().before_request(call, request)
+        self.for_caller().before_request(call, request)
     }
 
     fn refused(&mut self, tool: &str) -> Decision {
-        self.guard().refused(tool)
+        self.for_caller().refused(tool)
     }
 
     fn after(&mut self, call: &Call, outcome: &Outcome, out: Output) -> Result<Option<Revision>> {
-        self.guard().after(call, outcome, out)
+        self.for_caller().after(call, outcome, out)
     }
 
     fn redact(&mut self, text: &str) -> Option<Redaction> {
@@ -89,7 +89,7 @@ impl Policy for SecurityPolicy {
     }
 
     fn boundary(&mut self, tools: &[String]) -> String {
-        self.guard().boundary(tools)
+        self.for_caller().boundary(tools)
     }
 }
 

@@ -21,41 +21,41 @@ const BUILT_IN: [&str; 4] = [
 ];
 
 /// The host starts a new instance when a directory changes, so each reads them once.
-struct Library(LazyCell<Shelf>);
+struct Library(LazyCell<SkillIndex>);
 
 #[derive(Default)]
-struct Shelf {
+struct SkillIndex {
     /// By name. A built-in has no folder.
     skills: BTreeMap<String, (Document, Option<Folder>)>,
     problems: Vec<String>,
 }
 
-impl Shelf {
+impl SkillIndex {
     /// A folder takes the place of the built-in of its name. Of two folders, neither is served.
     fn gather() -> Self {
-        let mut shelf = Self::default();
+        let mut index = Self::default();
         for text in BUILT_IN {
             let document = Document::parse(text.as_bytes(), "").expect("a built-in is sound");
-            shelf.skills.insert(document.name.clone(), (document, None));
+            index.skills.insert(document.name.clone(), (document, None));
         }
         let mut claims: BTreeMap<String, Vec<(Document, Folder)>> = BTreeMap::new();
         for found in folder::search() {
             match found {
                 Ok(skill) => claims.entry(skill.0.name.clone()).or_default().push(skill),
-                Err(problem) => shelf.problems.push(problem),
+                Err(problem) => index.problems.push(problem),
             }
         }
         for (name, claimants) in claims {
             match <[_; 1]>::try_from(claimants) {
-                Ok([(document, folder)]) => _ = shelf.skills.insert(name, (document, Some(folder))),
+                Ok([(document, folder)]) => _ = index.skills.insert(name, (document, Some(folder))),
                 Err(claimants) => {
                     let places: Vec<_> = claimants.iter().map(|(_, it)| it.to_string()).collect();
                     let places = places.join(" and ");
-                    shelf.problems.push(format!("{places} are each named `{name}`. Rename one"));
+                    index.problems.push(format!("{places} are each named `{name}`. Rename one"));
                 }
             }
         }
-        shelf
+        index
     }
 }
 
@@ -63,7 +63,7 @@ impl Component for Library {
     type Config = NoConfig;
 
     fn new(_: NoConfig) -> Result<Self, ConfigError> {
-        Ok(Self(LazyCell::new(Shelf::gather)))
+        Ok(Self(LazyCell::new(SkillIndex::gather)))
     }
 
     fn capabilities() -> Vec<Capability> {

@@ -10,7 +10,7 @@ impl Host for Sandbox {
     }
 
     async fn progress(&mut self, done: f64, total: Option<f64>, message: Option<String>) {
-        if let Some(supervisor) = self.terms.supervisor.clone()
+        if let Some(supervisor) = self.permissions.supervisor.clone()
             && done.is_finite()
         {
             supervisor.progress(done, total.filter(|total| total.is_finite()), message).await;

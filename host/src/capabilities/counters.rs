@@ -25,7 +25,7 @@ impl Sandbox {
     /// Moves a key into the component's own name space.
     fn own_key(&self, key: &mut String) -> Result<Charging, Failure> {
         let charging = self
-            .terms
+            .permissions
             .charging
             .ok_or_else(|| denied("`counters` can be used only by a policy, while it judges."))?;
         self.grant.require(Use::Counters).map_err(denied)?;

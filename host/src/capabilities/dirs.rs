@@ -13,7 +13,7 @@ use wasmtime_wasi::p2::bindings::filesystem::types::{
 use wasmtime_wasi::p2::{DynInputStream, DynOutputStream, FsError, FsResult};
 use wasmtime_wasi::{FsPerms, WasiCtxBuilder};
 
-use super::provisions::Place;
+use super::resolved::Place;
 use super::{Grant, Sandbox, Use, own_files};
 use crate::contract::{ConfigError, Effect};
 
@@ -63,11 +63,11 @@ impl Files<'_> {
         WasiFilesystemCtxView { ctx: view.ctx.filesystem(), table: view.table }
     }
 
-    fn admit_write(&self) -> FsResult<()> {
-        let Sandbox { terms, grant, .. } = &*self.0;
+    fn require_write(&self) -> FsResult<()> {
+        let Sandbox { permissions, grant, .. } = &*self.0;
         let wanted = Use::Dir { name: None, writing: true };
-        let admitted = terms.admit(grant, wanted, "writing a file", Effect::Write);
-        admitted.map_err(|_| ErrorCode::NotPermitted.into())
+        let checked = permissions.check_and_note(grant, wanted, "writing a file", Effect::Write);
+        checked.map_err(|_| ErrorCode::NotPermitted.into())
     }
 }
 
@@ -97,15 +97,15 @@ impl HostDescriptor for Files<'_> {
         stat_at(flags: PathFlags, path: String) -> DescriptorStat;
         sync() -> ();
         sync_data() -> ();
-        [admit_write] create_directory_at(path: String) -> ();
-        [admit_write] link_at(flags: PathFlags, path: String, new_fd: Fd, new_path: String) -> ();
-        [admit_write] remove_directory_at(path: String) -> ();
-        [admit_write] rename_at(path: String, new_fd: Fd, new_path: String) -> ();
-        [admit_write] set_size(size: u64) -> ();
-        [admit_write] set_times(accessed: NewTimestamp, modified: NewTimestamp) -> ();
-        [admit_write] set_times_at(flags: PathFlags, path: String, accessed: NewTimestamp, modified: NewTimestamp) -> ();
-        [admit_write] unlink_file_at(path: String) -> ();
-        [admit_write] write(bytes: Vec<u8>, offset: u64) -> u64;
+        [require_write] create_directory_at(path: String) -> ();
+        [require_write] link_at(flags: PathFlags, path: String, new_fd: Fd, new_path: String) -> ();
+        [require_write] remove_directory_at(path: String) -> ();
+        [require_write] rename_at(path: String, new_fd: Fd, new_path: String) -> ();
+        [require_write] set_size(size: u64) -> ();
+        [require_write] set_times(accessed: NewTimestamp, modified: NewTimestamp) -> ();
+        [require_write] set_times_at(flags: PathFlags, path: String, accessed: NewTimestamp, modified: NewTimestamp) -> ();
+        [require_write] unlink_file_at(path: String) -> ();
+        [require_write] write(bytes: Vec<u8>, offset: u64) -> u64;
     }
 
     async fn open_at(
@@ -117,7 +117,7 @@ impl HostDescriptor for Files<'_> {
         flags: DescriptorFlags,
     ) -> FsResult<Fd> {
         if open_flags.intersects(OpenFlags::CREATE | OpenFlags::TRUNCATE) {
-            self.admit_write()?;
+            self.require_write()?;
         }
         HostDescriptor::open_at(&mut self.wasi(), fd, path_flags, path, open_flags, flags).await
     }
@@ -132,12 +132,12 @@ impl HostDescriptor for Files<'_> {
     }
 
     fn write_via_stream(&mut self, fd: Fd, offset: u64) -> FsResult<Resource<DynOutputStream>> {
-        self.admit_write()?;
+        self.require_write()?;
         self.wasi().write_via_stream(fd, offset)
     }
 
     fn append_via_stream(&mut self, fd: Fd) -> FsResult<Resource<DynOutputStream>> {
-        self.admit_write()?;
+        self.require_write()?;
         self.wasi().append_via_stream(fd)
     }
 
@@ -167,7 +167,7 @@ impl types::Host for Files<'_> {
     fn convert_error_code(&mut self, error: FsError) -> wasmtime::Result<ErrorCode> {
         let code = error.downcast()?;
         if code == ErrorCode::NotPermitted {
-            self.0.terms.refused(Use::Dir { name: None, writing: false });
+            self.0.permissions.refused(Use::Dir { name: None, writing: false });
         }
         Ok(code)
     }

@@ -10,7 +10,7 @@ impl Host for Sandbox {
         &mut self,
         questions: Vec<Question>,
     ) -> wasmtime::Result<Result<Vec<Answer>, Failure>> {
-        let Some(supervisor) = self.terms.supervisor.clone() else {
+        let Some(supervisor) = self.permissions.supervisor.clone() else {
             return Ok(Err(denied("The user can be asked only while a tool runs.")));
         };
         let answered = supervisor.ask(questions).await.transpose();

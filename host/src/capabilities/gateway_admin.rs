@@ -9,7 +9,7 @@ use crate::secrets;
 impl Sandbox {
     fn gateways(&self, action: &str, effect: Effect) -> Result<&Gateways, Failure> {
         self.authorise(Use::Admin, action, effect)?;
-        self.terms.clear(effect).map(|()| &self.services.gateways)
+        self.permissions.clear(effect).map(|()| &self.services.gateways)
     }
 }
 

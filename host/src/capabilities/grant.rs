@@ -8,7 +8,7 @@ use wildmatch::WildMatch;
 
 use super::mqtt::Subscription;
 use super::own_files::is_within;
-use super::provisions::{Origin, Place, Provisions};
+use super::resolved::{Origin, Place, ResolvedGrants};
 use super::sql::Engine;
 use crate::config::GrantEntry;
 use crate::contract::component::{Capability, Store};
@@ -119,7 +119,7 @@ impl Grant {
         component: &str,
         asked: &[Capability],
         granted: &GrantEntry,
-        provisions: Provisions,
+        resolved: ResolvedGrants,
     ) -> Self {
         let patterns =
             |patterns: &[String]| patterns.iter().map(|pattern| WildMatch::new(pattern)).collect();
@@ -129,11 +129,11 @@ impl Grant {
         grant.gateway_raw.granted = granted.gateway_raw;
         grant.gateway_admin.granted = granted.gateway_admin;
         grant.counters.granted = granted.counters;
-        grant.http.granted = provisions.origins;
-        grant.dirs.granted = provisions.dirs;
-        grant.dir_links = provisions.dir_links;
+        grant.http.granted = resolved.origins;
+        grant.dirs.granted = resolved.dirs;
+        grant.dir_links = resolved.dir_links;
         grant.env.granted.clone_from(&granted.env);
-        grant.sql.granted = provisions.databases;
+        grant.sql.granted = resolved.databases;
         let mut topics = Vec::new();
         for capability in asked {
             match capability {
@@ -154,7 +154,7 @@ impl Grant {
                 Capability::Mqtt(filter) => topics.push(filter.clone()),
             }
         }
-        grant.mqtt = provisions.broker.map(|broker| broker.subscription(&topics));
+        grant.mqtt = resolved.broker.map(|broker| broker.subscription(&topics));
         grant
     }
 

@@ -6,16 +6,16 @@ use crate::contract::{Effect, Failure};
 
 impl Host for Sandbox {
     fn check_http(&mut self, method: String, url: String) -> Result<(), Failure> {
-        http::check(&self.terms, &self.grant, &method, &url).map(drop)
+        http::check(&self.permissions, &self.grant, &method, &url).map(drop)
     }
 
     fn check_dir(&mut self, name: String, writing: bool) -> Result<(), Failure> {
         let effect = if writing { Effect::Write } else { Effect::Read };
         let wanted = Use::Dir { name: Some(&name), writing };
-        self.terms.check(&self.grant, wanted, &format!("writing to /{name}"), effect)
+        self.permissions.check(&self.grant, wanted, &format!("writing to /{name}"), effect)
     }
 
     fn check_env(&mut self, name: String) -> Result<(), Failure> {
-        self.terms.check(&self.grant, Use::Env(&name), &name, Effect::Read)
+        self.permissions.check(&self.grant, Use::Env(&name), &name, Effect::Read)
     }
 }

@@ -20,7 +20,7 @@ use wasmtime_wasi_http::{
 };
 
 use super::console::Console;
-use super::{Grant, Sandbox, Services, Terms, Use, denied};
+use super::{CallPermissions, Grant, Sandbox, Services, Use, denied};
 use crate::contract::{Code, Effect, Failure};
 use crate::{net, secrets};
 
@@ -62,7 +62,7 @@ impl Clients {
 
 /// Checks a request against the grant and the running tool's effect, and gives its own effect.
 pub fn check(
-    terms: &Terms,
+    permissions: &CallPermissions,
     grant: &Grant,
     method: &str,
     url: &str,
@@ -78,9 +78,9 @@ pub fn check(
         .is_some_and(|origin| origin.read_methods.iter().any(|marked| marked == method));
     let reads = marked_as_read || matches!(method, "GET" | "HEAD" | "OPTIONS");
     let effect = if reads { Effect::Read } else { Effect::Write };
-    terms.check(grant, Use::Http(&origin), &format!("{method} {origin}"), effect)?;
+    permissions.check(grant, Use::Http(&origin), &format!("{method} {origin}"), effect)?;
     if [Method::CONNECT, Method::TRACE].iter().any(|it| it.as_str().eq_ignore_ascii_case(method)) {
-        terms.refused(Use::Http(&origin));
+        permissions.refused(Use::Http(&origin));
         return Err(denied("No component may send CONNECT or TRACE."));
     }
     Ok((url, effect))
@@ -95,7 +95,7 @@ pub struct Http {
 struct Sender {
     shared: Arc<Shared>,
     /// The running call's terms. Its requests stop when the guard is dropped.
-    call: Option<(Terms, DropGuard)>,
+    call: Option<(CallPermissions, DropGuard)>,
 }
 
 /// What an instance's requests need while they are under way.
@@ -128,7 +128,7 @@ impl Sandbox {
         // Start-up code may have come here before the first call began, so the terms are renewed.
         let guard = sender.call.take().map(|(_, guard)| guard);
         let guard = guard.unwrap_or_else(|| CancellationToken::new().drop_guard());
-        sender.call = Some((self.terms.clone(), guard));
+        sender.call = Some((self.permissions.clone(), guard));
         WasiHttpCtxView { hooks: sender, table: &mut self.wasi.table, ctx: context }
     }
 }
@@ -146,12 +146,12 @@ impl WasiHttpHooks for Sender {
         options: Option<RequestOptions>,
         _: Pending<()>,
     ) -> Pending<(Response<WasiBody>, Pending<()>)> {
-        let (shared, admitted) = (Arc::clone(&self.shared), self.admit(&request));
+        let (shared, authorized) = (Arc::clone(&self.shared), self.authorize(&request));
         Box::new(async move {
-            let (url, call) = admitted?;
+            let (url, call) = authorized?;
             // The component gets its first byte once the host has the last.
-            let patience = options.and_then(|it| it.first_byte_timeout).unwrap_or(Duration::MAX);
-            let exchange = tokio::time::timeout(patience, shared.exchange(url, request));
+            let timeout = options.and_then(|it| it.first_byte_timeout).unwrap_or(Duration::MAX);
+            let exchange = tokio::time::timeout(timeout, shared.exchange(url, request));
             let response = call.run_until_cancelled(exchange).await;
             let nothing_left: Pending<()> = Box::new(async { Ok(()) });
             let response = response.ok_or(Error::ConnectionTerminated)?;
@@ -161,12 +161,16 @@ impl WasiHttpHooks for Sender {
 }
 
 impl Sender {
-    fn admit(&self, request: &Request<WasiBody>) -> Result<(Url, CancellationToken), Error> {
-        let (terms, guard) = self.call.as_ref().ok_or(Error::HttpRequestDenied)?;
-        let checked =
-            check(terms, &self.shared.grant, request.method().as_str(), &request.uri().to_string());
-        let admitted = checked.and_then(|(url, effect)| terms.clear(effect).map(|()| url));
-        let url = admitted.map_err(|refusal| {
+    fn authorize(&self, request: &Request<WasiBody>) -> Result<(Url, CancellationToken), Error> {
+        let (permissions, guard) = self.call.as_ref().ok_or(Error::HttpRequestDenied)?;
+        let checked = check(
+            permissions,
+            &self.shared.grant,
+            request.method().as_str(),
+            &request.uri().to_string(),
+        );
+        let authorized = checked.and_then(|(url, effect)| permissions.clear(effect).map(|()| url));
+        let url = authorized.map_err(|refusal| {
             self.shared.console.print(format!("{}\n", refusal.message).as_bytes());
             Error::HttpRequestDenied
         })?;

@@ -13,7 +13,7 @@ mod http;
 pub mod mqtt;
 mod own_files;
 mod postgres;
-mod provisions;
+mod resolved;
 mod sql;
 mod sqlite;
 mod wasi;
@@ -25,7 +25,7 @@ use console::Console;
 pub use counters::Charging;
 pub use grant::Grant;
 use grant::Use;
-pub use provisions::Provisions;
+pub use resolved::ResolvedGrants;
 use serde_json::Value;
 use wasmtime::component::{HasSelf, Linker};
 
@@ -79,7 +79,7 @@ pub trait Supervisor: Send + Sync {
 
 /// The terms of one call into a component.
 #[derive(Clone)]
-pub struct Terms {
+pub struct CallPermissions {
     /// Caps every capability.
     pub effect: Effect,
     /// Present while a tool runs.
@@ -88,7 +88,7 @@ pub struct Terms {
     pub charging: Option<Charging>,
 }
 
-impl Terms {
+impl CallPermissions {
     pub const NONE: Self = Self { effect: Effect::Read, supervisor: None, charging: None };
 
     /// The one gate: the grant must allow the use, and the running tool its effect.
@@ -106,7 +106,7 @@ impl Terms {
     }
 
     /// Checks a use that is then made at once.
-    fn admit(
+    fn check_and_note(
         &self,
         grant: &Grant,
         wanted: Use,
@@ -137,7 +137,7 @@ fn denied(message: impl Into<String>) -> Failure {
 
 /// What a call into a component leaves behind, besides its answer.
 #[derive(Default)]
-pub struct Residue {
+pub struct LogsAndCharges {
     /// What it printed and logged, not yet redacted.
     pub log: String,
     /// The quota to give back if the tool does not run.
@@ -154,7 +154,7 @@ pub struct Sandbox {
     http: Option<Box<http::Http>>,
     connections: sql::Connections,
     console: Console,
-    terms: Terms,
+    permissions: CallPermissions,
     refundable: Vec<Charge>,
 }
 
@@ -175,23 +175,23 @@ impl Sandbox {
             http: None,
             connections: sql::Connections::default(),
             console,
-            terms: Terms::NONE,
+            permissions: CallPermissions::NONE,
             refundable: Vec::new(),
         })
     }
 
-    pub fn begin(&mut self, terms: Terms) {
-        self.terms = terms;
+    pub fn begin(&mut self, permissions: CallPermissions) {
+        self.permissions = permissions;
     }
 
-    pub fn end(&mut self, residue: &mut Residue) {
-        self.terms = Terms::NONE;
+    pub fn end(&mut self, left_behind: &mut LogsAndCharges) {
+        self.permissions = CallPermissions::NONE;
         self.connections.end_call();
         if let Some(http) = &mut self.http {
             http.end();
         }
-        self.console.drain_into(&mut residue.log);
-        residue.refundable.append(&mut self.refundable);
+        self.console.drain_into(&mut left_behind.log);
+        left_behind.refundable.append(&mut self.refundable);
     }
 
     /// Checks a use that only a running tool may make.
@@ -202,18 +202,18 @@ impl Sandbox {
         effect: Effect,
     ) -> Result<Arc<dyn Supervisor>, Failure> {
         let supervisor = self
-            .terms
+            .permissions
             .supervisor
             .clone()
             .ok_or_else(|| denied(format!("`{action}` can be used only while a tool runs.")))?;
-        self.terms.check(&self.grant, wanted, action, effect)?;
+        self.permissions.check(&self.grant, wanted, action, effect)?;
         Ok(supervisor)
     }
 }
 
 /// How much of WASI is linked.
 #[derive(Clone, Copy)]
-pub enum Breadth {
+pub enum WasiSubset {
     /// Clocks, random numbers and streams: all that most components import, and quick to link.
     Basic,
     Whole,
@@ -223,11 +223,11 @@ pub enum Breadth {
 pub fn link<T: AsMut<Sandbox> + wasmtime_wasi::WasiView + wasmtime_wasi_http::WasiHttpView>(
     linker: &mut Linker<T>,
     services: &Services,
-    breadth: Breadth,
+    subset: WasiSubset,
 ) -> wasmtime::Result<()> {
-    match breadth {
-        Breadth::Basic => wasmtime_wasi::p2::add_to_linker_proxy_interfaces_async(linker)?,
-        Breadth::Whole => {
+    match subset {
+        WasiSubset::Basic => wasmtime_wasi::p2::add_to_linker_proxy_interfaces_async(linker)?,
+        WasiSubset::Whole => {
             wasmtime_wasi::p2::add_to_linker_async(linker)?;
             wasmtime_wasi_http::p2::add_only_http_to_linker_async(linker)?;
             dirs::link(linker)?;

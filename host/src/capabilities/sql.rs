@@ -148,8 +148,13 @@ impl Sandbox {
         effect: Effect,
     ) -> Result<Table, Failure> {
         let wanted = Use::Sql { name: &name, writing: effect != Effect::Read };
-        self.terms.admit(&self.grant, wanted, &format!("changing the database {name}"), effect)?;
-        let may_write = self.terms.effect != Effect::Read
+        self.permissions.check_and_note(
+            &self.grant,
+            wanted,
+            &format!("changing the database {name}"),
+            effect,
+        )?;
+        let may_write = self.permissions.effect != Effect::Read
             && self.grant.allows(Use::Sql { name: &name, writing: true });
         let (connections, key) = (&mut self.connections, (name.clone(), may_write));
         let result = match self.grant.database(&name).expect("it is granted").clone() {
@@ -164,7 +169,7 @@ impl Sandbox {
             let message = crate::secrets::mask(&message);
             match error {
                 SqlError::Forbidden(_) | SqlError::NotAQuery => {
-                    self.terms.refused(wanted);
+                    self.permissions.refused(wanted);
                     let component = &self.grant.component;
                     denied(format!("The component `{component}` went beyond `sql`. {message}"))
                 }

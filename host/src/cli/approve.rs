@@ -2,19 +2,19 @@
 
 use std::io::{self, Write};
 
-use super::{CliError, Outcome, Setting, terminal};
+use super::{CliError, Invocation, Outcome, terminal};
 use crate::audit::{Event, Record, Verdict};
 use crate::state::Approval;
 use crate::text::printable;
 
-pub async fn run(setting: &Setting, id: Option<&str>) -> Outcome {
+pub async fn run(invocation: &Invocation, id: Option<&str>) -> Outcome {
     // An agent's shell has no terminal, so this keeps it from approving its own call in passing.
     if !terminal::is_attended() {
         return Err(CliError::Refused(
             "`creel approve` needs a person at a terminal. Run it in one, without pipes.".into(),
         ));
     }
-    let state = setting.state().await?;
+    let state = invocation.state().await?;
     let mut waiting = state.approvals.waiting().await?;
     waiting.retain(|approval| id.is_none_or(|id| id == approval.id));
     match id {
@@ -26,7 +26,7 @@ pub async fn run(setting: &Setting, id: Option<&str>) -> Outcome {
         None if waiting.is_empty() => writeln!(io::stdout(), "No call waits for approval.")?,
         _ => {}
     }
-    let (audit, mut all_granted) = (setting.audit().await?, true);
+    let (audit, mut all_granted) = (invocation.audit().await?, true);
     for approval in &waiting {
         let granted = confirm(approval)?;
         audit

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use wildmatch::WildMatch;
 
 use super::arguments::Audit;
-use super::{CliError, Outcome, Setting, log};
+use super::{CliError, Invocation, Outcome, log};
 use crate::audit::{Event, Reader, TableReader, Verdict};
 use crate::text::{printable, served_name};
 
@@ -20,10 +20,10 @@ const FOLLOW_INTERVAL: Duration = Duration::from_millis(200);
 /// How many calls of each tool met each verdict.
 type Summary = BTreeMap<String, BTreeMap<String, u64>>;
 
-pub async fn run(setting: &Setting, options: &Audit) -> Outcome {
-    let wanted = filter(options, setting.profile.as_deref());
-    let mut files = Reader::new(setting.home.audit());
-    let mut table = match setting.shared().await? {
+pub async fn run(invocation: &Invocation, options: &Audit) -> Outcome {
+    let wanted = filter(options, invocation.profile.as_deref());
+    let mut files = Reader::new(invocation.home.audit());
+    let mut table = match invocation.shared().await? {
         Some(shared) => Some(TableReader::new(Arc::clone(shared), options.since).await?),
         None => None,
     };

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::arguments::New;
 use super::terminal::{show, with_bar};
-use super::{Outcome, Setting, log};
+use super::{Invocation, Outcome, log};
 use crate::config::Publisher;
 use crate::files;
 use crate::packaging::{self, Artifact, Kind, PublisherKey};
@@ -38,9 +38,9 @@ pub fn build(directory: &Path) -> Outcome {
     Ok(true)
 }
 
-pub fn sign(setting: &Setting, file: &Path, key_file: Option<PathBuf>) -> Outcome {
+pub fn sign(invocation: &Invocation, file: &Path, key_file: Option<PathBuf>) -> Outcome {
     let artifact = Artifact::read_unsigned(file)?;
-    let key_file = key_file.unwrap_or_else(|| setting.home.data.join("publisher.json"));
+    let key_file = key_file.unwrap_or_else(|| invocation.home.data.join("publisher.json"));
     let (key, is_new) = PublisherKey::load_or_create(&key_file)?;
     if is_new {
         log::say(&format!(
@@ -53,9 +53,9 @@ pub fn sign(setting: &Setting, file: &Path, key_file: Option<PathBuf>) -> Outcom
     Ok(true)
 }
 
-pub async fn push(setting: &Setting, file: &Path, reference: &str) -> Outcome {
+pub async fn push(invocation: &Invocation, file: &Path, reference: &str) -> Outcome {
     let artifact = Artifact::read(file)?;
-    let pushing = packaging::push(&artifact, reference, &setting.environment);
+    let pushing = packaging::push(&artifact, reference, &invocation.environment);
     show(&with_bar("Pushing", pushing).await?)?;
     if artifact.signer.is_none() {
         log::say("It is not signed, so nobody can pin its publisher. See `creel sign`.");

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 
 use super::arguments::Call;
-use super::{Outcome, Setting, log, serve};
+use super::{Invocation, Outcome, log, serve};
 use crate::audit::Event;
 use crate::contract::{Body, Content, Document, Output};
 use crate::pipeline::{Dialogue, ToolCall};
@@ -11,10 +11,10 @@ use crate::text;
 
 /// The payload goes to standard output. Any further blocks, such as the policy's note, go to
 /// standard error, so that the payload can be piped on.
-pub async fn call(setting: &Setting, call: &Call) -> Outcome {
+pub async fn call(invocation: &Invocation, call: &Call) -> Outcome {
     let arguments = call.arguments()?;
-    let (host, identity) = setting.start_for_operator().await?;
-    host.announce(Event::Load, &host.set()).await;
+    let (host, identity) = invocation.start_for_operator().await?;
+    host.announce(Event::Load, &host.snapshot()).await;
     let call = ToolCall {
         tool: call.tool.clone(),
         arguments,

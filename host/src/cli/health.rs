@@ -4,17 +4,17 @@ use std::io::{self, Write};
 
 use serde_json::{Map, Value, json};
 
-use super::{CliError, Outcome, Setting};
+use super::{CliError, Invocation, Outcome};
 use crate::audit::{Event, Record};
 use crate::gateway::Gateways;
 use crate::pipeline::Host;
 use crate::state::StoreError;
 use crate::{secrets, text};
 
-pub async fn report(setting: Result<Setting, CliError>) -> Outcome {
+pub async fn report(invocation: Result<Invocation, CliError>) -> Outcome {
     let mut report = json!({ "ok": false, "version": crate::VERSION });
     let mut errors = Vec::new();
-    if let Err(error) = async { examine(&setting?, &mut report, &mut errors).await }.await {
+    if let Err(error) = async { examine(&invocation?, &mut report, &mut errors).await }.await {
         errors.push(error.to_string());
     }
     report["ok"] = errors.is_empty().into();
@@ -27,18 +27,18 @@ pub async fn report(setting: Result<Setting, CliError>) -> Outcome {
 }
 
 async fn examine(
-    setting: &Setting,
+    invocation: &Invocation,
     report: &mut Value,
     errors: &mut Vec<String>,
 ) -> Result<(), CliError> {
-    let files = setting.environment.files().map(
+    let files = invocation.environment.files().map(
         |(path, variables)| json!({ "path": path.display().to_string(), "variables": variables }),
     );
     report["envFiles"] = files.collect();
-    let (host, _) = setting.start().await?;
-    let set = host.set();
-    let catalog = set.catalog().await;
-    report["policyDigest"] = set.policy_digest.as_str().into();
+    let (host, _) = invocation.start().await?;
+    let snapshot = host.snapshot();
+    let catalog = snapshot.catalog().await;
+    report["policyDigest"] = snapshot.policy_digest.as_str().into();
     report["components"] = catalog
         .components
         .iter()
@@ -53,7 +53,7 @@ async fn examine(
             .map(|name| format!("The component `{name}` failed to load; see `warnings`.")),
     );
     errors.extend(check_audit(&host).await.err().map(|error| error.to_string()));
-    report["store"] = check_store(setting).await?.into();
+    report["store"] = check_store(invocation).await?.into();
     let ingests = host.ingest_status().await;
     errors.extend(ingests.iter().filter_map(|ingest| {
         Some(format!("`{}` stores no messages. {}", ingest.component, ingest.problem.as_ref()?))
@@ -68,15 +68,15 @@ pub async fn check_audit(host: &Host) -> Result<(), StoreError> {
 }
 
 /// Reads the revocations, and says where the state is kept.
-pub async fn check_store(setting: &Setting) -> Result<String, CliError> {
-    let state = setting.state().await?;
+pub async fn check_store(invocation: &Invocation) -> Result<String, CliError> {
+    let state = invocation.state().await?;
     let began = std::time::Instant::now();
     state.is_revoked("").await?;
     Ok(match state.shared() {
         Some(shared) => {
             format!("PostgreSQL at {} answers in {:.1?}.", shared.address(), began.elapsed())
         }
-        None => format!("Embedded, in {}.", setting.home.data.display()),
+        None => format!("Embedded, in {}.", invocation.home.data.display()),
     })
 }
 

@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 
-use super::{CliError, Setting, block_on, log};
+use super::{CliError, Invocation, block_on, log};
 use crate::contract::{Code, Failure, Retry};
-use crate::hooks::claude_code::{Event, Reply};
+use crate::hooks::claude_code::{HookEvent, Reply};
 
 /// Claude Code's exit status for a block.
 const BLOCK: u8 = 2;
@@ -37,8 +37,8 @@ pub fn run(options: &Options, profile: Option<String>) -> ExitCode {
         let mut answer = Ok(Reply::Silence);
         if event.needs_host() {
             let answering = async {
-                let setting = Setting::load(profile, false)?;
-                let (host, caller) = setting.start_in(event.session()).await?;
+                let invocation = Invocation::load(profile, false)?;
+                let (host, caller) = invocation.start_in(event.session()).await?;
                 answer = event.answer(&host, &caller).await;
                 host.finish().await;
                 Ok(true)
@@ -66,7 +66,7 @@ fn unable(cause: &str) -> Failure {
 
 fn supervise(
     deadline: Duration,
-    answer: impl FnOnce(&Event) -> Result<Reply, Failure> + Send + 'static,
+    answer: impl FnOnce(&HookEvent) -> Result<Reply, Failure> + Send + 'static,
 ) -> ExitCode {
     let _ = tracing::subscriber::set_global_default(log::subscriber(false));
     let (event, (sender, answered)) = (Arc::new(OnceLock::new()), mpsc::channel());
@@ -83,7 +83,7 @@ fn supervise(
         failure.message = crate::secrets::mask(&failure.message).into_owned();
         let text = failure.render();
         // An event that cannot be read may be a policy's.
-        match event.get().map(|event: &Event| event.failed(failure)) {
+        match event.get().map(|event: &HookEvent| event.failed(failure)) {
             Some(Reply::Silence) => {
                 log::say(&text);
                 Reply::Silence
@@ -102,9 +102,9 @@ fn supervise(
     ExitCode::SUCCESS
 }
 
-fn read() -> Result<Event, Failure> {
+fn read() -> Result<HookEvent, Failure> {
     let unreadable = |error| unable(&format!("Its input cannot be read: {error}."));
     let input = crate::message::read_input().map_err(unreadable)?;
-    Event::parse(&String::from_utf8_lossy(&input))
+    HookEvent::parse(&String::from_utf8_lossy(&input))
         .ok_or_else(|| unable("Its input is not a hook event."))
 }

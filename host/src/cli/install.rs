@@ -4,34 +4,34 @@ use std::path::Path;
 
 use super::arguments::Add;
 use super::terminal::{self, show, with_bar};
-use super::{CliError, Outcome, Setting, review};
-use crate::packaging::{self, Assignment, Installation, Origin, Request, SkillFolder, Wishes};
+use super::{CliError, Invocation, Outcome, review};
+use crate::packaging::{self, AddOptions, Assignment, Installation, Origin, Request, SkillFolder};
 
-pub async fn add(setting: &Setting, options: Add) -> Outcome {
+pub async fn add(invocation: &Invocation, options: Add) -> Outcome {
     let origin = Origin::parse(&options.component.source)?;
     if let Origin::File(path) = &origin
         && SkillFolder::is_at(path)
     {
-        return add_skill(setting, path, options).await;
+        return add_skill(invocation, path, options).await;
     }
     let follow = match &origin {
         _ if !options.dev => None,
         Origin::File(path) => Some(std::path::absolute(path)?),
         _ => return Err(CliError::Usage("--dev follows a file, not a download.".into())),
     };
-    let (config, loader) = (setting.config()?, setting.loader()?);
-    let artifact = with_bar("Fetching", origin.fetch(&setting.environment)).await?;
+    let (config, loader) = (invocation.config()?, invocation.loader()?);
+    let artifact = with_bar("Fetching", origin.fetch(&invocation.environment)).await?;
     review::show_file(&artifact)?;
     let roles = artifact.roles.clone();
-    let wishes = Wishes {
+    let options = AddOptions {
         name: options.name,
         publisher: options.publisher,
         follow,
         config: Assignment::table(&options.component.config),
-        settings: Assignment::table(&options.setting),
+        settings: Assignment::table(&options.invocation),
     };
     let mut installation =
-        with_bar("Compiling", Installation::plan(&loader, &config, artifact, wishes)).await?;
+        with_bar("Compiling", Installation::plan(&loader, &config, artifact, options)).await?;
     let name = installation.name.clone();
     let fresh = if installation.is_upgrade { installation.fresh.as_slice() } else { &[] };
     review::show_manifest(installation.manifest(), &roles, fresh)?;
@@ -45,7 +45,7 @@ pub async fn add(setting: &Setting, options: Add) -> Outcome {
     }
     let (open, verb) =
         (installation.open(), if installation.is_upgrade { "Upgraded" } else { "Added" });
-    with_bar("Checking", installation.commit(&loader, &setting.home)).await?;
+    with_bar("Checking", installation.commit(&loader, &invocation.home)).await?;
     show(&format!("{verb} `{name}` in {}.", config.path.display()))?;
     for request in open {
         let (key, what) = request.blank().unwrap_or_default();
@@ -56,12 +56,12 @@ pub async fn add(setting: &Setting, options: Add) -> Outcome {
     Ok(true)
 }
 
-async fn add_skill(setting: &Setting, path: &Path, options: Add) -> Outcome {
-    let assignments = [&options.component.config, &options.grant, &options.setting];
+async fn add_skill(invocation: &Invocation, path: &Path, options: Add) -> Outcome {
+    let assignments = [&options.component.config, &options.grant, &options.invocation];
     if options.publisher.is_some() || assignments.iter().any(|list| !list.is_empty()) {
         return Err(CliError::Usage("A skill's folder takes only --name and --yes.".into()));
     }
-    let config = setting.config()?;
+    let config = invocation.config()?;
     let folder = SkillFolder::plan(&config, path, options.name)?;
     let name = folder.name.clone();
     show(&format!("Whoever can edit {} steers the agents that read it.", folder.path))?;
@@ -72,7 +72,7 @@ async fn add_skill(setting: &Setting, path: &Path, options: Add) -> Outcome {
             return Ok(false);
         }
     }
-    with_bar("Checking", folder.commit(&setting.loader()?, &setting.home)).await?;
+    with_bar("Checking", folder.commit(&invocation.loader()?, &invocation.home)).await?;
     show(&format!("Added `{name}` in {}.", config.path.display()))?;
     Ok(true)
 }
@@ -102,8 +102,8 @@ fn consents(installation: &mut Installation) -> Result<bool, CliError> {
     Ok(terminal::confirm(&question)?)
 }
 
-pub async fn list(setting: &Setting) -> Outcome {
-    let (config, loader) = (setting.config()?, setting.loader()?);
+pub async fn list(invocation: &Invocation) -> Outcome {
+    let (config, loader) = (invocation.config()?, invocation.loader()?);
     let folders = SkillFolder::all(&config).map(|(name, _)| name.len());
     let width = config.components.keys().map(String::len).chain(folders).max().unwrap_or(0);
     for (name, entry) in &config.components {
@@ -139,9 +139,9 @@ pub async fn list(setting: &Setting) -> Outcome {
     Ok(true)
 }
 
-pub fn remove(setting: &Setting, name: &str) -> Outcome {
-    let config = setting.config()?;
-    packaging::remove(&config, &setting.home, name)?;
+pub fn remove(invocation: &Invocation, name: &str) -> Outcome {
+    let config = invocation.config()?;
+    packaging::remove(&config, &invocation.home, name)?;
     show(&format!("Removed `{name}` from {}.", config.path.display()))?;
     Ok(true)
 }

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 
 use clap::Args;
 
-use super::{Outcome, Setting, health, log, terminal};
+use super::{Invocation, Outcome, health, log, terminal};
 use crate::contract::gateway_admin::Setup;
 use crate::secrets;
 
@@ -21,9 +21,9 @@ pub struct Options {
     password: bool,
 }
 
-pub async fn run(setting: &Setting, Options { url, instance, password }: Options) -> Outcome {
-    let gateways = setting.gateways()?;
-    gateways.configure(&setting.config()?.gateway);
+pub async fn run(invocation: &Invocation, Options { url, instance, password }: Options) -> Outcome {
+    let gateways = invocation.gateways()?;
+    gateways.configure(&invocation.config()?.gateway);
     let secret = read_secret(if password { "password" } else { "token" }, &url)?;
     let (token, password) = if password { (None, Some(secret)) } else { (Some(secret), None) };
     let name = gateways.save(Setup { url, token, password, instance, make_default: false })?;
@@ -33,7 +33,7 @@ pub async fn run(setting: &Setting, Options { url, instance, password }: Options
     match checked {
         Ok(gateway) if errors.is_empty() => {
             let saved =
-                if setting.mock { "Not saved".into() } else { format!("Saved as `{name}`") };
+                if invocation.mock { "Not saved".into() } else { format!("Saved as `{name}`") };
             terminal::show(&format!("{saved}. {}", health::describe(&gateway)))?;
             return Ok(true);
         }

@@ -11,13 +11,13 @@ mod health;
 mod hook;
 mod init;
 mod install;
+mod invocation;
 mod log;
 mod login;
 mod manual;
 mod policy;
 mod review;
 mod serve;
-mod setting;
 mod storage;
 mod terminal;
 mod token;
@@ -28,7 +28,7 @@ use std::process::ExitCode;
 
 use arguments::{Cli, Command, Policy, Serve};
 use clap::Parser;
-use setting::Setting;
+use invocation::Invocation;
 
 use crate::clients::ClientError;
 use crate::config::ConfigError;
@@ -113,49 +113,50 @@ fn run(cli: Cli) -> Outcome {
         ));
     }
     log::choose_format(!cli.health && matches!(cli.command, None | Some(Command::Serve(_))))?;
-    let setting = tracing::subscriber::with_default(log::subscriber(false), || {
-        Setting::load(cli.profile, cli.mock)
+    let invocation = tracing::subscriber::with_default(log::subscriber(false), || {
+        Invocation::load(cli.profile, cli.mock)
     });
-    let debug =
-        setting.as_ref().map_or(Ok(false), |setting| setting.environment.flag("OPENCLAW_DEBUG"))?;
+    let debug = invocation
+        .as_ref()
+        .map_or(Ok(false), |invocation| invocation.environment.flag("OPENCLAW_DEBUG"))?;
     let _ = tracing::subscriber::set_global_default(log::subscriber(debug));
     if cli.health {
-        return block_on(false, health::report(setting));
+        return block_on(false, health::report(invocation));
     }
-    let setting = setting?;
+    let invocation = invocation?;
     match cli.command.unwrap_or(Command::Serve(cli.serve)) {
-        Command::Serve(options) => serve::run(&setting, &options),
-        Command::Call(call) => block_on(false, call::call(&setting, &call)),
-        Command::Tools(options) => block_on(false, tools::run(&setting, &options)),
+        Command::Serve(options) => serve::run(&invocation, &options),
+        Command::Call(call) => block_on(false, call::call(&invocation, &call)),
+        Command::Tools(options) => block_on(false, tools::run(&invocation, &options)),
         Command::Policy(Policy::Explain { call, json }) => {
-            block_on(false, policy::explain(&setting, &call, json))
+            block_on(false, policy::explain(&invocation, &call, json))
         }
-        Command::Policy(Policy::Test { file }) => block_on(false, policy::test(&setting, &file)),
-        Command::Init(options) => block_on(false, init::run(&setting, &options)),
-        Command::Login(options) => block_on(false, login::run(&setting, options)),
-        Command::Doctor => block_on(false, doctor::run(&setting)),
-        Command::Connect(options) => block_on(false, connect::run(&setting, &options)),
+        Command::Policy(Policy::Test { file }) => block_on(false, policy::test(&invocation, &file)),
+        Command::Init(options) => block_on(false, init::run(&invocation, &options)),
+        Command::Login(options) => block_on(false, login::run(&invocation, options)),
+        Command::Doctor => block_on(false, doctor::run(&invocation)),
+        Command::Connect(options) => block_on(false, connect::run(&invocation, &options)),
         Command::Hook(_) => {
             unreachable!("a hook has exit statuses of its own, and is run by `main`")
         }
-        Command::Token(options) => block_on(false, token::run(&setting, options)),
-        Command::Approve { id } => block_on(false, approve::run(&setting, id.as_deref())),
-        Command::Audit(options) => block_on(false, audit::run(&setting, &options)),
+        Command::Token(options) => block_on(false, token::run(&invocation, options)),
+        Command::Approve { id } => block_on(false, approve::run(&invocation, id.as_deref())),
+        Command::Audit(options) => block_on(false, audit::run(&invocation, &options)),
         Command::New(options) => author::new(&options),
         Command::Build { directory } => author::build(&directory),
-        Command::Sign { file, key } => author::sign(&setting, &file, key),
+        Command::Sign { file, key } => author::sign(&invocation, &file, key),
         Command::Push { file, reference } => {
-            block_on(false, author::push(&setting, &file, &reference))
+            block_on(false, author::push(&invocation, &file, &reference))
         }
-        Command::Inspect(options) => block_on(false, review::inspect(&setting, options)),
-        Command::Add(options) => block_on(false, install::add(&setting, options)),
-        Command::List => block_on(false, install::list(&setting)),
-        Command::Remove { name } => install::remove(&setting, &name),
+        Command::Inspect(options) => block_on(false, review::inspect(&invocation, options)),
+        Command::Add(options) => block_on(false, install::add(&invocation, options)),
+        Command::List => block_on(false, install::list(&invocation)),
+        Command::Remove { name } => install::remove(&invocation, &name),
         Command::Completions { shell } => manual::completions(shell),
         Command::Schema => manual::schema(),
         Command::Man => manual::page(),
         Command::ExportIdentity { instance } => {
-            token::export_identity(&setting, instance.as_deref())
+            token::export_identity(&invocation, instance.as_deref())
         }
     }
 }

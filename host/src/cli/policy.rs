@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::arguments::Call;
-use super::{CliError, Outcome, Setting};
+use super::{CliError, Invocation, Outcome};
 use crate::audit::{Audit, Verdict};
 use crate::config::{self, Config, Home};
 use crate::files::FileError;
@@ -46,9 +46,9 @@ struct Case {
     rewritten: Option<toml::Table>,
 }
 
-pub async fn explain(setting: &Setting, call: &Call, json: bool) -> Outcome {
+pub async fn explain(invocation: &Invocation, call: &Call, json: bool) -> Outcome {
     let arguments = call.arguments()?;
-    let (host, identity) = setting.start().await?;
+    let (host, identity) = invocation.start().await?;
     let explanation = host.explain(&identity, &call.tool, arguments).await;
     let mut stdout = io::stdout().lock();
     let lines = if json {
@@ -79,7 +79,7 @@ fn describe(
     lines.into_iter().filter_map(|(label, value)| Some(format!("{label:10} {}", value?))).collect()
 }
 
-pub async fn test(setting: &Setting, file: &Path) -> Outcome {
+pub async fn test(invocation: &Invocation, file: &Path) -> Outcome {
     let text = config::read_text(file)?
         .ok_or_else(|| FileError::at(file)(io::ErrorKind::NotFound.into()))?;
     let table: Table = config::parse_toml(file, &text)?;
@@ -89,27 +89,28 @@ pub async fn test(setting: &Setting, file: &Path) -> Outcome {
             path.metadata().map_err(FileError::at(&path))?;
             Config::load(&path)?
         }
-        None => setting.config()?,
+        None => invocation.config()?,
     };
     // Counters of its own, so that the result does not depend on what has been spent.
     let scratch = tempfile::tempdir()?;
-    let home = Home { data: scratch.path().into(), ..setting.home.clone() };
+    let home = Home { data: scratch.path().into(), ..invocation.home.clone() };
     let host = Host::start(
         &home,
         config,
-        setting.gateways()?,
+        invocation.gateways()?,
         (State::new(&home.data, None), Audit::new(home.audit(), None, None)),
-        &Identity::of_profile(setting.profile_or_default()),
+        &Identity::of_profile(invocation.profile_or_default()),
     )
     .await?;
-    host.set().catalog().await.faults.iter().for_each(|fault| tracing::warn!("{fault}"));
+    host.snapshot().catalog().await.faults.iter().for_each(|fault| tracing::warn!("{fault}"));
 
     let (total, mut failed) = (table.case.len(), 0);
     for case in table.case {
         let (line, case) = (config::line_at(&text, case.span().start), case.into_inner());
-        let profile = case.profile.clone().unwrap_or_else(|| setting.profile_or_default().into());
+        let profile =
+            case.profile.clone().unwrap_or_else(|| invocation.profile_or_default().into());
         // Otherwise a misspelt profile would pass every case that expects a denial.
-        host.set().config.profile(&profile).map_err(|message| {
+        host.snapshot().config.profile(&profile).map_err(|message| {
             CliError::Refused(format!("{}:{line}: {message}", file.display()))
         })?;
         let principal = Principal {

@@ -4,7 +4,7 @@ use std::io;
 
 use super::arguments::Inspect;
 use super::terminal::{show, with_bar};
-use super::{Outcome, Setting};
+use super::{Invocation, Outcome};
 use crate::packaging::{self, Artifact, Assignment, Origin, Request};
 use crate::runtime::Manifest;
 use crate::text::shorten;
@@ -12,11 +12,11 @@ use crate::text::shorten;
 /// Text from a component is cut to this, so that it cannot push the requests off the screen.
 const MAX_TEXT_LEN: usize = 100;
 
-pub async fn inspect(setting: &Setting, options: Inspect) -> Outcome {
+pub async fn inspect(invocation: &Invocation, options: Inspect) -> Outcome {
     let origin = Origin::parse(&options.source)?;
-    let artifact = with_bar("Fetching", origin.fetch(&setting.environment)).await?;
+    let artifact = with_bar("Fetching", origin.fetch(&invocation.environment)).await?;
     show_file(&artifact)?;
-    let (loader, config) = (setting.loader()?, Assignment::table(&options.config));
+    let (loader, config) = (invocation.loader()?, Assignment::table(&options.config));
     let component = with_bar("Compiling", artifact.examine(&loader, config)).await?;
     show_manifest(&component.manifest, &artifact.roles, &[])?;
     Ok(!component.manifest.complaints.iter().any(|complaint| complaint.contains("is not served")))

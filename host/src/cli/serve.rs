@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
 use super::arguments::Serve;
-use super::{CliError, Outcome, Setting, block_on};
+use super::{CliError, Invocation, Outcome, block_on};
 use crate::mcp::http::Credentials;
 use crate::{hooks, mcp};
 
@@ -17,14 +17,14 @@ pub const DEFAULT_PORT: u16 = 3333;
 /// How long cancelled calls get to write their audit records.
 const LAST_RECORDS: Duration = Duration::from_secs(1);
 
-pub fn run(setting: &Setting, options: &Serve) -> Outcome {
-    let environment = &setting.environment;
+pub fn run(invocation: &Invocation, options: &Serve) -> Outcome {
+    let environment = &invocation.environment;
     let http = options.http || environment.flag("OPENCLAW_HTTP")?;
     if !http && *options != Serve::default() {
         return Err(CliError::Usage("--http-host, --http-port and --no-auth need --http.".into()));
     }
     block_on(http, async {
-        let (host, identity) = setting.start().await?;
+        let (host, identity) = invocation.start().await?;
         let stop = stop_signal()?;
         tokio::spawn(Arc::clone(&host).watch(Arc::clone(&identity)));
         tokio::spawn(Arc::clone(&host).ingest());
@@ -38,7 +38,7 @@ pub fn run(setting: &Setting, options: &Serve) -> Outcome {
                 .number("OPENCLAW_HTTP_PORT", 0..=u16::MAX.into())?
                 .and_then(|port| port.try_into().ok());
             let port = options.http_port.or(from_variable).unwrap_or(DEFAULT_PORT);
-            let keys = setting.keys_or_create().await?;
+            let keys = invocation.keys_or_create().await?;
             let bearer = (!options.no_auth).then(|| {
                 environment.http_bearer().unwrap_or_else(|| {
                     tracing::info!("Clients need a bearer: `creel token --bearer` prints it.");

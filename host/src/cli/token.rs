@@ -5,39 +5,39 @@ use std::io::{self, Write};
 use jiff::Timestamp;
 
 use super::arguments::Token;
-use super::{CliError, Outcome, Setting, log};
+use super::{CliError, Invocation, Outcome, log};
 use crate::audit::{Event, Record};
 use crate::identity::{Claims, Identity, Keys, Principal};
 use crate::text;
 
 const ID_BYTES: usize = 8;
 
-pub async fn run(setting: &Setting, options: Token) -> Outcome {
-    let keys = setting.keys_or_create().await?;
+pub async fn run(invocation: &Invocation, options: Token) -> Outcome {
+    let keys = invocation.keys_or_create().await?;
     if let Some(token) = &options.revoke {
-        revoke(setting, &keys, token.trim()).await?;
+        revoke(invocation, &keys, token.trim()).await?;
     } else if options.bearer {
         writeln!(
             io::stdout(),
             "{}",
-            setting.environment.http_bearer().unwrap_or(keys.http_bearer).expose()
+            invocation.environment.http_bearer().unwrap_or(keys.http_bearer).expose()
         )?;
     } else {
-        let claims = claims(setting, options)?;
+        let claims = claims(invocation, options)?;
         let holder = Identity::of_token(claims.clone());
-        setting.audit().await?.write(&Record::by(Event::TokenIssued, &holder)).await?;
+        invocation.audit().await?.write(&Record::by(Event::TokenIssued, &holder)).await?;
         writeln!(io::stdout(), "{}", keys.sign(&claims))?;
         log::say(&format!("To revoke it: creel token --revoke {}", claims.id));
     }
     Ok(true)
 }
 
-fn claims(setting: &Setting, options: Token) -> Result<Claims, CliError> {
-    let name = setting
+fn claims(invocation: &Invocation, options: Token) -> Result<Claims, CliError> {
+    let name = invocation
         .profile
         .clone()
         .ok_or_else(|| CliError::Usage("Say whom the token is for, with --profile.".into()))?;
-    let config = setting.config()?;
+    let config = invocation.config()?;
     let profile = config.profile(&name).map_err(CliError::Usage)?;
     let mut principal = Principal {
         profile: name,
@@ -67,13 +67,13 @@ fn claims(setting: &Setting, options: Token) -> Result<Claims, CliError> {
     Ok(Claims { id: hex::encode(text::random::<ID_BYTES>()), expires, principal })
 }
 
-async fn revoke(setting: &Setting, keys: &Keys, token: &str) -> Result<(), CliError> {
+async fn revoke(invocation: &Invocation, keys: &Keys, token: &str) -> Result<(), CliError> {
     let id = match hex::decode(token) {
         Ok(id) if id.len() == ID_BYTES => hex::encode(id),
         _ => keys.verify(token).map_err(|error| CliError::Refused(error.to_string()))?.id,
     };
-    setting.state().await?.revoke(&id).await?;
-    setting
+    invocation.state().await?.revoke(&id).await?;
+    invocation
         .audit()
         .await?
         .note(&Record { token_id: Some(&id), ..Record::new(Event::TokenRevoked) });
@@ -81,14 +81,14 @@ async fn revoke(setting: &Setting, keys: &Keys, token: &str) -> Result<(), CliEr
     Ok(())
 }
 
-pub fn export_identity(setting: &Setting, instance: Option<&str>) -> Outcome {
+pub fn export_identity(invocation: &Invocation, instance: Option<&str>) -> Outcome {
     let unpaired = || {
         CliError::Refused(
             "This device is not paired with that gateway yet. Run `creel --health` to pair it."
                 .into(),
         )
     };
-    for (name, value) in setting.gateways()?.export_identity(instance)?.ok_or_else(unpaired)? {
+    for (name, value) in invocation.gateways()?.export_identity(instance)?.ok_or_else(unpaired)? {
         writeln!(io::stdout(), "{name}={}", value.expose())?;
     }
     Ok(true)

@@ -7,7 +7,7 @@ use serde_json::Value;
 use wildmatch::WildMatch;
 
 use super::terminal::show;
-use super::{CliError, Outcome, Setting, log};
+use super::{CliError, Invocation, Outcome, log};
 use crate::contract::Audience;
 use crate::runtime::Tool;
 use crate::{mcp, text};
@@ -21,12 +21,14 @@ pub struct Options {
     json: bool,
 }
 
-pub async fn run(setting: &Setting, options: &Options) -> Outcome {
-    let (host, identity) = setting.start_for_operator().await?;
-    let set = host.set();
-    let profile =
-        host.admit(&set, &identity).await.map_err(|failure| CliError::Refused(failure.message))?;
-    let catalog = set.catalog().await;
+pub async fn run(invocation: &Invocation, options: &Options) -> Outcome {
+    let (host, identity) = invocation.start_for_operator().await?;
+    let snapshot = host.snapshot();
+    let profile = host
+        .active_profile(&snapshot, &identity)
+        .await
+        .map_err(|failure| CliError::Refused(failure.message))?;
+    let catalog = snapshot.catalog().await;
     catalog.faults.iter().for_each(|fault| tracing::warn!("{fault}"));
     let open = catalog.all().filter(|tool| tool.is_open_to(&identity, profile));
     let (tools, own): (Vec<_>, Vec<_>) = match &options.pattern {

@@ -22,7 +22,7 @@ use super::handshake::{Hello, MAX_MESSAGE_SIZE, Socket};
 const PING_GRACE: Duration = Duration::from_secs(10);
 
 /// The payload, or the gateway's error object.
-pub type Answer = Result<String, Value>;
+pub type GatewayReply = Result<String, Value>;
 
 pub enum Unanswered {
     TooLarge {
@@ -40,7 +40,7 @@ pub struct Connection {
     sink: tokio::sync::Mutex<SplitSink<Socket, Message>>,
     next_id: AtomicU64,
     /// The requests that wait for an answer or, once closed, the reason.
-    waiting: Mutex<Result<HashMap<u64, oneshot::Sender<Answer>>, String>>,
+    waiting: Mutex<Result<HashMap<u64, oneshot::Sender<GatewayReply>>, String>>,
     heard: Notify,
     closed: CancellationToken,
     events: Arc<EventLog>,
@@ -104,7 +104,7 @@ impl Connection {
         self.waiting.lock().as_ref().err().cloned().unwrap_or_default()
     }
 
-    fn take_waiter(&self, id: u64) -> Option<oneshot::Sender<Answer>> {
+    fn take_waiter(&self, id: u64) -> Option<oneshot::Sender<GatewayReply>> {
         self.waiting.lock().as_mut().ok()?.remove(&id)
     }
 
@@ -113,7 +113,7 @@ impl Connection {
         method: &str,
         params: &Value,
         limit: Duration,
-    ) -> Result<Answer, Unanswered> {
+    ) -> Result<GatewayReply, Unanswered> {
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
         let text = frame::request(id, method, params);
         if text.len() > self.hello.largest_request() {

@@ -94,7 +94,7 @@ impl Gateways {
     }
 
     /// Where a call to `instance` would go, in words for a person.
-    pub fn whereabouts(&self, instance: Option<&str>) -> Option<String> {
+    pub fn describe_target(&self, instance: Option<&str>) -> Option<String> {
         let url = self.endpoint(instance).ok()?.saved.url;
         Some(if self.is_mock() { "the mock gateway".into() } else { url })
     }

@@ -28,7 +28,7 @@ enum Kind {
     Other,
 }
 
-pub struct Event {
+pub struct HookEvent {
     kind: Kind,
     fields: Value,
 }
@@ -42,7 +42,7 @@ pub enum Reply {
     Block(String),
 }
 
-impl Event {
+impl HookEvent {
     /// Only the kind is required, so that a flaw elsewhere fails as that kind must.
     pub fn parse(json: &str) -> Option<Self> {
         #[derive(Deserialize)]
@@ -73,7 +73,7 @@ impl Event {
         };
         Ok(match self.kind {
             Kind::SessionStart => {
-                host.set().catalog().await;
+                host.snapshot().catalog().await;
                 context("SessionStart", host.boundary(caller).await)
             }
             Kind::UserPromptSubmit => {
@@ -99,7 +99,7 @@ impl Event {
         caller: &Arc<Identity>,
     ) -> Result<Reply, Failure> {
         let input = self.fields["tool_input"].as_object().ok_or_else(|| malformed("tool_input"))?;
-        let clearance = host.judge_foreign(caller, self.tool()?, input.clone()).await?;
+        let clearance = host.judge_agent_tool(caller, self.tool()?, input.clone()).await?;
         if clearance.ask.is_none() && clearance.arguments.is_none() {
             return Ok(Reply::Silence);
         }
@@ -121,7 +121,7 @@ impl Event {
             Value::Array(blocks) => blocks.iter().map(without_image).collect::<Value>().to_string(),
             other => without_image(other).to_string(),
         };
-        let Some(review) = host.review_foreign(caller, self.tool()?, vec![text]).await? else {
+        let Some(review) = host.review_agent_tool(caller, self.tool()?, vec![text]).await? else {
             return Ok(Reply::Silence);
         };
         let text = review.texts.into_iter().next().unwrap_or_default();

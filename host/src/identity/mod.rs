@@ -21,12 +21,12 @@ pub struct Identity {
     pub token: Option<Claims>,
     /// Equal for two identities exactly when they are the same caller.
     pub key: Arc<str>,
-    pub door: Door,
+    pub entry_point: EntryPoint,
 }
 
 /// How a caller came in, where that changes what it may do.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Door {
+pub enum EntryPoint {
     Client,
     /// A command that the operator ran without a token.
     CommandLine,
@@ -41,7 +41,7 @@ impl Identity {
 
     /// Its profile's name is one that no profile can have.
     pub fn of_plugin() -> Self {
-        Self { door: Door::Plugin, ..Self::of_profile("(openclaw)") }
+        Self { entry_point: EntryPoint::Plugin, ..Self::of_profile("(openclaw)") }
     }
 
     pub fn of_token(claims: Claims) -> Self {
@@ -50,14 +50,14 @@ impl Identity {
 
     pub fn new(principal: Principal, token: Option<Claims>) -> Self {
         let key = serde_json::json!(principal).to_string().into();
-        Self { principal, token, key, door: Door::Client }
+        Self { principal, token, key, entry_point: EntryPoint::Client }
     }
 
     pub fn is_in(&self, audience: Audience) -> bool {
         match audience {
             Audience::Everyone => true,
             Audience::Private => !self.principal.shared,
-            Audience::Operator => self.door == Door::CommandLine,
+            Audience::Operator => self.entry_point == EntryPoint::CommandLine,
         }
     }
 

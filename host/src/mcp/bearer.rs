@@ -8,7 +8,7 @@ use http::{HeaderMap, StatusCode, header};
 use parking_lot::Mutex;
 
 use crate::contract::Code;
-use crate::identity::{Door, Identity, Keys};
+use crate::identity::{EntryPoint, Identity, Keys};
 use crate::pipeline::Host;
 use crate::secrets::Secret;
 use crate::text;
@@ -25,14 +25,14 @@ pub struct Credentials {
     pub keys: Keys,
 }
 
-pub struct Doorkeeper {
+pub struct Authenticator {
     host: Arc<Host>,
     credentials: Credentials,
     /// By the token's digest, so that looking one up reveals nothing by its timing.
     checked: Mutex<HashMap<String, Arc<Identity>>>,
 }
 
-impl Doorkeeper {
+impl Authenticator {
     pub fn new(host: Arc<Host>, credentials: Credentials) -> Self {
         Self { host, credentials, checked: Mutex::default() }
     }
@@ -66,22 +66,22 @@ impl Doorkeeper {
         Ok(identity)
     }
 
-    fn turn_away(&self, identity: Option<&Identity>, message: String) -> Response {
+    fn reject(&self, identity: Option<&Identity>, message: String) -> Response {
         self.host.note_failed_login(identity, &message);
         (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, r#"Bearer realm="creel""#)], message)
             .into_response()
     }
 
     pub async fn authenticate(&self, headers: &HeaderMap) -> Result<Arc<Identity>, Response> {
-        let identity = self.identify(headers).map_err(|message| self.turn_away(None, message))?;
-        match self.host.admit(&self.host.set(), &identity).await {
+        let identity = self.identify(headers).map_err(|message| self.reject(None, message))?;
+        match self.host.active_profile(&self.host.snapshot(), &identity).await {
             Ok(_) => Ok(identity),
             // It is admitted call by call, by its tickets.
-            Err(_) if identity.door == Door::Plugin => Ok(identity),
+            Err(_) if identity.entry_point == EntryPoint::Plugin => Ok(identity),
             Err(failure) if failure.code == Code::Unavailable => {
                 Err((StatusCode::SERVICE_UNAVAILABLE, failure.render()).into_response())
             }
-            Err(failure) => Err(self.turn_away(Some(&identity), failure.message)),
+            Err(failure) => Err(self.reject(Some(&identity), failure.message)),
         }
     }
 }

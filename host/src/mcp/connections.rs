@@ -24,7 +24,7 @@ use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use crate::shares::Share;
+use crate::fair_semaphore::FairPermit;
 
 /// More than the requests that may be in flight, so that some can always make room.
 const MAX_CONNECTIONS: usize = 4096;
@@ -67,10 +67,10 @@ fn allow_descriptors(wanted: usize) -> usize {
 
 /// Answers requests. The share is held until the client has taken the response.
 pub trait Handler: Send + Sync + 'static {
-    fn answer(&self, request: Request) -> impl Future<Output = Answer> + Send;
+    fn answer(&self, request: Request) -> impl Future<Output = PermittedResponse> + Send;
 }
 
-pub type Answer = (Response, Option<Arc<Share>>);
+pub type PermittedResponse = (Response, Option<Arc<FairPermit>>);
 
 /// Since when a connection has waited for its client, if it does.
 struct Wait(Mutex<Option<Instant>>);
@@ -121,14 +121,20 @@ pub async fn serve(
         }
         let wait = Arc::new(Wait(Some(Instant::now()).into()));
         let (handler, stop) = (Arc::clone(&handler), stop.child_token());
-        let task = tasks.spawn(converse(stream, Arc::clone(&wait), bounds.timeout, handler, stop));
+        let task = tasks.spawn(call_with_questions(
+            stream,
+            Arc::clone(&wait),
+            bounds.timeout,
+            handler,
+            stop,
+        ));
         open.insert(task.id(), (wait, task));
     }
     drop(listener);
     while tasks.join_next().await.is_some() {}
 }
 
-async fn converse(
+async fn call_with_questions(
     stream: TcpStream,
     wait: Arc<Wait>,
     timeout: Duration,
@@ -189,7 +195,7 @@ struct ResponseBody {
     body: Body,
     wait: Arc<Wait>,
     has_begun: bool,
-    _share: Option<Arc<Share>>,
+    _share: Option<Arc<FairPermit>>,
 }
 
 impl HttpBody for ResponseBody {
@@ -230,17 +236,17 @@ mod tests {
     use tokio::sync::mpsc;
 
     use super::*;
-    use crate::shares::Shares;
+    use crate::fair_semaphore::FairSemaphore;
 
     const SHORT: Duration = Duration::from_millis(300);
     const HALF_A_HEAD: &str = "POST / HTTP/1.1\r\ncontent-le";
     const HALF_A_BODY: &str = "POST / HTTP/1.1\r\ncontent-length: 9\r\n\r\nhalf";
 
     /// Has one share to give, and says when it has read a request.
-    struct Site(Shares, mpsc::UnboundedSender<()>);
+    struct Site(FairSemaphore, mpsc::UnboundedSender<()>);
 
     impl Handler for Site {
-        async fn answer(&self, request: Request) -> Answer {
+        async fn answer(&self, request: Request) -> PermittedResponse {
             let (parts, body) = request.into_parts();
             let _ = axum::body::to_bytes(body, usize::MAX).await;
             let share = self.0.try_take(&"caller".into(), 1).map(Arc::new);
@@ -258,7 +264,8 @@ mod tests {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let (address, (sender, mut read)) =
             (listener.local_addr().unwrap(), mpsc::unbounded_channel());
-        let (bounds, site) = (Bounds { connections, timeout }, Site(Shares::new(1, 0, 0), sender));
+        let (bounds, site) =
+            (Bounds { connections, timeout }, Site(FairSemaphore::new(1, 0, 0), sender));
         tokio::spawn(serve(listener, bounds, site, CancellationToken::new()));
         (address, async move || read.recv().await.unwrap())
     }

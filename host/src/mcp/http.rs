@@ -11,11 +11,11 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use super::ServeError;
+use super::admission::{HttpAdmission, MCP, METRICS};
+use super::bearer::Authenticator;
 pub use super::bearer::Credentials;
-use super::bearer::Doorkeeper;
 use super::connections::{self, Bounds};
 use super::quiet_sessions::QuietSessions;
-use super::reception::{MCP, METRICS, Reception};
 use super::server::Server;
 use super::sessions::{self, Sessions};
 use super::shortcut::{self, Shortcut};
@@ -53,7 +53,7 @@ pub async fn serve(
 
     let streams = CancellationToken::new();
     let mut config = {
-        let settings = &host.set().config.http;
+        let settings = &host.snapshot().config.http;
         let own = ["localhost", "127.0.0.1", "::1", address.0].map(String::from);
         // Creel serves no page, so no script runs under its own address.
         let own_origin = local.ip().is_loopback().then(|| format!("http://{local}"));
@@ -86,9 +86,10 @@ pub async fn serve(
         .route_layer(middleware::from_fn_with_state(bounded, sessions::bound))
         .route(METRICS, super::metrics::route(&host));
     let open = other_routes.route("/health", get(async || Json(serde_json::json!({ "ok": true }))));
-    let reception = Reception::new(Doorkeeper::new(Arc::clone(&host), credentials), guarded, open);
+    let admission =
+        HttpAdmission::new(Authenticator::new(Arc::clone(&host), credentials), guarded, open);
 
-    let serving = connections::serve(listener, Bounds::of_this_process(), reception, stop.clone());
+    let serving = connections::serve(listener, Bounds::of_this_process(), admission, stop.clone());
     tracing::info!("Serving MCP at http://{local}{MCP}");
     let wind_down = async {
         stop.cancelled().await;

@@ -7,7 +7,7 @@ use axum::response::IntoResponse;
 use axum::routing::{MethodRouter, get};
 use http::{StatusCode, header};
 
-use crate::identity::{Door, Identity};
+use crate::identity::{EntryPoint, Identity};
 use crate::pipeline::Host;
 
 pub fn route(host: &Arc<Host>) -> MethodRouter {
@@ -15,7 +15,7 @@ pub fn route(host: &Arc<Host>) -> MethodRouter {
     host.keep_metrics();
     get(async move |Extension(caller): Extension<Arc<Identity>>| {
         // The figures cover every caller, and name tools that a token's profile may hide.
-        if caller.token.is_some() || caller.door == Door::Plugin {
+        if caller.token.is_some() || caller.entry_point == EntryPoint::Plugin {
             let message = "Metrics need the bearer from `creel token --bearer`, not a token.";
             return (StatusCode::FORBIDDEN, message).into_response();
         }

@@ -1,5 +1,6 @@
 //! The Model Context Protocol, on stdio and HTTP. No other module knows rmcp's types.
 
+mod admission;
 mod approval;
 mod bearer;
 mod connections;
@@ -10,7 +11,6 @@ mod metrics;
 mod notices;
 mod offers;
 mod quiet_sessions;
-mod reception;
 mod rounds;
 mod seal;
 mod server;

@@ -8,29 +8,30 @@ use rmcp::model::ResourceUpdatedNotificationParam;
 use rmcp::service::{Peer, RoleServer, SubscriptionContext};
 use tokio::sync::watch;
 
-use crate::runtime::Set;
+use crate::runtime::Snapshot;
 
 /// The addresses that a session has subscribed to.
 pub type Subscribed = Arc<Mutex<BTreeSet<String>>>;
 
 pub struct Swaps {
-    sets: watch::Receiver<Arc<Set>>,
-    last: Arc<Set>,
+    snapshots: watch::Receiver<Arc<Snapshot>>,
+    last: Arc<Snapshot>,
 }
 
 impl Swaps {
-    pub fn new(mut sets: watch::Receiver<Arc<Set>>) -> Self {
-        let last = Arc::clone(&sets.borrow_and_update());
-        Self { sets, last }
+    pub fn new(mut snapshots: watch::Receiver<Arc<Snapshot>>) -> Self {
+        let last = Arc::clone(&snapshots.borrow_and_update());
+        Self { snapshots, last }
     }
 
     /// Waits for a swap, and says whether it can concern prompts or resources.
     async fn next(&mut self) -> Option<bool> {
-        self.sets.changed().await.ok()?;
-        let new = Arc::clone(&self.sets.borrow_and_update());
+        self.snapshots.changed().await.ok()?;
+        let new = Arc::clone(&self.snapshots.borrow_and_update());
         let old = std::mem::replace(&mut self.last, new);
-        let has_offers =
-            |set: &Set| set.settled_catalog().is_none_or(|it| it.offers().next().is_some());
+        let has_offers = |snapshot: &Snapshot| {
+            snapshot.settled_catalog().is_none_or(|it| it.offers().next().is_some())
+        };
         Some(has_offers(&old) || has_offers(&self.last))
     }
 

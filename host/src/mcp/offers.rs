@@ -73,9 +73,13 @@ impl Server {
         context: &Context,
         view: impl Fn(&Tool) -> Option<T>,
     ) -> Result<Vec<T>, ErrorData> {
-        let (set, identity) = (self.host.set(), self.identity(context)?);
-        let profile = self.host.admit(&set, identity).await.map_err(|failure| error(&failure))?;
-        let catalog = set.catalog().await;
+        let (snapshot, identity) = (self.host.snapshot(), self.identity(context)?);
+        let profile = self
+            .host
+            .active_profile(&snapshot, identity)
+            .await
+            .map_err(|failure| error(&failure))?;
+        let catalog = snapshot.catalog().await;
         let open = catalog.offers().filter(|tool| catalog.is_open(tool, identity, profile));
         Ok(open.filter_map(view).collect())
     }
@@ -99,7 +103,7 @@ impl Server {
             responses: params.input_responses,
             state: params.request_state,
         };
-        let output = match self.converse(round, context).await? {
+        let output = match self.call_with_questions(round, context).await? {
             Ending::Output(output) => output,
             Ending::Failure(failure) => return Err(error(&failure)),
             Ending::Later(questions) => return Ok((*questions).into()),
@@ -167,7 +171,7 @@ impl Server {
             responses: params.input_responses,
             state: params.request_state,
         };
-        let output = match self.converse(round, context).await? {
+        let output = match self.call_with_questions(round, context).await? {
             Ending::Output(output) if !output.content.is_empty() => output,
             Ending::Output(_) => {
                 return Err(error(&Failure::new(
@@ -212,7 +216,7 @@ impl Server {
             return Err(error(&Failure::new(Code::ToolNotAllowed, message)));
         };
         let tool = Offer::completion_name(owner);
-        if self.host.set().catalog().await.get(&tool).is_none() {
+        if self.host.snapshot().catalog().await.get(&tool).is_none() {
             return Ok(CompleteResult::default());
         }
         let others = params.context.and_then(|context| context.arguments).unwrap_or_default();

@@ -24,7 +24,7 @@ pub struct Session {
 
 impl QuietSessions {
     /// Lists a session that has just begun, if its client is of that kind.
-    pub fn enrol(&self, context: &NotificationContext<RoleServer>) -> Option<Arc<Session>> {
+    pub fn register(&self, context: &NotificationContext<RoleServer>) -> Option<Arc<Session>> {
         context.peer.peer_info().filter(|client| client.capabilities.elicitation.is_none())?;
         let headers = &context.extensions.get::<http::request::Parts>()?.headers;
         let id = headers.get("mcp-session-id")?.to_str().ok()?.to_owned();

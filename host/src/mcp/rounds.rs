@@ -52,7 +52,7 @@ enum Next {
 }
 
 impl Server {
-    pub(super) async fn converse(
+    pub(super) async fn call_with_questions(
         &self,
         round: Round<'_>,
         context: &RequestContext<RoleServer>,
@@ -84,8 +84,8 @@ impl Server {
     }
 
     fn may_approve(&self, identity: &Identity) -> bool {
-        let set = self.host.set();
-        let profile = set.config.profiles.get(&identity.principal.profile);
+        let snapshot = self.host.snapshot();
+        let profile = snapshot.config.profiles.get(&identity.principal.profile);
         profile.is_some_and(|profile| profile.elicitation != Some(false))
     }
 

@@ -23,7 +23,7 @@ use super::quiet_sessions::{QuietSessions, Session};
 use super::rounds::{Attempt, Ending, Round};
 use super::{convert, offers};
 use crate::contract::{Code, Failure};
-use crate::identity::{Door, Identity};
+use crate::identity::{EntryPoint, Identity};
 use crate::pipeline::{Answer, Host, Progress, ToolCall};
 
 /// A tool that reports progress faster than the client reads it waits here.
@@ -86,7 +86,7 @@ impl Server {
 
     /// The plugin's connection speaks for many agents, and only a call to a tool names one.
     fn narrow(&self, capabilities: &mut ServerCapabilities, context: &RequestContext<RoleServer>) {
-        if self.identity(context).is_ok_and(|identity| identity.door == Door::Plugin) {
+        if self.identity(context).is_ok_and(|identity| identity.entry_point == EntryPoint::Plugin) {
             (capabilities.prompts, capabilities.resources, capabilities.completions) =
                 (None, None, None);
             capabilities.extensions = None;
@@ -99,7 +99,7 @@ impl Server {
     ) -> Result<Option<String>, ErrorData> {
         let identity = self.identity(context)?;
         // The plugin puts each agent's own boundary into its prompt.
-        if identity.door == Door::Plugin {
+        if identity.entry_point == EntryPoint::Plugin {
             return Ok(None);
         }
         Ok(Some(self.host.boundary(identity).await).filter(|boundary| !boundary.is_empty()))
@@ -191,8 +191,8 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let set = self.host.set();
-        let tools = self.host.listing(&set, self.identity(&context)?).await;
+        let snapshot = self.host.snapshot();
+        let tools = self.host.listing(&snapshot, self.identity(&context)?).await;
         let tools = tools
             .map_err(|failure| ErrorData::invalid_request(failure.render(), None))?
             .into_iter();
@@ -201,8 +201,8 @@ impl ServerHandler for Server {
 
     /// Only the HTTP header checks read this, and only for a schema that asks for them.
     fn get_tool(&self, name: &str) -> Option<Tool> {
-        let set = self.host.set();
-        let tool = set.settled_catalog()?.get(name)?;
+        let snapshot = self.host.snapshot();
+        let tool = snapshot.settled_catalog()?.get(name)?;
         tool.declared().input_schema.contains("x-mcp-header").then(|| convert::tool(tool))
     }
 
@@ -213,7 +213,7 @@ impl ServerHandler for Server {
     ) -> Result<CallToolResponse, ErrorData> {
         let identity = self.identity(&context)?;
         let holder = match &mut params.arguments {
-            Some(arguments) if identity.door == Door::Plugin => {
+            Some(arguments) if identity.entry_point == EntryPoint::Plugin => {
                 match Box::pin(self.host.redeem(&params.name, arguments)).await {
                     Ok(holder) => holder,
                     Err(failure) => return Ok(convert::failure(&failure).into()),
@@ -229,7 +229,7 @@ impl ServerHandler for Server {
             responses: params.input_responses,
             state: params.request_state,
         };
-        Ok(match self.converse(round, &context).await? {
+        Ok(match self.call_with_questions(round, &context).await? {
             Ending::Output(output) => convert::output(output).into(),
             Ending::Failure(failure) => convert::failure(&failure).into(),
             Ending::Later(questions) => (*questions).into(),
@@ -371,7 +371,7 @@ impl ServerHandler for Server {
     /// Clients with a session hear of swaps for as long as it lasts.
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
         if let Some((all, own)) = &self.quiet {
-            all.enrol(&context).map(|session| own.set(session));
+            all.register(&context).map(|session| own.set(session));
         }
         let telling =
             Swaps::new(self.host.swaps()).tell_session(context.peer, Arc::clone(&self.subscribed));

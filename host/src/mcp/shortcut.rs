@@ -32,10 +32,10 @@ const EVENTS: &str = "text/event-stream";
 const ACCEPTED: &str = "application/json, text/event-stream";
 const SESSION: &str = "mcp-session-id";
 
-type LongWay = StreamableHttpService<Server, LocalSessionManager>;
+type Transport = StreamableHttpService<Server, LocalSessionManager>;
 
 pub struct Shortcut {
-    long_way: LongWay,
+    transport: Transport,
     /// Its peer stands for every stateless client, and is never spoken to.
     running: RunningService<RoleServer, Server>,
     sessions: Arc<QuietSessions>,
@@ -46,14 +46,14 @@ pub struct Shortcut {
 impl Shortcut {
     pub fn new(
         host: Arc<Host>,
-        long_way: LongWay,
+        transport: Transport,
         sessions: Arc<QuietSessions>,
         hosts: Vec<String>,
     ) -> Self {
         let nobody =
             (sink::drain::<ServerJsonRpcMessage>(), stream::pending::<ClientJsonRpcMessage>());
         Self {
-            long_way,
+            transport,
             running: serve_directly(Server::new(host, None), nobody, None),
             sessions,
             hosts,
@@ -61,7 +61,7 @@ impl Shortcut {
     }
 
     async fn pass_on(&self, parts: Parts, body: Body) -> Response {
-        Box::pin(self.long_way.handle(Request::from_parts(parts, body))).await.into_response()
+        Box::pin(self.transport.handle(Request::from_parts(parts, body))).await.into_response()
     }
 
     fn has_plain_headers(&self, Parts { method, headers, .. }: &Parts) -> bool {
@@ -79,9 +79,9 @@ impl Shortcut {
     fn caller(&self, headers: &HeaderMap, call: &Call) -> Option<Caller> {
         let (server, name) = (self.running.service(), &call.params.name);
         let (version, meta) = (only(headers, "mcp-protocol-version")?, &call.meta);
-        let set = server.host.set();
+        let snapshot = server.host.snapshot();
         // A tool that waits needs a stream, to keep the connection alive.
-        let waits = set.settled_catalog()?.get(name)?.declared().deadline_ms.is_some();
+        let waits = snapshot.settled_catalog()?.get(name)?.declared().deadline_ms.is_some();
         if waits || meta.get_progress_token().is_some() || server.get_tool(name).is_some() {
             return None;
         }

@@ -12,7 +12,7 @@ use super::{Artifact, PackagingError, Request, Result, SkillFolder};
 use crate::config::{BASE_POLICY_TABLES, ComponentEntry, Config, Home, Limits, Publisher};
 use crate::files::{FileError, PrivateDir};
 use crate::identity::Identity;
-use crate::runtime::{Component, Loader, Manifest, Set, Source, locate, signature};
+use crate::runtime::{Component, Loader, Manifest, Snapshot, Source, locate, signature};
 use crate::text;
 
 /// Holds the installed copies, beside `creel.toml`.
@@ -22,7 +22,7 @@ const DIRECTORY: &str = "components";
 const INTERPRETER_MEMORY: u64 = 8 * MIB;
 
 /// What the operator said on the command line.
-pub struct Wishes {
+pub struct AddOptions {
     pub name: Option<String>,
     pub publisher: Option<Publisher>,
     /// The file to follow where it is, instead of pinning a copy.
@@ -50,22 +50,22 @@ impl<'a> Installation<'a> {
         loader: &Loader,
         config: &'a Config,
         artifact: Artifact,
-        wishes: Wishes,
+        options: AddOptions,
     ) -> Result<Self> {
-        wishes.publisher.map(|pinned| signature::require(pinned, artifact.signer)).transpose()?;
-        let name = match wishes.name.clone() {
+        options.publisher.map(|pinned| signature::require(pinned, artifact.signer)).transpose()?;
+        let name = match options.name.clone() {
             Some(name) => name,
-            None => suggested_name(loader, config, &artifact, &wishes.config).await?,
+            None => suggested_name(loader, config, &artifact, &options.config).await?,
         };
         require_free(config, &name)?;
         let entry = config.components.get(&name);
         let pinned = entry.and_then(|entry| entry.publisher);
         pinned.map(|pinned| signature::require(pinned, artifact.signer)).transpose()?;
 
-        let component = artifact.examine(loader, config_of(entry, &wishes.config)).await?;
+        let component = artifact.examine(loader, config_of(entry, &options.config)).await?;
         let manifest = &component.manifest;
         require_no_clash(loader, config, &name, manifest).await?;
-        if !manifest.is_policy && !wishes.settings.is_empty() {
+        if !manifest.is_policy && !options.settings.is_empty() {
             return Err(PackagingError::NotAPolicy);
         }
 
@@ -76,16 +76,16 @@ impl<'a> Installation<'a> {
         let mut installation = Self {
             is_upgrade: entry.is_some(),
             needs_consent: pinned.is_none() || has_new_role || !fresh.is_empty(),
-            is_followed: wishes.follow.is_some(),
+            is_followed: options.follow.is_some(),
             file: ConfigFile::open(config),
             name,
             fresh,
             artifact,
             component,
         };
-        installation.write_entry(&wishes)?;
+        installation.write_entry(&options)?;
         installation.write_grant();
-        installation.write_policy(&wishes.settings);
+        installation.write_policy(&options.settings);
         Ok(installation)
     }
 
@@ -93,21 +93,21 @@ impl<'a> Installation<'a> {
         &self.component.manifest
     }
 
-    fn write_entry(&mut self, wishes: &Wishes) -> Result<()> {
+    fn write_entry(&mut self, options: &AddOptions) -> Result<()> {
         let (file, name, artifact) = (&mut self.file, self.name.as_str(), &self.artifact);
         let key = |key| ["components", name, key];
         file.section(&["components", name]);
-        if let Some(path) = &wishes.follow {
+        if let Some(path) = &options.follow {
             file.set(&key("source"), utf8(path)?);
             file.remove(&key("sha256"));
         } else {
             file.set(&key("source"), format!("{DIRECTORY}/{}", copy_name(name, &artifact.digest)));
             file.set(&key("sha256"), &artifact.digest);
         }
-        if let Some(signer) = if self.is_followed { wishes.publisher } else { artifact.signer } {
+        if let Some(signer) = if self.is_followed { options.publisher } else { artifact.signer } {
             file.set(&key("publisher"), signer.to_string());
         }
-        file.set_all(&key("config"), &wishes.config);
+        file.set_all(&key("config"), &options.config);
 
         // What an interpreter holds is not its author's to use, so it comes on top of the default.
         let idle = self.component.manifest.idle_memory;
@@ -330,7 +330,7 @@ pub(super) async fn try_out(loader: &Loader, config: Config, name: &str) -> Resu
         let loaded = loader.begin(&config, name).await;
         loaded.map_err(|error| rejected(&locate(&config, name, &error)))?;
     }
-    Set::load(loader, config, &Identity::of_profile(""))
+    Snapshot::load(loader, config, &Identity::of_profile(""))
         .await
         .map(drop)
         .map_err(|error| rejected(&error))

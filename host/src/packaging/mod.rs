@@ -19,7 +19,7 @@ pub use build::{Language, build};
 pub use config_file::{Assignment, ConfigFile};
 pub use download::{client, is_loopback};
 pub use error::PackagingError;
-pub use install::{Installation, Wishes, remove};
+pub use install::{AddOptions, Installation, remove};
 pub use key::PublisherKey;
 pub use origin::Origin;
 pub use registry::push;

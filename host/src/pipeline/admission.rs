@@ -10,8 +10,8 @@ use crate::audit::{Event, Record};
 use crate::config::Profile;
 use crate::contract::counters::Rate;
 use crate::contract::{Code, Failure};
-use crate::identity::{Door, Identity, TokenError};
-use crate::runtime::{Catalog, Set, Tool};
+use crate::identity::{EntryPoint, Identity, TokenError};
+use crate::runtime::{Catalog, Snapshot, Tool};
 use crate::text;
 
 /// What the audit log blames when the caller itself is refused.
@@ -25,14 +25,14 @@ impl Host {
     /// arguments.
     pub(super) async fn screen<'a>(
         &self,
-        set: &Set,
+        snapshot: &Snapshot,
         catalog: &'a Catalog,
         identity: &Identity,
         name: &str,
         arguments: &mut Value,
     ) -> Result<&'a Tool, Denial> {
         let blame = |rule: &'static str| move |failure| (failure, rule.to_owned());
-        let profile = self.admit(set, identity).await.map_err(blame(CALLER_RULE))?;
+        let profile = self.active_profile(snapshot, identity).await.map_err(blame(CALLER_RULE))?;
         let tool = resolve(catalog, identity, profile, name).map_err(blame("host: tools"))?;
         arguments::normalise(tool.schema(), arguments);
         arguments::validate(tool, arguments).map_err(blame("host: schema"))?;
@@ -40,12 +40,12 @@ impl Host {
     }
 
     /// The caller's profile, if its token still holds and the profile still exists.
-    pub async fn admit<'a>(
+    pub async fn active_profile<'a>(
         &self,
-        set: &'a Set,
+        snapshot: &'a Snapshot,
         identity: &Identity,
     ) -> Result<&'a Profile, Failure> {
-        if identity.door == Door::Plugin {
+        if identity.entry_point == EntryPoint::Plugin {
             return Err(plugin::no_ticket());
         }
         if let Some(token) = &identity.token {
@@ -58,7 +58,8 @@ impl Host {
                 return Err(deny(TokenError::Revoked));
             }
         }
-        set.config
+        snapshot
+            .config
             .profile(&identity.principal.profile)
             .map_err(|message| Failure::new(Code::PolicyDenied, message))
     }

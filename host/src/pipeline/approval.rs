@@ -3,7 +3,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::call::Passage;
+use super::call::CallContext;
 use super::{Host, arguments};
 use crate::audit::{Event, Record, Verdict};
 use crate::contract::{Code, Failure, Retry};
@@ -45,10 +45,11 @@ impl Host {
     }
 }
 
-impl Passage {
+impl CallContext {
     fn gateway_of(&self, tool: &Tool, arguments: &Value) -> Option<String> {
         let sends = !tool.declared().conduct.methods.is_empty();
-        sends.then(|| self.host.services.gateways.whereabouts(arguments["instance"].as_str()))?
+        sends
+            .then(|| self.host.services.gateways.describe_target(arguments["instance"].as_str()))?
     }
 
     /// The order of the arguments does not matter.
@@ -99,7 +100,7 @@ impl Passage {
             .request(&self.digest_of_call(tool, &arguments), approval)
             .await
             .map_err(unavailable)?;
-        self.trail.lock().approval = Some(approval.id.clone());
+        self.draft.lock().approval = Some(approval.id.clone());
         let Approval { reason, id, .. } = &approval;
         let message = format!(
             "{reason} Ask the user to run `creel approve {id}` in a terminal, then repeat this call unchanged."

@@ -14,16 +14,16 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 use super::approval::Waiting;
 use super::chain::{Chain, Question, Ruling};
 use super::dialogue::{Asking, Dialogue};
+use super::draft::{self, AuditDraft};
 use super::held::Held;
 use super::supervisor::Supervision;
-use super::trail::{self, Trail};
 use super::{Host, admission, arguments, metrics, release};
 use crate::audit::{Event, Record, Traceparent, Verdict};
-use crate::capabilities::{Charging, Residue, Terms};
+use crate::capabilities::{CallPermissions, Charging, LogsAndCharges};
 use crate::contract::policy::Call;
 use crate::contract::{Code, Effect, Failure, Output, Retry};
 use crate::identity::Identity;
-use crate::runtime::{Fault, Set, Tool};
+use crate::runtime::{Fault, Snapshot, Tool};
 use crate::state::{Charge, StoreError};
 use crate::text;
 
@@ -82,50 +82,51 @@ impl From<Failure> for Halt {
 }
 
 /// One call on its way through the host.
-pub(super) struct Passage {
+pub(super) struct CallContext {
     pub host: Arc<Host>,
-    pub set: Arc<Set>,
+    pub snapshot: Arc<Snapshot>,
     pub identity: Arc<Identity>,
     pub trace: String,
-    pub trail: Mutex<Trail>,
+    pub draft: Mutex<AuditDraft>,
     began: Instant,
     _in_flight: TaskTrackerToken,
 }
 
 impl Host {
     pub async fn call(self: &Arc<Self>, identity: &Arc<Identity>, request: ToolCall) -> Answer {
-        let passage = self.begin(identity);
+        let context = self.begin(identity);
         let mut ran = None;
-        let (answer, code) = match passage.steps(request, &mut ran).await {
+        let (answer, code) = match context.steps(request, &mut ran).await {
             Ok(output) => (Answer::Output(output), None),
-            Err(halt) => Box::pin(passage.answer_halt(halt, ran)).await,
+            Err(halt) => Box::pin(context.answer_halt(halt, ran)).await,
         };
         if ran.is_none() {
-            passage.refund_call().await;
+            context.refund_call().await;
         }
         // 8. No record, no answer.
-        match passage.record(Event::Call, code).await {
+        match context.record(Event::Call, code).await {
             Ok(()) => answer,
             Err(failure) => Answer::Failure(release::say_if_ran(failure, ran)),
         }
     }
 
-    pub(super) fn begin(self: &Arc<Self>, identity: &Arc<Identity>) -> Arc<Passage> {
-        self.begin_on(self.set(), identity)
+    pub(super) fn begin(self: &Arc<Self>, identity: &Arc<Identity>) -> Arc<CallContext> {
+        self.begin_on(self.snapshot(), identity)
     }
 
     pub(super) fn begin_on(
         self: &Arc<Self>,
-        set: Arc<Set>,
+        snapshot: Arc<Snapshot>,
         identity: &Arc<Identity>,
-    ) -> Arc<Passage> {
+    ) -> Arc<CallContext> {
         let number = self.calls_begun.fetch_add(1, Ordering::Relaxed) + 1;
-        Arc::new(Passage {
+        Arc::new(CallContext {
             host: Arc::clone(self),
-            set,
+            snapshot,
             identity: Arc::clone(identity),
             trace: format!("{}-{number}", self.audit.series),
-            trail: Trail { mock: self.services.gateways.is_mock(), ..Trail::default() }.into(),
+            draft: AuditDraft { mock: self.services.gateways.is_mock(), ..AuditDraft::default() }
+                .into(),
             began: Instant::now(),
             _in_flight: self.in_flight.token(),
         })
@@ -140,9 +141,9 @@ fn audit_unavailable(error: &StoreError) -> Failure {
     .retry(Retry::Later)
 }
 
-impl Passage {
+impl CallContext {
     pub fn chain(&self) -> Chain<'_> {
-        Chain::new(&self.set, &self.identity, Charging::Spend)
+        Chain::new(&self.snapshot, &self.identity, Charging::Spend)
     }
 
     /// `ran` gets the tool's effect once the tool has been started.
@@ -161,7 +162,7 @@ impl Passage {
             traceparent,
         } = request;
         if traceparent.is_some() {
-            self.trail.lock().traceparent = traceparent;
+            self.draft.lock().traceparent = traceparent;
         }
         let view = arguments::take_view(&mut arguments);
         let mut arguments = Value::Object(arguments);
@@ -184,9 +185,9 @@ impl Passage {
             Some(_) => Box::pin(self.judge_page(question, &text)).await,
         };
         {
-            let mut trail = self.trail.lock();
-            trail.absorb(&mut ruling);
-            (trail.approval, trail.refundable) = (approval, ruling.refundable);
+            let mut draft = self.draft.lock();
+            draft.absorb(&mut ruling);
+            (draft.approval, draft.refundable) = (approval, ruling.refundable);
         }
         let (rewritten, rewritten_text) = ruling.rewritten.unzip();
         let text = rewritten_text.unwrap_or(text);
@@ -209,14 +210,14 @@ impl Passage {
         // 6. The tool.
         *ran = Some(tool.effect());
         let supervision =
-            Arc::new(Supervision { passage: Arc::clone(self), call, dialogue, progress });
+            Arc::new(Supervision { context: Arc::clone(self), call, dialogue, progress });
         let result = cancelled
             .run_until_cancelled(self.run(tool, &text, &supervision))
             .await
             .ok_or(Halt::Cancelled)?;
         let (asked, forms) = {
-            let mut trail = self.trail.lock();
-            (trail.ask.take(), std::mem::take(&mut trail.forms))
+            let mut draft = self.draft.lock();
+            (draft.ask.take(), std::mem::take(&mut draft.forms))
         };
         if !forms.is_empty() {
             *ran = None;
@@ -227,7 +228,7 @@ impl Passage {
             *ran = None;
             return Err(Halt::Ask(Box::pin(self.ask(tool, arguments, view, text, reason)).await?));
         }
-        if result.as_ref().is_err_and(|failure| self.trail.lock().shows_refusal(failure)) {
+        if result.as_ref().is_err_and(|failure| self.draft.lock().shows_refusal(failure)) {
             *ran = None;
         }
         let output = result?;
@@ -241,39 +242,43 @@ impl Passage {
     }
 
     async fn accept(&self, name: &str, arguments: &mut Value) -> Result<&Tool, Failure> {
-        let catalog = self.set.catalog().await;
+        let catalog = self.snapshot.catalog().await;
         // A name that is no tool's is the caller's own text.
         let recorded_name = match catalog.get(&text::served_name(name)) {
             Some(tool) => tool.name().to_owned(),
             None => self.chain().for_audit(name.into()).await,
         };
-        self.trail.lock().tool.clone_from(&recorded_name);
-        let mut denial =
-            match self.host.screen(&self.set, catalog, &self.identity, name, arguments).await {
-                Ok(tool) => return Ok(tool),
-                Err(denial) => denial,
-            };
+        self.draft.lock().tool.clone_from(&recorded_name);
+        let mut denial = match self
+            .host
+            .screen(&self.snapshot, catalog, &self.identity, name, arguments)
+            .await
+        {
+            Ok(tool) => return Ok(tool),
+            Err(denial) => denial,
+        };
         // It counts against the caller's quota, unless the caller is not who it was.
         if denial.1 != admission::CALLER_RULE {
             denial = Box::pin(self.chain().refused(&recorded_name)).await.unwrap_or(denial);
         }
-        Err(self.trail.lock().deny(denial))
+        Err(self.draft.lock().deny(denial))
     }
 
     async fn note_arguments(&self, tool: &Tool, arguments: &Value, text: &str) {
-        let scoped = self.json_for_audit(trail::scoped_values(tool, arguments)).await;
+        let scoped = self.json_for_audit(draft::scoped_values(tool, arguments)).await;
         self.note_whole_arguments(text).await;
-        let mut trail = self.trail.lock();
-        if let Some(recorded) = &mut trail.arguments {
-            trail::withhold_stored_values(tool, arguments, recorded);
+        let mut draft = self.draft.lock();
+        if let Some(recorded) = &mut draft.arguments {
+            draft::withhold_stored_values(tool, arguments, recorded);
         }
-        (trail.scoped, trail.component_digest) = (scoped, Some(tool.component.digest().into()));
+        (draft.scoped, draft.component_digest) = (scoped, Some(tool.component.digest().into()));
     }
 
     pub(super) async fn note_whole_arguments(&self, text: &str) {
-        let whole = self.json_for_audit(self.set.config.audit.arguments.then(|| text.into())).await;
-        let mut trail = self.trail.lock();
-        (trail.arguments, trail.arguments_digest) = (whole, Some(trail::digest_of(text.into())));
+        let whole =
+            self.json_for_audit(self.snapshot.config.audit.arguments.then(|| text.into())).await;
+        let mut draft = self.draft.lock();
+        (draft.arguments, draft.arguments_digest) = (whole, Some(draft::digest_of(text.into())));
     }
 
     async fn json_for_audit(&self, json: Option<String>) -> Option<Value> {
@@ -286,18 +291,19 @@ impl Passage {
         code: Option<&'static str>,
     ) -> Result<(), Failure> {
         let written = {
-            let trail = self.trail.lock();
-            let record = trail.record(event, &self.trace, &self.identity, &self.set.policy_digest);
+            let draft = self.draft.lock();
+            let record =
+                draft.record(event, &self.trace, &self.identity, &self.snapshot.policy_digest);
             let micros = Some(self.began.elapsed().as_micros());
             self.host.audit.write(&Record { code, micros, ..record })
         };
         let written = written.await.map_err(|error| audit_unavailable(&error));
         if let (Some(metrics), Event::Call) = (self.host.metrics.get(), event) {
-            let trail = self.trail.lock();
-            let tool = self.set.settled_catalog().and_then(|catalog| catalog.get(&trail.tool));
+            let draft = self.draft.lock();
+            let tool = self.snapshot.settled_catalog().and_then(|catalog| catalog.get(&draft.tool));
             metrics.count_call(
                 tool.map_or(metrics::OTHER, Tool::name),
-                trail.verdict.unwrap_or(Verdict::Deny),
+                draft.verdict.unwrap_or(Verdict::Deny),
                 written.as_ref().map_or_else(|failure| Some(failure.code.name()), |()| code),
                 self.began.elapsed(),
             );
@@ -306,11 +312,11 @@ impl Passage {
     }
 
     pub(super) async fn record_intent(&self) -> Result<(), Failure> {
-        let synced = self.host.audit.write_synced(&self.trail.lock().record(
+        let synced = self.host.audit.write_synced(&self.draft.lock().record(
             Event::Intent,
             &self.trace,
             &self.identity,
-            &self.set.policy_digest,
+            &self.snapshot.policy_digest,
         ));
         synced.await.map_err(|error| audit_unavailable(&error))
     }
@@ -321,14 +327,17 @@ impl Passage {
         arguments: &String,
         supervision: &Arc<Supervision>,
     ) -> Result<Output, Failure> {
-        let terms = Terms {
+        let permissions = CallPermissions {
             effect: tool.effect(),
             supervisor: Some(Arc::clone(supervision) as _),
             charging: None,
         };
-        let mut residue = Residue::default();
-        let result = self.set.call_tool(tool, &self.identity, arguments, terms, &mut residue).await;
-        self.chain().log(&tool.component, residue.log).await;
+        let mut left_behind = LogsAndCharges::default();
+        let result = self
+            .snapshot
+            .call_tool(tool, &self.identity, arguments, permissions, &mut left_behind)
+            .await;
+        self.chain().log(&tool.component, left_behind.log).await;
         let fail = |fault: Fault| {
             let message = format!("The component `{}` {fault}.", tool.component.name);
             if tool.effect() == Effect::Read || matches!(fault, Fault::Load(_) | Fault::Config(_)) {
@@ -352,7 +361,7 @@ impl Passage {
 
     /// The same for the whole call, in time for the caller's next.
     pub(super) async fn refund_call(&self) {
-        let refunding = self.refund(&self.trail.lock().refundable);
+        let refunding = self.refund(&self.draft.lock().refundable);
         if let Some(refunding) = refunding {
             let _ = refunding.await;
         }
@@ -369,7 +378,7 @@ impl Passage {
         // The approval will cover the call's gateway request too, so its reason is given now.
         if let (Some(_), Some(tool)) = (&ruling.ask, question.tool) {
             let foreseen = self.chain().foresee_request(
-                self.set.catalog().await,
+                self.snapshot.catalog().await,
                 question.call,
                 tool,
                 arguments,
@@ -391,7 +400,7 @@ impl Passage {
     }
 
     async fn present_again(&self, held: &Held, view: Option<Value>) -> Result<Output, Failure> {
-        self.trail.lock().methods.clone_from(&held.methods);
+        self.draft.lock().methods.clone_from(&held.methods);
         self.release(&held.call, view, held.output.clone()).await
     }
 }

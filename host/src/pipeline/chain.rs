@@ -6,11 +6,11 @@ use serde_json::Value;
 
 use super::arguments;
 use crate::audit::Verdict;
-use crate::capabilities::{Charging, Residue};
+use crate::capabilities::{Charging, LogsAndCharges};
 use crate::contract::policy::{self, Call, Decision, Method, Outcome, Request, Revision};
 use crate::contract::{Code, Failure, Output, Retry};
 use crate::identity::Identity;
-use crate::runtime::{Component, Fault, Judging, Set, Tool};
+use crate::runtime::{Component, Fault, PolicyCaller, Snapshot, Tool};
 use crate::state::Charge;
 use crate::{secrets, text};
 
@@ -19,7 +19,7 @@ const MAX_RULE_LEN: usize = 256;
 
 #[derive(Clone, Copy)]
 pub struct Chain<'a> {
-    set: &'a Set,
+    snapshot: &'a Snapshot,
     policies: &'a [Arc<Component>],
     identity: &'a Identity,
     charging: Charging,
@@ -87,8 +87,8 @@ fn blame(policy: &Component, rule: Option<String>) -> String {
 }
 
 impl<'a> Chain<'a> {
-    pub fn new(set: &'a Set, identity: &'a Identity, charging: Charging) -> Self {
-        Self { set, policies: &set.chain, identity, charging }
+    pub fn new(snapshot: &'a Snapshot, identity: &'a Identity, charging: Charging) -> Self {
+        Self { snapshot, policies: &snapshot.chain, identity, charging }
     }
 
     pub fn charging(self, charging: Charging) -> Self {
@@ -100,8 +100,13 @@ impl<'a> Chain<'a> {
         Self { policies: std::slice::from_ref(policy), ..self }
     }
 
-    fn judging(self, policy: &'a Arc<Component>) -> Judging<'a> {
-        Judging { set: self.set, policy, identity: self.identity, charging: self.charging }
+    fn caller_of(self, policy: &'a Arc<Component>) -> PolicyCaller<'a> {
+        PolicyCaller {
+            snapshot: self.snapshot,
+            policy,
+            identity: self.identity,
+            charging: self.charging,
+        }
     }
 
     /// The first denial wins. A rewrite must fit the schema, and satisfy the policies before it.
@@ -156,21 +161,25 @@ impl<'a> Chain<'a> {
         ruling: &mut Ruling,
     ) -> Result<Option<(policy::Rewrite, String)>, Denial> {
         let arguments = ruling.rewritten.as_ref().map_or(original, |(_, text)| text);
-        let mut residue = Residue::default();
+        let mut left_behind = LogsAndCharges::default();
         let decision = match question.request {
-            None => self.judging(policy).before(question.call, arguments, &mut residue).await,
+            None => self.caller_of(policy).before(question.call, arguments, &mut left_behind).await,
             Some((instance, method)) => {
                 let request = Request {
                     instance: instance.into(),
                     method: method.clone(),
                     params: arguments.into(),
                 };
-                Box::pin(self.judging(policy).before_request(question.call, &request, &mut residue))
-                    .await
+                Box::pin(self.caller_of(policy).before_request(
+                    question.call,
+                    &request,
+                    &mut left_behind,
+                ))
+                .await
             }
         };
-        ruling.refundable.append(&mut residue.refundable);
-        self.log(policy, residue.log).await;
+        ruling.refundable.append(&mut left_behind.refundable);
+        self.log(policy, left_behind.log).await;
         let Decision { verdict, rule } = decision.map_err(|fault| unavailable(policy, &fault))?;
         match verdict {
             policy::Verdict::Deny(failure) => return Err((failure, blame(policy, rule))),
@@ -192,9 +201,9 @@ impl<'a> Chain<'a> {
     /// Lets the policies count a call that the host refused. One may answer in the host's place.
     pub async fn refused(self, tool: &str) -> Option<Denial> {
         for policy in self.policies {
-            let mut residue = Residue::default();
-            let decision = self.judging(policy).refused(tool, &mut residue).await;
-            self.log(policy, residue.log).await;
+            let mut left_behind = LogsAndCharges::default();
+            let decision = self.caller_of(policy).refused(tool, &mut left_behind).await;
+            self.log(policy, left_behind.log).await;
             match decision {
                 Ok(Decision { verdict: policy::Verdict::Deny(failure), rule }) => {
                     return Some((failure, blame(policy, rule)));
@@ -216,10 +225,11 @@ impl<'a> Chain<'a> {
     ) -> Result<Option<Revision>, Denial> {
         let mut revised: Option<Revision> = None;
         for (position, policy) in self.policies.iter().enumerate().rev() {
-            let mut residue = Residue::default();
+            let mut left_behind = LogsAndCharges::default();
             let current = revised.as_ref().map_or(output, |revision| &revision.output);
-            let answer = self.judging(policy).after(call, outcome, current, &mut residue).await;
-            self.log(policy, residue.log).await;
+            let answer =
+                self.caller_of(policy).after(call, outcome, current, &mut left_behind).await;
+            self.log(policy, left_behind.log).await;
             let answer = answer.map_err(|fault| unavailable(policy, &fault))?;
             let Some(mut revision) = answer.map_err(|failure| (failure, policy.name.clone()))?
             else {
@@ -249,9 +259,10 @@ impl<'a> Chain<'a> {
     /// Masks the host's credentials, and then whatever the set's policies find.
     pub async fn redact(self, mut text: String) -> Result<String, Failure> {
         secrets::mask_in_place(&mut text);
-        for policy in self.set.chain.iter().rev() {
+        for policy in self.snapshot.chain.iter().rev() {
             // What a policy logs while redacting is dropped, as it would need redacting in turn.
-            let redaction = self.judging(policy).redact(&text, &mut Residue::default()).await;
+            let redaction =
+                self.caller_of(policy).redact(&text, &mut LogsAndCharges::default()).await;
             if let Some(redaction) = redaction.map_err(|fault| unavailable(policy, &fault).0)? {
                 text = redaction.text;
             }
@@ -280,8 +291,8 @@ impl<'a> Chain<'a> {
         let mut parts = Vec::new();
         for policy in self.policies {
             parts.extend(
-                self.judging(policy)
-                    .boundary(tools, &mut Residue::default())
+                self.caller_of(policy)
+                    .boundary(tools, &mut LogsAndCharges::default())
                     .await
                     .ok()
                     .filter(|part| !part.is_empty()),

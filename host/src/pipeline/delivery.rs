@@ -8,7 +8,7 @@ use bytesize::ByteSize;
 use super::Host;
 use super::chain::Chain;
 use crate::capabilities::mqtt::{Session, SetAside, Subscription};
-use crate::capabilities::{Charging, Residue};
+use crate::capabilities::{Charging, LogsAndCharges};
 use crate::contract::subscriber::Message;
 use crate::contract::{Code, Retry};
 use crate::identity::Identity;
@@ -53,7 +53,7 @@ impl<'a> Delivery<'a> {
     pub async fn store(&self, messages: &[Message]) {
         let (mut parts, mut refused) = (vec![messages], Vec::new());
         while let Some(part) = parts.pop().filter(|part| !part.is_empty()) {
-            match (self.deliver_patiently(part).await, part) {
+            match (self.deliver_with_retries(part).await, part) {
                 (Ok(()), _) => {}
                 (Err(reason), [message]) => refused.push(SetAside::new(message, reason)),
                 (Err(_), _) => {
@@ -68,7 +68,7 @@ impl<'a> Delivery<'a> {
     }
 
     /// Waits out whatever is not the messages' fault.
-    async fn deliver_patiently(&self, messages: &[Message]) -> Result<(), String> {
+    async fn deliver_with_retries(&self, messages: &[Message]) -> Result<(), String> {
         let (mut back_off, mut problem) = (BackOff::default(), None);
         let outcome = loop {
             let reason = match self.deliver(messages).await {
@@ -89,10 +89,11 @@ impl<'a> Delivery<'a> {
     }
 
     async fn deliver(&self, messages: &[Message]) -> Result<(), Refusal> {
-        let (set, mut residue) = (self.host.set(), Residue::default());
-        let answer = set.deliver(self.component, &self.nobody, messages, &mut residue).await;
-        let chain = Chain::new(&set, &self.nobody, Charging::Waive);
-        chain.log(self.component, residue.log).await;
+        let (snapshot, mut left_behind) = (self.host.snapshot(), LogsAndCharges::default());
+        let answer =
+            snapshot.deliver(self.component, &self.nobody, messages, &mut left_behind).await;
+        let chain = Chain::new(&snapshot, &self.nobody, Charging::Waive);
+        chain.log(self.component, left_behind.log).await;
         let (blameless, reason) = match answer {
             Ok(Ok(())) => return Ok(()),
             Ok(Err(failure)) => (
@@ -151,7 +152,7 @@ impl<'a> Delivery<'a> {
             let (messages, mut refused) = (self.session.begin_retry()?, Vec::new());
             for message in &messages {
                 let stored = match subscription.covers(&message.topic) {
-                    true => self.deliver_patiently(std::slice::from_ref(message)).await,
+                    true => self.deliver_with_retries(std::slice::from_ref(message)).await,
                     false => Err("Its topic is no longer granted.".into()),
                 };
                 refused.extend(stored.err().map(|reason| SetAside::new(message, reason)));
@@ -184,7 +185,7 @@ impl<'a> Delivery<'a> {
 
     /// A topic is its sender's own text.
     async fn quote(&self, topic: &str) -> String {
-        let set = self.host.set();
-        Chain::new(&set, &self.nobody, Charging::Waive).for_audit(topic.into()).await
+        let snapshot = self.host.snapshot();
+        Chain::new(&snapshot, &self.nobody, Charging::Waive).for_audit(topic.into()).await
     }
 }

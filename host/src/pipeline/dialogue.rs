@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::arguments;
-use super::call::Passage;
+use super::call::CallContext;
 use crate::contract::elicitation::{Answer, Question};
 use crate::contract::{Code, Failure};
 use crate::runtime::{Tool, form_validator};
@@ -94,7 +94,7 @@ impl Dialogue {
     }
 }
 
-impl Passage {
+impl CallContext {
     /// Checks that a dialogue is this call's, and returns the approval that it carries.
     pub(super) fn resume(
         &self,
@@ -143,16 +143,16 @@ impl Passage {
             );
             return Err(Failure::new(Code::LimitExceeded, message));
         }
-        self.trail.lock().forms = forms;
+        self.draft.lock().forms = forms;
         Ok(None)
     }
 
     fn check_may_ask(&self, dialogue: &Dialogue) -> Result<(), Failure> {
-        let trail = self.trail.lock();
-        if let Some(reason) = &trail.ask {
+        let draft = self.draft.lock();
+        if let Some(reason) = &draft.ask {
             return Err(Failure::new(Code::ApprovalRequired, reason));
         }
-        if trail.has_changed_anything() {
+        if draft.has_changed_anything() {
             return Err(misasked("it has already changed something, which asking would repeat"));
         }
         if !dialogue.can_ask {
@@ -172,7 +172,7 @@ impl Passage {
         view: Option<Value>,
     ) -> Box<Asking> {
         dialogue.call = Some(self.digest_of_call(tool, &arguments));
-        dialogue.approval.clone_from(&self.trail.lock().approval);
+        dialogue.approval.clone_from(&self.draft.lock().approval);
         dialogue.rounds += 1;
         for Form { question, digest } in &forms {
             let open = Exchange { question: Some(digest.clone()), reply: Value::Null };

@@ -11,7 +11,7 @@ use crate::capabilities::Charging;
 use crate::contract::policy::Call;
 use crate::gateway::{DEFAULT_INSTANCE, MethodTraits};
 use crate::identity::Identity;
-use crate::runtime::{Catalog, Set, Tool};
+use crate::runtime::{Catalog, Snapshot, Tool};
 use crate::text;
 
 #[derive(Debug, Serialize)]
@@ -41,7 +41,7 @@ impl Host {
     ) -> Explanation {
         arguments::take_view(&mut arguments);
         let ruling = self
-            .rehearse(&self.set(), identity, tool, Value::Object(arguments))
+            .rehearse(&self.snapshot(), identity, tool, Value::Object(arguments))
             .await
             .unwrap_or_else(|(failure, rule)| Ruling {
                 denial: Some(failure),
@@ -57,8 +57,8 @@ impl Host {
             .unwrap_or_else(|| ruling.notes.join(" "));
         let arguments =
             ruling.rewritten.filter(|_| verdict != Verdict::Deny).map(|(arguments, _)| arguments);
-        let set = self.set();
-        let runs = set
+        let snapshot = self.snapshot();
+        let runs = snapshot
             .catalog()
             .await
             .get(&text::served_name(tool))
@@ -69,14 +69,14 @@ impl Host {
 
     async fn rehearse(
         &self,
-        set: &Set,
+        snapshot: &Snapshot,
         identity: &Identity,
         name: &str,
         mut arguments: Value,
     ) -> Result<Ruling, Denial> {
-        let catalog = set.catalog().await;
-        let tool = self.screen(set, catalog, identity, name, &mut arguments).await?;
-        let chain = Chain::new(set, identity, Charging::Peek);
+        let catalog = snapshot.catalog().await;
+        let tool = self.screen(snapshot, catalog, identity, name, &mut arguments).await?;
+        let chain = Chain::new(snapshot, identity, Charging::Peek);
         let call = Call { id: "explain".into(), tool: tool.subject(), approved: false };
         let mut ruling = chain
             .decide(

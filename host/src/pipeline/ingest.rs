@@ -11,8 +11,8 @@ use tokio_util::task::AbortOnDropHandle;
 use super::Host;
 use super::delivery::{BackOff, Delivery};
 use crate::audit::{Event, Record};
-use crate::capabilities::mqtt::{Link, LinkError, Session, Subscription};
-use crate::runtime::{Component, Set};
+use crate::capabilities::mqtt::{BrokerConnection, BrokerError, Session, Subscription};
+use crate::runtime::{Component, Snapshot};
 
 /// How often a process looks whether the one that has a session has ended.
 const TAKEOVER_INTERVAL: Duration = Duration::from_millis(250);
@@ -39,8 +39,10 @@ pub struct Ingest {
     pub directory: String,
 }
 
-async fn subscribers(set: &Set) -> impl Iterator<Item = (&Arc<Component>, &Subscription)> {
-    let components = set.catalog().await.components.iter();
+async fn subscribers(
+    snapshot: &Snapshot,
+) -> impl Iterator<Item = (&Arc<Component>, &Subscription)> {
+    let components = snapshot.catalog().await.components.iter();
     components.filter_map(|component| Some((component, component.subscription()?)))
 }
 
@@ -63,7 +65,7 @@ impl Host {
                 directory: path.display().to_string(),
             }
         };
-        subscribers(&self.set()).await.map(describe).collect()
+        subscribers(&self.snapshot()).await.map(describe).collect()
     }
 
     /// A subscriber whose code and entry are the same keeps its connection through a swap.
@@ -71,9 +73,9 @@ impl Host {
         let mut swaps = self.swaps();
         let mut running = BTreeMap::<String, (Arc<Component>, AbortOnDropHandle<()>)>::new();
         loop {
-            let set = Arc::clone(&swaps.borrow_and_update());
+            let snapshot = Arc::clone(&swaps.borrow_and_update());
             let mut before = std::mem::take(&mut running);
-            for (component, _) in subscribers(&set).await {
+            for (component, _) in subscribers(&snapshot).await {
                 let kept =
                     before.remove(&component.name).filter(|(old, _)| Arc::ptr_eq(old, component));
                 let start = || {
@@ -82,7 +84,7 @@ impl Host {
                 };
                 running.insert(component.name.clone(), kept.unwrap_or_else(start));
             }
-            drop((set, before));
+            drop((snapshot, before));
             if swaps.changed().await.is_err() {
                 return;
             }
@@ -130,18 +132,19 @@ impl Delivery<'_> {
     async fn listen(
         &self,
         subscription: &Subscription,
-    ) -> Result<std::convert::Infallible, LinkError> {
+    ) -> Result<std::convert::Infallible, BrokerError> {
         let earlier = self.session.record();
-        let mut link = Link::open(subscription, &earlier.client_id, &earlier.filters).await?;
+        let mut connection =
+            BrokerConnection::open(subscription, &earlier.client_id, &earlier.filters).await?;
         let (name, url) = (&self.component.name, &subscription.broker.url);
-        if !link.resumed && !earlier.filters.is_empty() {
+        if !connection.resumed && !earlier.filters.is_empty() {
             self.session.update(|record| record.filters.clear());
             self.host.report(&format!(
                 "The broker {url} has no session for `{name}` any more, so what was published while it was away is lost. Turn on the broker's persistence."
             ));
         }
         loop {
-            let batch = link.receive().await?;
+            let batch = connection.receive().await?;
             if batch.subscribed {
                 self.session.update(|record| {
                     (record.filters, record.problem) = (subscription.filters.clone(), None);
@@ -155,13 +158,13 @@ impl Delivery<'_> {
             let mut storing = std::pin::pin!(self.store(&batch.messages));
             tokio::select! {
                 () = &mut storing => {}
-                error = link.idle() => {
+                error = connection.idle() => {
                     storing.await;
                     return Err(error);
                 }
             }
             self.discard_oversize(&batch.oversize).await;
-            link.acknowledge(&batch).await?;
+            connection.acknowledge(&batch).await?;
         }
     }
 }

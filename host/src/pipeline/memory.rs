@@ -5,15 +5,15 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 
 use super::Host;
-use super::call::Passage;
+use super::call::CallContext;
 use super::chain::{Chain, Question};
 use super::supervisor::Supervision;
 use crate::audit::{Event, Verdict};
-use crate::capabilities::{Charging, Residue, Terms};
+use crate::capabilities::{CallPermissions, Charging, LogsAndCharges};
 use crate::contract::policy::Call;
 use crate::contract::{Code, Content, Effect, Failure, Output};
 use crate::identity::Identity;
-use crate::runtime::{Component, Hook, Set, Tool};
+use crate::runtime::{Component, Hook, Snapshot, Tool};
 
 /// What one memory answered, under its name.
 pub type Recollection = (String, Result<Option<String>, Failure>);
@@ -33,13 +33,14 @@ impl Host {
         hook: Hook,
         text: &str,
     ) -> Vec<Recollection> {
-        let set = self.set();
-        let memories = set.catalog().await.components.iter().filter(|it| it.manifest.is_memory);
+        let snapshot = self.snapshot();
+        let memories =
+            snapshot.catalog().await.components.iter().filter(|it| it.manifest.is_memory);
         let runs = memories.map(|memory| async {
-            let tool = self.warrant(&set, identity, memory, hook).await?;
-            let passage = self.begin_on(Arc::clone(&set), identity);
-            let answer = passage.run_hook(tool, hook, text).await;
-            let answer = passage.conclude(Event::Memory, answer).await;
+            let tool = self.authorizing_tool(&snapshot, identity, memory, hook).await?;
+            let context = self.begin_on(Arc::clone(&snapshot), identity);
+            let answer = context.run_hook(tool, hook, text).await;
+            let answer = context.conclude(Event::Memory, answer).await;
             if let (Err(failure), false) = (&answer, hook == Hook::SelfTest) {
                 tracing::warn!(
                     "`{}` skipped its {}. {}",
@@ -55,20 +56,24 @@ impl Host {
 
     /// A hook does unasked what a tool does on request, so the caller must be free to call one of
     /// the memory's tools that has the same effect.
-    async fn warrant<'a>(
+    async fn authorizing_tool<'a>(
         &self,
-        set: &'a Set,
+        snapshot: &'a Snapshot,
         identity: &Identity,
         memory: &Arc<Component>,
         hook: Hook,
     ) -> Option<&'a Tool> {
-        let mut tools = set.catalog().await.all().filter(|it| Arc::ptr_eq(&it.component, memory));
+        let mut tools =
+            snapshot.catalog().await.all().filter(|it| Arc::ptr_eq(&it.component, memory));
         if hook == Hook::SelfTest {
             return tools.next();
         }
-        let profile =
-            self.admit(set, identity).await.ok().filter(|_| !identity.principal.shared)?;
-        let (chain, no_arguments) = (Chain::new(set, identity, Charging::Waive), "{}".into());
+        let profile = self
+            .active_profile(snapshot, identity)
+            .await
+            .ok()
+            .filter(|_| !identity.principal.shared)?;
+        let (chain, no_arguments) = (Chain::new(snapshot, identity, Charging::Waive), "{}".into());
         let tools: Vec<_> = tools.filter(|tool| tool.effect() == hook.effect()).collect();
         for tool in tools.into_iter().filter(|tool| tool.is_open_to(identity, profile)) {
             let call = Call { id: hook.name().into(), tool: tool.subject(), approved: false };
@@ -81,40 +86,43 @@ impl Host {
     }
 }
 
-impl Passage {
+impl CallContext {
     async fn run_hook(
         self: &Arc<Self>,
-        warrant: &Tool,
+        authorizing_tool: &Tool,
         hook: Hook,
         text: &str,
     ) -> Result<Option<String>, Failure> {
-        let memory = &warrant.component;
+        let memory = &authorizing_tool.component;
         {
-            let mut trail = self.trail.lock();
-            trail.tool = format!("{}/{}", memory.name, hook.name());
-            trail.component_digest = Some(memory.digest().into());
-            trail.verdict = Some(Verdict::Allow);
+            let mut draft = self.draft.lock();
+            draft.tool = format!("{}/{}", memory.name, hook.name());
+            draft.component_digest = Some(memory.digest().into());
+            draft.verdict = Some(Verdict::Allow);
         }
         let text = self.chain().redact(text.into()).await?;
         if hook.effect() != Effect::Read {
             self.record_intent().await?;
         }
-        let mut call = Call { id: self.trace.clone(), tool: warrant.subject(), approved: false };
+        let mut call =
+            Call { id: self.trace.clone(), tool: authorizing_tool.subject(), approved: false };
         let supervision = Supervision {
-            passage: Arc::clone(self),
+            context: Arc::clone(self),
             call: call.clone(),
             dialogue: Default::default(),
             progress: None,
         };
-        let terms = Terms {
+        let permissions = CallPermissions {
             effect: hook.effect(),
             supervisor: Some(Arc::new(supervision)),
             charging: None,
         };
-        let mut residue = Residue::default();
-        let answer =
-            self.set.call_hook(memory, &self.identity, hook, &text, terms, &mut residue).await;
-        self.chain().log(memory, residue.log).await;
+        let mut left_behind = LogsAndCharges::default();
+        let answer = self
+            .snapshot
+            .call_hook(memory, &self.identity, hook, &text, permissions, &mut left_behind)
+            .await;
+        self.chain().log(memory, left_behind.log).await;
         let answer = answer.map_err(|fault| {
             Failure::new(fault.code(), format!("The component `{}` {fault}.", memory.name))
         });
@@ -125,7 +133,7 @@ impl Passage {
         let output = Output { content: vec![Content::Text(said)], structured: None };
         let (output, _) = self.revise(&call, None, output).await?;
         // A cut would take off the mark that tells the model where untrusted text ends.
-        if self.trail.lock().cut {
+        if self.draft.lock().cut {
             let message = "It is larger than the profile's `max-result`. Raise that, or have the memory recall less.";
             return Err(Failure::new(Code::LimitExceeded, message));
         }

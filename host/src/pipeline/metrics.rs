@@ -136,8 +136,8 @@ impl Host {
     }
 
     pub async fn metrics_page(&self) -> String {
-        let (metrics, set, mut page) = (self.keep_metrics(), self.set(), Page::default());
-        let build = [("version", crate::VERSION), ("policy", &set.policy_digest[..12])];
+        let (metrics, snapshot, mut page) = (self.keep_metrics(), self.snapshot(), Page::default());
+        let build = [("version", crate::VERSION), ("policy", &snapshot.policy_digest[..12])];
         page.begin("info", "gauge", "The version, and the policy in force.").add("", &build, 1);
         page.add_calls(metrics);
         page.begin("calls_in_flight", "gauge", "Calls that have begun and not ended.");
@@ -148,7 +148,7 @@ impl Host {
         page.add("", &[("outcome", "applied")], metrics.swaps_applied.load(Relaxed));
         page.add("", &[("outcome", "refused")], metrics.swaps_refused.load(Relaxed));
         page.begin("components_disabled", "gauge", "Components that failed to load.");
-        page.add("", &[], set.settled_catalog().map_or(0, |catalog| catalog.disabled.len()));
+        page.add("", &[], snapshot.settled_catalog().map_or(0, |catalog| catalog.disabled.len()));
         page.begin("gateway_connected", "gauge", "Whether a gateway that was used is connected.");
         for (instance, is_connected) in self.services.gateways.connected() {
             page.add("", &[("instance", &instance)], u8::from(is_connected));

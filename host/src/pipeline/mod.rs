@@ -1,14 +1,15 @@
 //! The one path that every call takes, whichever way it came in.
 
 mod admission;
+mod agent_tool;
 mod approval;
 mod arguments;
 mod call;
 mod chain;
 mod delivery;
 mod dialogue;
+mod draft;
 mod explain;
-mod foreign;
 mod held;
 mod ingest;
 mod memory;
@@ -19,7 +20,6 @@ mod shadow;
 mod skills;
 mod supervisor;
 mod swap;
-mod trail;
 
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
@@ -44,7 +44,7 @@ use crate::capabilities::{Charging, Services};
 use crate::config::{Config, ConfigError, Home};
 use crate::gateway::Gateways;
 use crate::identity::Identity;
-use crate::runtime::{Loader, Set};
+use crate::runtime::{Loader, Snapshot};
 use crate::state::State;
 
 /// The handshake waits no longer than this for packs that are compiling.
@@ -55,7 +55,7 @@ pub struct Host {
     pub audit: Audit,
     loader: Loader,
     /// The set in force.
-    sets: watch::Sender<Arc<Set>>,
+    snapshots: watch::Sender<Arc<Snapshot>>,
     held: HeldResults,
     shadow: Shadow,
     metrics: OnceLock<Box<Metrics>>,
@@ -75,13 +75,13 @@ impl Host {
         gateways.configure(&config.gateway);
         let services = Arc::new(Services::new(home, gateways, state));
         let loader = Loader::new(&home.cache, Arc::clone(&services));
-        let set = Set::load(&loader, config, first_caller).await?;
+        let snapshot = Snapshot::load(&loader, config, first_caller).await?;
         Ok(Arc::new(Self {
             services,
             audit,
             metrics: OnceLock::new(),
             loader,
-            sets: watch::Sender::new(Arc::new(set)),
+            snapshots: watch::Sender::new(Arc::new(snapshot)),
             held: HeldResults::default(),
             shadow: Shadow::default(),
             calls_begun: AtomicU64::new(0),
@@ -89,25 +89,25 @@ impl Host {
         }))
     }
 
-    pub fn set(&self) -> Arc<Set> {
-        Arc::clone(&self.sets.borrow())
+    pub fn snapshot(&self) -> Arc<Snapshot> {
+        Arc::clone(&self.snapshots.borrow())
     }
 
     /// Wakes after each swap.
-    pub fn swaps(&self) -> watch::Receiver<Arc<Set>> {
-        self.sets.subscribe()
+    pub fn swaps(&self) -> watch::Receiver<Arc<Snapshot>> {
+        self.snapshots.subscribe()
     }
 
     /// The policies' words on what this caller may do.
     pub async fn boundary(&self, identity: &Identity) -> String {
-        let set = self.set();
-        let listed = tokio::time::timeout(HANDSHAKE_TIMEOUT, set.catalog()).await.ok();
-        let profile = set.config.profiles.get(&identity.principal.profile);
+        let snapshot = self.snapshot();
+        let listed = tokio::time::timeout(HANDSHAKE_TIMEOUT, snapshot.catalog()).await.ok();
+        let profile = snapshot.config.profiles.get(&identity.principal.profile);
         let tools = listed.zip(profile).into_iter().flat_map(|(catalog, profile)| {
             catalog.all().filter(|tool| tool.is_open_to(identity, profile))
         });
         let names: Vec<_> = tools.map(|tool| tool.name().to_owned()).collect();
-        Chain::new(&set, identity, Charging::Peek).boundary(&names).await
+        Chain::new(&snapshot, identity, Charging::Peek).boundary(&names).await
     }
 
     /// Waits for the calls in flight, and for the work that they leave behind.

@@ -7,8 +7,8 @@ use serde_json::{Map, Value};
 
 use super::Host;
 use crate::contract::{Code, Failure};
-use crate::identity::{Door, Identity};
-use crate::runtime::{Set, Tool};
+use crate::identity::{EntryPoint, Identity};
+use crate::runtime::{Snapshot, Tool};
 
 /// The reserved argument that carries a ticket. No policy and no tool sees it.
 pub const TICKET: &str = "_ticket";
@@ -22,21 +22,21 @@ impl Host {
     /// The tools that a caller is shown. The plugin's connection is shown those of every agent.
     pub async fn listing<'a>(
         &self,
-        set: &'a Set,
+        snapshot: &'a Snapshot,
         identity: &Identity,
     ) -> Result<Vec<&'a Tool>, Failure> {
-        let profiles = match identity.door {
-            Door::Plugin => set
+        let profiles = match identity.entry_point {
+            EntryPoint::Plugin => snapshot
                 .config
                 .agents
                 .values()
-                .filter_map(|name| set.config.profiles.get(name))
+                .filter_map(|name| snapshot.config.profiles.get(name))
                 .collect(),
-            _ => vec![self.admit(set, identity).await?],
+            _ => vec![self.active_profile(snapshot, identity).await?],
         };
         let is_open =
             |tool: &&Tool| profiles.iter().any(|profile| tool.is_open_to(identity, profile));
-        Ok(set.catalog().await.all().filter(is_open).collect())
+        Ok(snapshot.catalog().await.all().filter(is_open).collect())
     }
 
     /// Takes the ticket out of the arguments, and gives its holder if it is good for this call.

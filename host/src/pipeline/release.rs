@@ -3,9 +3,9 @@
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::call::{Answer, Halt, Passage};
+use super::call::{Answer, CallContext, Halt};
+use super::draft::{MAX_ENTRIES, remember};
 use super::held::Held;
-use super::trail::{MAX_ENTRIES, remember};
 use crate::audit::Event;
 use crate::contract::policy::{Call, Outcome};
 use crate::contract::{Code, Content, Effect, Failure, Output, Retry};
@@ -36,7 +36,7 @@ pub fn say_if_ran(failure: Failure, ran: Option<Effect>) -> Failure {
     }
 }
 
-impl Passage {
+impl CallContext {
     /// The revised output, with a last block that says what was changed.
     pub(super) async fn release(
         &self,
@@ -61,7 +61,7 @@ impl Passage {
         // The host's own record of who speaks each block, which holds while the blocks are the same.
         let (speakers, blocks) = (output.structured.take(), output.content.len());
         let (mut output, _) = self.revise(call, None, output).await?;
-        if self.trail.lock().cut {
+        if self.draft.lock().cut {
             let message = "It is larger than the policy lets out at once. The operator can raise `max-result` in the profile's policy.";
             return Err(Failure::new(Code::LimitExceeded, message));
         }
@@ -77,23 +77,23 @@ impl Passage {
         mut output: Output,
     ) -> Result<(Output, String), Failure> {
         if secrets::mask_output(&mut output) {
-            let mut trail = self.trail.lock();
-            trail.changed_by.push("credential".into());
-            trail.notes.push("A credential of Creel's own was masked.".into());
+            let mut draft = self.draft.lock();
+            draft.changed_by.push("credential".into());
+            draft.notes.push("A credential of Creel's own was masked.".into());
         }
-        let methods = std::mem::take(&mut self.trail.lock().methods);
+        let methods = std::mem::take(&mut self.draft.lock().methods);
         let outcome = Outcome { methods, view: view.as_ref().map(text::json) };
         let reviewed = self.chain().review(call, &outcome, &output).await;
-        let revision = reviewed.map_err(|denial| self.trail.lock().deny(denial))?;
+        let revision = reviewed.map_err(|denial| self.draft.lock().deny(denial))?;
 
-        let mut notes = self.trail.lock().notes.join(" ");
+        let mut notes = self.draft.lock().notes.join(" ");
         if !notes.is_empty() {
             notes = Box::pin(self.chain().redact(notes)).await?;
         }
         if let Some(revision) = revision {
             let original = std::mem::replace(&mut output, revision.output);
             if revision.cut {
-                self.trail.lock().cut = true;
+                self.draft.lock().cut = true;
                 self.host.held.keep(Held::new(
                     &self.identity,
                     call.clone(),
@@ -103,11 +103,11 @@ impl Passage {
             }
             notes = format!("{notes} {}", secrets::mask(&revision.note));
             for rule in revision.rules {
-                remember(&mut self.trail.lock().changed_by, text::shorten(rule, 128));
+                remember(&mut self.draft.lock().changed_by, text::shorten(rule, 128));
             }
             for field in revision.removed.into_iter().take(MAX_ENTRIES) {
                 let field = self.chain().for_audit(field).await;
-                remember(&mut self.trail.lock().removed, field);
+                remember(&mut self.draft.lock().removed, field);
             }
             // A policy that decodes text on its way may have laid a credential bare.
             secrets::mask_output(&mut output);

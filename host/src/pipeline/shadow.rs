@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::sync::Semaphore;
 
-use super::call::Passage;
+use super::call::CallContext;
 use super::chain::{Question, Ruling};
 use crate::audit::{Event, Record, Verdict};
 
@@ -25,21 +25,21 @@ impl Shadow {
     }
 }
 
-impl Passage {
+impl CallContext {
     pub(super) async fn shadow(
         self: &Arc<Self>,
         question: Question<'_>,
         arguments: &str,
         live: &Ruling,
     ) {
-        let Some(candidate) = self.set.catalog().await.shadow.clone() else { return };
+        let Some(candidate) = self.snapshot.catalog().await.shadow.clone() else { return };
         let Ok(permit) = Arc::clone(&self.host.shadow.0).try_acquire_owned() else {
             return tracing::warn!(
                 "The shadow policy is {MAX_BACKLOG} calls behind, and skips {}.",
                 self.trace
             );
         };
-        let (passage, call, arguments) =
+        let (context, call, arguments) =
             (Arc::clone(self), question.call.clone(), arguments.to_owned());
         let request =
             question.request.map(|(instance, method)| (instance.to_owned(), method.clone()));
@@ -47,28 +47,28 @@ impl Passage {
             (live.verdict(), live.rewritten.as_ref().map(|(value, _)| value.clone()));
         tokio::spawn(async move {
             let _permit = permit;
-            let tool = passage.set.catalog().await.get(&call.tool.name);
+            let tool = context.snapshot.catalog().await.get(&call.tool.name);
             let tool = tool.filter(|tool| tool.component.name == call.tool.component);
             let request = request.as_ref().map(|(instance, method)| (instance.as_str(), method));
-            let ruling = passage
+            let ruling = context
                 .chain()
                 .only(&candidate)
                 .decide(Question { call: &call, tool, request }, &arguments)
                 .await;
             let verdict = ruling.verdict();
             if verdict > Verdict::Rewrite {
-                passage.refund(&ruling.refundable);
+                context.refund(&ruling.refundable);
             }
             let same_arguments = ruling.rewritten.map(|(value, _)| value) == live_arguments;
             if verdict == live_verdict && (verdict != Verdict::Rewrite || same_arguments) {
                 return;
             }
             let method = match request {
-                Some((_, method)) => Some(passage.chain().for_audit(method.name.clone()).await),
+                Some((_, method)) => Some(context.chain().for_audit(method.name.clone()).await),
                 None => None,
             };
-            passage.host.audit.note(&Record {
-                trace: Some(&passage.trace),
+            context.host.audit.note(&Record {
+                trace: Some(&context.trace),
                 tool: Some(&call.tool.name),
                 verdict: Some(verdict),
                 live_verdict: Some(live_verdict),
@@ -76,7 +76,7 @@ impl Passage {
                 code: ruling.denial.map(|failure| failure.code.name()),
                 methods: method.as_slice(),
                 component_digest: Some(candidate.digest()),
-                ..Record::by(Event::Shadow, &passage.identity)
+                ..Record::by(Event::Shadow, &context.identity)
             });
         });
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 
 use super::Host;
-use super::call::Passage;
+use super::call::CallContext;
 use super::chain::{Chain, Question};
 use super::supervisor::Supervision;
 use crate::audit::Event;
@@ -15,7 +15,7 @@ use crate::contract::policy::Call;
 use crate::contract::skills::Skill;
 use crate::contract::{Body, Code, Content, Document, Failure};
 use crate::identity::Identity;
-use crate::runtime::{SKILL_FILE, Set, Tool};
+use crate::runtime::{SKILL_FILE, Snapshot, Tool};
 use crate::text;
 
 const PREAMBLE: &str = "When a request fits the description of one of these skills, follow it.";
@@ -44,16 +44,17 @@ impl Host {
         extent: Extent,
         wanted: impl Fn(&Skill) -> bool,
     ) -> Result<Vec<Released>, Failure> {
-        let set = self.set();
-        let (profile, catalog) = (self.admit(&set, identity).await?, set.catalog().await);
+        let snapshot = self.snapshot();
+        let (profile, catalog) =
+            (self.active_profile(&snapshot, identity).await?, snapshot.catalog().await);
         let mut released = Vec::new();
         for tool in catalog.offers().filter(|tool| catalog.is_open(tool, identity, profile)) {
             let Some(skill) = tool.skill().filter(|skill| wanted(skill)) else { continue };
             let mut files = Vec::new();
             if extent != Extent::FrontMatter {
-                let passage = self.begin_on(Arc::clone(&set), identity);
-                let read = passage.read_skill(tool, skill, extent).await;
-                match passage.conclude(Event::Skill, read).await {
+                let context = self.begin_on(Arc::clone(&snapshot), identity);
+                let read = context.read_skill(tool, skill, extent).await;
+                match context.conclude(Event::Skill, read).await {
                     Ok(read) => files = read,
                     Err(Failure { code: Code::PolicyDenied, .. }) => continue,
                     Err(Failure { message, .. }) => {
@@ -62,7 +63,7 @@ impl Host {
                     }
                 }
             }
-            let front_matter = front_matter(&set, identity, skill).await?;
+            let front_matter = front_matter(&snapshot, identity, skill).await?;
             released.extend(front_matter.map(|front_matter| Released {
                 name: skill.name.clone(),
                 front_matter,
@@ -75,7 +76,7 @@ impl Host {
     /// For the system prompt of an agent that may have no way to open a skill: each whole, or not
     /// at all, within `hooks.skills`. Those that name tools go first.
     pub async fn skills_for_prompt(self: &Arc<Self>, identity: &Arc<Identity>) -> String {
-        let budget = usize::try_from(self.set().config.hooks.skills.0).unwrap_or(usize::MAX);
+        let budget = usize::try_from(self.snapshot().config.hooks.skills.0).unwrap_or(usize::MAX);
         let (mut prompt, mut left_out) = (String::from(PREAMBLE), Vec::new());
         for names_tools in [true, false].into_iter().filter(|_| budget > 0) {
             let wanted =
@@ -111,16 +112,16 @@ fn is_for_models(skill: &Skill) -> bool {
 
 /// `None` if redaction has left it unusable.
 async fn front_matter(
-    set: &Set,
+    snapshot: &Snapshot,
     identity: &Identity,
     skill: &Skill,
 ) -> Result<Option<Map<String, Value>>, Failure> {
-    let chain = Chain::new(set, identity, Charging::Waive);
+    let chain = Chain::new(snapshot, identity, Charging::Waive);
     let fields = serde_json::from_str(&chain.redact(skill.front_matter.clone()).await?).ok();
     Ok(fields.filter(|it: &Map<_, _>| it.get("name").is_some_and(|name| *name == *skill.name)))
 }
 
-impl Passage {
+impl CallContext {
     async fn read_skill(
         self: &Arc<Self>,
         tool: &Tool,
@@ -128,9 +129,9 @@ impl Passage {
         extent: Extent,
     ) -> Result<Vec<(String, Body)>, Failure> {
         {
-            let mut trail = self.trail.lock();
-            trail.tool = tool.name().into();
-            trail.component_digest = Some(tool.component.digest().into());
+            let mut draft = self.draft.lock();
+            draft.tool = tool.name().into();
+            draft.component_digest = Some(tool.component.digest().into());
         }
         let mut files = vec![(SKILL_FILE.into(), self.read_skill_file(tool, SKILL_FILE).await?)];
         for path in skill.files.iter().filter(|it| extent == Extent::Whole && *it != SKILL_FILE) {
@@ -152,9 +153,9 @@ impl Passage {
         let question = Question { call: &call, tool: Some(tool), request: None };
         let mut ruling = self.chain().charging(Charging::Waive).decide(question, &arguments).await;
         {
-            let mut trail = self.trail.lock();
-            trail.absorb(&mut ruling);
-            trail.cut = false;
+            let mut draft = self.draft.lock();
+            draft.absorb(&mut ruling);
+            draft.cut = false;
         }
         // Nobody is there to be asked.
         let unapproved = ruling.ask.map(|reason| Failure::new(Code::PolicyDenied, reason));
@@ -163,7 +164,7 @@ impl Passage {
         }
         let arguments = ruling.rewritten.map_or(arguments, |(_, text)| text);
         let supervision = Arc::new(Supervision {
-            passage: Arc::clone(self),
+            context: Arc::clone(self),
             call,
             dialogue: Default::default(),
             progress: None,

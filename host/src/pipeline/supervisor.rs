@@ -6,10 +6,10 @@ use async_trait::async_trait;
 use serde_json::Value;
 use tokio::sync::mpsc;
 
-use super::call::{Passage, Progress};
+use super::call::{CallContext, Progress};
 use super::chain::Question;
 use super::dialogue::Dialogue;
-use super::trail::{MAX_ENTRIES, remember};
+use super::draft::{MAX_ENTRIES, remember};
 use crate::capabilities::Supervisor;
 use crate::contract::elicitation::{self, Answer};
 use crate::contract::policy::{Call, Method};
@@ -21,7 +21,7 @@ use crate::text;
 const MAX_PROGRESS_MESSAGE_LEN: usize = 8 << 10;
 
 pub(super) struct Supervision {
-    pub passage: Arc<Passage>,
+    pub context: Arc<CallContext>,
     pub call: Call,
     pub dialogue: Dialogue,
     pub progress: Option<mpsc::Sender<Progress>>,
@@ -59,35 +59,35 @@ impl Supervisor for Supervision {
         traits: MethodTraits,
         params: Value,
     ) -> Result<Value, Failure> {
-        let Self { passage, call, .. } = self;
-        let catalog = passage.set.catalog().await;
+        let Self { context, call, .. } = self;
+        let catalog = context.snapshot.catalog().await;
         let tool = catalog.get(&call.tool.name).expect("a set's catalog never changes");
         let method = describe_method(catalog, tool, name, traits);
         let question = Question { call, tool: Some(tool), request: Some((instance, &method)) };
         let text = text::json(&params);
-        let mut ruling = passage.chain().decide(question, &text).await;
-        passage.shadow(question, &text, &ruling).await;
+        let mut ruling = context.chain().decide(question, &text).await;
+        context.shadow(question, &text, &ruling).await;
         let recorded_name = if traits.known {
             name.to_owned()
         } else {
-            passage.chain().for_audit(name.into()).await
+            context.chain().for_audit(name.into()).await
         };
 
-        let mut trail = passage.trail.lock();
-        let is_new = trail.methods.iter().all(|sent| sent.name != name);
+        let mut draft = context.draft.lock();
+        let is_new = draft.methods.iter().all(|sent| sent.name != name);
         // An approved call starts again from the top, which must not repeat a write.
-        if ruling.ask.is_some() && trail.has_changed_anything() {
+        if ruling.ask.is_some() && draft.has_changed_anything() {
             let message = format!(
                 "`{name}` needs approval, which cannot be asked for once the tool has changed something. Send it on its own."
             );
             ruling.denial.get_or_insert(Failure::new(Code::PolicyDenied, message));
         }
-        trail.absorb(&mut ruling);
-        if ruling.denial.is_none() && trail.ask.is_none() {
-            trail.ask = ruling.ask;
+        draft.absorb(&mut ruling);
+        if ruling.denial.is_none() && draft.ask.is_none() {
+            draft.ask = ruling.ask;
         }
         let waiting =
-            || trail.ask.clone().map(|reason| Failure::new(Code::ApprovalRequired, reason));
+            || draft.ask.clone().map(|reason| Failure::new(Code::ApprovalRequired, reason));
         let too_many = || {
             Failure::new(
                 Code::LimitExceeded,
@@ -97,31 +97,31 @@ impl Supervisor for Supervision {
         if let Some(failure) = ruling
             .denial
             .or_else(waiting)
-            .or_else(|| (is_new && trail.methods.len() >= MAX_ENTRIES).then(too_many))
+            .or_else(|| (is_new && draft.methods.len() >= MAX_ENTRIES).then(too_many))
         {
-            remember(&mut trail.refused, format!("gateway method {recorded_name}"));
-            passage.refund(&ruling.refundable);
+            remember(&mut draft.refused, format!("gateway method {recorded_name}"));
+            context.refund(&ruling.refundable);
             return Err(failure);
         }
-        remember(&mut trail.instances, instance.into());
+        remember(&mut draft.instances, instance.into());
         if is_new {
-            trail.method_names.push(recorded_name);
-            trail.methods.push(method);
+            draft.method_names.push(recorded_name);
+            draft.methods.push(method);
         }
         Ok(ruling.rewritten.map_or(params, |(rewritten, _)| rewritten))
     }
 
     fn clear_change(&self) -> Result<(), Failure> {
-        let mut trail = self.passage.trail.lock();
-        if let Some(reason) = &trail.ask {
+        let mut draft = self.context.draft.lock();
+        if let Some(reason) = &draft.ask {
             return Err(Failure::new(Code::ApprovalRequired, reason));
         }
-        trail.changed = true;
+        draft.changed = true;
         Ok(())
     }
 
     async fn redact(&self, text: String) -> Result<String, Failure> {
-        self.passage.chain().redact(text).await
+        self.context.chain().redact(text).await
     }
 
     async fn progress(&self, done: f64, total: Option<f64>, message: Option<String>) {
@@ -141,10 +141,10 @@ impl Supervisor for Supervision {
         &self,
         questions: Vec<elicitation::Question>,
     ) -> Result<Option<Vec<Answer>>, Failure> {
-        self.passage.consult(&self.dialogue, questions).await
+        self.context.consult(&self.dialogue, questions).await
     }
 
     fn refused(&self, capability: &str) {
-        remember(&mut self.passage.trail.lock().refused, capability.into());
+        remember(&mut self.context.draft.lock().refused, capability.into());
     }
 }

@@ -16,7 +16,7 @@ use crate::audit::{Event, Record};
 use crate::config::{Config, ConfigError};
 use crate::files::Fingerprint;
 use crate::identity::Identity;
-use crate::runtime::{Set, watched_files};
+use crate::runtime::{Snapshot, watched_files};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -46,8 +46,8 @@ impl Watched {
 
 impl Host {
     /// Logs and records a set's components, and whatever was left out of it.
-    pub async fn announce(&self, event: Event, set: &Set) {
-        let catalog = set.catalog().await;
+    pub async fn announce(&self, event: Event, snapshot: &Snapshot) {
+        let catalog = snapshot.catalog().await;
         for fault in &catalog.faults {
             self.report(fault);
         }
@@ -58,7 +58,7 @@ impl Host {
             .collect();
         self.audit.note(&Record {
             components,
-            policy_digest: Some(&set.policy_digest),
+            policy_digest: Some(&snapshot.policy_digest),
             ..Record::new(event)
         });
     }
@@ -71,7 +71,7 @@ impl Host {
     /// Follows the files for as long as the host serves.
     pub async fn watch(self: Arc<Self>, first_caller: Arc<Identity>) {
         self.audit.begin_series();
-        let first = self.set();
+        let first = self.snapshot();
         let mut watched = Watched(first.files.clone());
         self.announce(Event::Load, &first).await;
         let mut skills = Watched(first.catalog().await.skill_files());
@@ -80,7 +80,7 @@ impl Host {
         let mut late_pack: Option<BoxFuture<()>> = None;
         for poll in (0..POLLS_PER_SKILLS).cycle() {
             sleep(POLL_INTERVAL).await;
-            self.set().drop_long_idle_instances();
+            self.snapshot().drop_long_idle_instances();
             self.held.drop_expired();
             let compiled = late_pack.as_mut().is_some_and(|late| late.now_or_never().is_some());
             if compiled {
@@ -94,7 +94,7 @@ impl Host {
             }
             match self.swap(&mut watched, &first_caller).await {
                 Ok(late) => {
-                    (late_pack, skills.0) = (late, self.set().catalog().await.skill_files());
+                    (late_pack, skills.0) = (late, self.snapshot().catalog().await.skill_files());
                 }
                 Err(error) => {
                     self.count(|metrics| &metrics.swaps_refused);
@@ -111,7 +111,7 @@ impl Host {
         watched: &mut Watched,
         first_caller: &Identity,
     ) -> Result<Option<BoxFuture<'static, ()>>, ConfigError> {
-        let current = self.set();
+        let current = self.snapshot();
         let config = Config::load(&current.config.path)?;
         // Half-way through being saved, a file is missing or empty, which would read as "allow all".
         if config.text.trim().is_empty() && !current.config.text.trim().is_empty() {
@@ -127,15 +127,16 @@ impl Host {
             );
         }
         *watched = Watched(watched_files(&config));
-        let set = Set::load(&self.loader, config, first_caller).await?;
-        let late_pack = set.settle(Instant::now() + PACK_TIMEOUT, current.catalog().await).await;
+        let snapshot = Snapshot::load(&self.loader, config, first_caller).await?;
+        let late_pack =
+            snapshot.settle(Instant::now() + PACK_TIMEOUT, current.catalog().await).await;
 
-        self.services.gateways.configure(&set.config.gateway);
-        let set = Arc::new(set);
-        self.sets.send_replace(Arc::clone(&set));
+        self.services.gateways.configure(&snapshot.config.gateway);
+        let snapshot = Arc::new(snapshot);
+        self.snapshots.send_replace(Arc::clone(&snapshot));
         self.count(|metrics| &metrics.swaps_applied);
-        self.announce(Event::Swap, &set).await;
-        tracing::info!("The policy {} is now in force.", &set.policy_digest[..12]);
+        self.announce(Event::Swap, &snapshot).await;
+        tracing::info!("The policy {} is now in force.", &snapshot.policy_digest[..12]);
         Ok(late_pack)
     }
 }

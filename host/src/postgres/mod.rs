@@ -59,10 +59,10 @@ pub fn stalled() -> String {
 /// A database's connections. None is opened before it is needed.
 pub struct Server {
     pool: Pool,
-    dialler: Arc<Dialler>,
+    dialler: Arc<Dialer>,
 }
 
-struct Dialler {
+struct Dialer {
     address: Address,
     tls: MakeRustlsConnect,
     limit: Arc<ReplyLimit>,
@@ -72,7 +72,7 @@ impl Server {
     /// A reply of more than `longest_reply` bytes breaks its connection.
     pub fn new(address: &Address, longest_reply: usize) -> Result<Self, String> {
         let limit = Arc::new(ReplyLimit { bytes: longest_reply, times_passed: AtomicU64::new(0) });
-        let dialler = Arc::new(Dialler { tls: tls(address)?, address: address.clone(), limit });
+        let dialler = Arc::new(Dialer { tls: tls(address)?, address: address.clone(), limit });
         let connector = Connector(Arc::clone(&dialler));
         let manager = Manager::from_connect(Config::new(), connector, Default::default());
         let pool = Pool::builder(manager).max_size(MAX_CONNECTIONS).build();
@@ -108,7 +108,7 @@ fn tls(address: &Address) -> Result<MakeRustlsConnect, String> {
     Ok(MakeRustlsConnect::new(net::tls_client(authorities).with_no_client_auth()))
 }
 
-impl Dialler {
+impl Dialer {
     async fn open(&self) -> (Socket, <MakeRustlsConnect as MakeTlsConnect<Socket>>::TlsConnect) {
         let name = match &self.address.host {
             Host::Tcp(name) => name,
@@ -128,7 +128,7 @@ impl Dialler {
     }
 }
 
-struct Connector(Arc<Dialler>);
+struct Connector(Arc<Dialer>);
 
 impl Connect for Connector {
     fn connect(
@@ -147,7 +147,7 @@ impl Connect for Connector {
 /// so its statement is cancelled and it is closed, which rolls back its transaction.
 pub struct Lease {
     client: Option<Object>,
-    dialler: Arc<Dialler>,
+    dialler: Arc<Dialer>,
 }
 
 impl Lease {

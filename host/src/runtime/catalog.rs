@@ -9,7 +9,7 @@ use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
 use super::component::{Declared, Manifest};
-use super::{Component, Offer, Set, loader, schema};
+use super::{Component, Offer, Snapshot, loader, schema};
 use crate::config::Profile;
 use crate::contract::policy::Subject;
 use crate::contract::{Effect, tools};
@@ -142,7 +142,7 @@ impl Catalog {
     }
 }
 
-impl Set {
+impl Snapshot {
     /// Waits for every pack, so that the first list of tools is the settled one.
     pub async fn catalog(&self) -> &Catalog {
         match self.catalog.get() {
@@ -176,10 +176,10 @@ impl Set {
         (!late.is_empty()).then(|| select_all(late).map(drop).boxed())
     }
 
-    async fn gather(&self, patience: Option<(Instant, &Catalog)>) -> Catalog {
+    async fn gather(&self, timeout: Option<(Instant, &Catalog)>) -> Catalog {
         let mut catalog = Catalog::default();
         for (name, loading) in &self.loading {
-            let loaded = match patience {
+            let loaded = match timeout {
                 None => Some(loading.clone().await),
                 Some((deadline, previous)) => {
                     timeout_at(deadline, loading.clone()).await.ok().or_else(|| {
@@ -192,7 +192,7 @@ impl Set {
                 }
             };
             match loaded {
-                Some(Ok(component)) => self.admit(component, &mut catalog).await,
+                Some(Ok(component)) => self.add_component(component, &mut catalog).await,
                 Some(Err(error)) => {
                     catalog.faults.push(format!(
                         "The component `{name}` is disabled. {}",
@@ -211,7 +211,7 @@ impl Set {
         catalog
     }
 
-    async fn admit(&self, component: Arc<Component>, catalog: &mut Catalog) {
+    async fn add_component(&self, component: Arc<Component>, catalog: &mut Catalog) {
         let name = &component.name;
         catalog.faults.extend(
             component

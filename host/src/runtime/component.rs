@@ -8,15 +8,15 @@ use tokio::sync::OnceCell;
 
 use super::clock::Budget;
 use super::instance::{Code, Instance};
-use super::skills::Survey;
+use super::skills::Fingerprints;
 use super::source::Source;
 use super::{Fault, LoadError, Offer, Runtime, require_component, schema, signature};
 use crate::capabilities::mqtt::Subscription;
-use crate::capabilities::{Grant, Provisions};
+use crate::capabilities::{Grant, ResolvedGrants};
 use crate::config::{self, ComponentEntry};
 use crate::contract::component::Description;
 use crate::contract::{Caller, Effect, tools};
-use crate::shares::Shares;
+use crate::fair_semaphore::FairSemaphore;
 use crate::text;
 
 /// Calls beyond this many at once wait their turn, which bounds the component's instances.
@@ -66,10 +66,10 @@ pub struct Component {
     pub(super) program: Program,
     pub(super) grant: Arc<Grant>,
     /// What its skills were listed from, as it stood.
-    pub(super) skill_files: Survey,
-    pub(super) turns: Shares,
+    pub(super) skill_files: Fingerprints,
+    pub(super) turns: FairSemaphore,
     /// For tools that may wait long, so that they never keep the others from their turns.
-    pub(super) long_turns: Shares,
+    pub(super) long_turns: FairSemaphore,
 }
 
 /// All that it takes to make an instance.
@@ -87,7 +87,7 @@ impl Component {
         runtime: Arc<Runtime>,
         name: String,
         entry: ComponentEntry,
-        provisions: Provisions,
+        resolved: ResolvedGrants,
         source: Source,
     ) -> Result<Self, LoadError> {
         let digest = runtime.cache.digest(&source)?;
@@ -103,7 +103,7 @@ impl Component {
         let mut manifest: Manifest = match program.runtime.cache.get(&key) {
             Some(manifest) => manifest,
             None => program
-                .interview()
+                .read_manifest()
                 .await
                 .inspect(|manifest| program.runtime.cache.put(&key, manifest))?,
         };
@@ -111,7 +111,7 @@ impl Component {
             &name,
             &manifest.description.capabilities,
             &program.entry.grant,
-            provisions,
+            resolved,
         ));
         let skill_files = match manifest.has_skills {
             true => program.add_skills(&mut manifest, &key, &grant).await,
@@ -123,8 +123,8 @@ impl Component {
             skill_files,
             program,
             grant,
-            turns: Shares::new(COMMON_TURNS, RESERVED_TURNS, RESERVED_FOR_EACH),
-            long_turns: Shares::new(COMMON_TURNS, RESERVED_TURNS, RESERVED_FOR_EACH),
+            turns: FairSemaphore::new(COMMON_TURNS, RESERVED_TURNS, RESERVED_FOR_EACH),
+            long_turns: FairSemaphore::new(COMMON_TURNS, RESERVED_TURNS, RESERVED_FOR_EACH),
         })
     }
 
@@ -218,7 +218,7 @@ impl Program {
     }
 
     /// Asks an instance that has nothing granted.
-    async fn interview(&self) -> Result<Manifest, LoadError> {
+    async fn read_manifest(&self) -> Result<Manifest, LoadError> {
         let nobody = Caller {
             profile: String::new(),
             agent: None,

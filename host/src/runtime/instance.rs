@@ -9,7 +9,7 @@ use wasmtime_wasi::{WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtxView, WasiHttpView};
 
 use super::{LoadError, Runtime};
-use crate::capabilities::{Breadth, Grant, Sandbox};
+use crate::capabilities::{Grant, Sandbox, WasiSubset};
 use crate::config::Limits;
 use crate::contract::{
     Caller, Effect, completion, component, memory_hooks, policy, prompts, resources, skills,
@@ -53,8 +53,8 @@ impl Code {
             return Err(LoadError::OtherContract { found: found.into(), known: CONTRACT_VERSION });
         }
         let link = || {
-            let with = |breadth| runtime.linker(breadth).instantiate_pre(compiled);
-            let linked = with(Breadth::Basic).or_else(|_| with(Breadth::Whole))?;
+            let with = |subset| runtime.linker(subset).instantiate_pre(compiled);
+            let linked = with(WasiSubset::Basic).or_else(|_| with(WasiSubset::Whole))?;
             macro_rules! role {
                 ($role:ident, $name:literal) => {
                     exports(concat!("creel:plugin/", $name))

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use super::source::Source;
 use super::{Component, LoadError, Runtime};
-use crate::capabilities::{Provisions, Services};
+use crate::capabilities::{ResolvedGrants, Services};
 use crate::config::{ComponentEntry, Config, ConfigError};
 use crate::files::Fingerprint;
 
@@ -24,7 +24,7 @@ pub struct Loader {
 }
 
 /// A load, and the entry, the file and the provisions that it is of.
-type Begun = (ComponentEntry, Option<Fingerprint>, Provisions, Loading);
+type Begun = (ComponentEntry, Option<Fingerprint>, ResolvedGrants, Loading);
 
 impl Loader {
     pub fn new(cache: &Path, services: Arc<Services>) -> Self {
@@ -38,8 +38,14 @@ impl Loader {
         entry: ComponentEntry,
     ) -> Result<Component, LoadError> {
         let runtime = Arc::clone(&self.runtime);
-        Component::load(runtime, String::new(), entry, Provisions::default(), Source::Bytes(bytes))
-            .await
+        Component::load(
+            runtime,
+            String::new(),
+            entry,
+            ResolvedGrants::default(),
+            Source::Bytes(bytes),
+        )
+        .await
     }
 
     pub fn begin(&self, config: &Config, name: &str) -> Loading {
@@ -54,9 +60,9 @@ impl Loader {
                 .filter_map(|name| Source::of(config, name).ok()?.file().cloned())
                 .collect()
         };
-        let provisions =
-            match Provisions::resolve(config, &self.runtime.services.home, name, components) {
-                Ok(provisions) => provisions,
+        let resolved =
+            match ResolvedGrants::resolve(config, &self.runtime.services.home, name, components) {
+                Ok(resolved) => resolved,
                 Err(mistake) => {
                     return ready(Err(Arc::new(LoadError::Grant(mistake)))).boxed().shared();
                 }
@@ -65,19 +71,19 @@ impl Loader {
         latest.retain(|name, _| config.is_enabled(name));
         if let Some((.., loading)) = latest
             .get(name)
-            .filter(|(was, had, got, _)| *was == entry && *had == fingerprint && *got == provisions)
+            .filter(|(was, had, got, _)| *was == entry && *had == fingerprint && *got == resolved)
             && !matches!(loading.peek(), Some(Ok(loaded)) if loaded.is_stale())
         {
             return loading.clone();
         }
         let (runtime, owned_name, owned_entry, provided) =
-            (Arc::clone(&self.runtime), name.to_owned(), entry.clone(), provisions.clone());
+            (Arc::clone(&self.runtime), name.to_owned(), entry.clone(), resolved.clone());
         let load = async move {
             Component::load(runtime, owned_name, owned_entry, provided, source?).await
         };
         let loading = load.map(|loaded| loaded.map(Arc::new).map_err(Arc::new)).boxed().shared();
         tokio::spawn(loading.clone());
-        latest.insert(name.into(), (entry, fingerprint, provisions, loading.clone()));
+        latest.insert(name.into(), (entry, fingerprint, resolved, loading.clone()));
         loading
     }
 }

@@ -12,9 +12,9 @@ mod offers;
 mod pool;
 mod roles;
 mod schema;
-mod set;
 pub mod signature;
 mod skills;
+mod snapshot;
 mod source;
 mod template;
 
@@ -29,20 +29,20 @@ pub use fault::{Fault, LoadError};
 use instance::Guest;
 pub use loader::{Loader, locate};
 pub use offers::{Offer, Speakers};
-pub use roles::{Hook, Judging};
+pub use roles::{Hook, PolicyCaller};
 pub use schema::{form_validator, prepare_validation};
-pub use set::Set;
 pub use skills::SKILL_FILE;
+pub use snapshot::Snapshot;
 pub use source::{MAX_FILE_SIZE, Source, require_component, watched_files};
 use wasmtime::Engine;
 use wasmtime::component::Linker;
 
-use crate::capabilities::{self, Breadth, Services};
+use crate::capabilities::{self, Services, WasiSubset};
 
 /// What lives as long as the process.
 pub struct Runtime {
     engine: Engine,
-    /// One for each `Breadth`.
+    /// One for each `WasiSubset`.
     linkers: [OnceLock<Linker<Guest>>; 2],
     cache: Cache,
     clock: Clock,
@@ -64,10 +64,10 @@ impl Runtime {
         }
     }
 
-    fn linker(&self, breadth: Breadth) -> &Linker<Guest> {
-        self.linkers[breadth as usize].get_or_init(|| {
+    fn linker(&self, subset: WasiSubset) -> &Linker<Guest> {
+        self.linkers[subset as usize].get_or_init(|| {
             let mut linker = Linker::new(&self.engine);
-            capabilities::link(&mut linker, &self.services, breadth)
+            capabilities::link(&mut linker, &self.services, subset)
                 .expect("no interface is linked twice");
             linker
         })

@@ -7,8 +7,8 @@ use super::clock::Budget;
 use super::instance::Instance;
 use super::offers::{self, MAX_SUGGESTIONS, Offer, Typing};
 use super::pool::{Owner, Role};
-use super::{Component, Fault, Set, Tool};
-use crate::capabilities::{Charging, Residue, Terms};
+use super::{Component, Fault, Snapshot, Tool};
+use crate::capabilities::{CallPermissions, Charging, LogsAndCharges};
 use crate::config::{self, Profile};
 use crate::contract::policy::{Call, Decision, Outcome, Redaction, Request, Revision};
 use crate::contract::subscriber::Message;
@@ -17,20 +17,20 @@ use crate::identity::Identity;
 
 /// Runs `$call` on a warm or a new instance. A macro, as `$call` borrows from the instance.
 macro_rules! invoke {
-    ($set:expr, $owner:expr, $identity:expr, $budget:expr, $terms:expr, $residue:expr, $role:ident.$export:ident($($argument:expr),*)) => {{
-        let mut instance = match $set.pool.take($owner) {
+    ($snapshot:expr, $owner:expr, $identity:expr, $budget:expr, $permissions:expr, $left_behind:expr, $role:ident.$export:ident($($argument:expr),*)) => {{
+        let mut instance = match $snapshot.pool.take($owner) {
             Some(instance) => instance,
-            None => Box::pin($set.instantiate($owner, $identity, $budget)).await?,
+            None => Box::pin($snapshot.instantiate($owner, $identity, $budget)).await?,
         };
         let Instance { store, $role: Some(exports), .. } = &mut *instance else {
             return Err(Fault::Nonsense(concat!("it does not export `", stringify!($role), "`").into()));
         };
-        store.data_mut().sandbox.begin($terms);
+        store.data_mut().sandbox.begin($permissions);
         store.set_epoch_deadline(2);
         let answer = $owner.component.program.run($budget, exports.$export(&mut *store, $($argument),*)).await;
-        store.data_mut().sandbox.end($residue);
+        store.data_mut().sandbox.end($left_behind);
         if answer.is_ok() {
-            $set.pool.put($owner, instance);
+            $snapshot.pool.put($owner, instance);
         }
         answer
     }};
@@ -69,17 +69,17 @@ struct Lease<'a> {
     owner: Owner<'a>,
     identity: &'a Identity,
     budget: Budget,
-    terms: Terms,
+    permissions: CallPermissions,
 }
 
-impl Set {
+impl Snapshot {
     pub async fn call_tool(
         &self,
         tool: &Tool,
         identity: &Identity,
         arguments: &String,
-        terms: Terms,
-        residue: &mut Residue,
+        permissions: CallPermissions,
+        left_behind: &mut LogsAndCharges,
     ) -> Result<Result<Output, Failure>, Fault> {
         let (component, declared) = (&tool.component, tool.declared());
         let budget = component.program.tool_budget(declared);
@@ -99,16 +99,16 @@ impl Set {
         let role = Role::of_tools(component, tool.effect());
         let owner = Owner { component, role, caller: &identity.key };
         if let Some(offer) = tool.offer() {
-            let lease = Lease { owner, identity, budget, terms };
-            return Box::pin(self.call_offer(offer, lease, arguments, residue)).await;
+            let lease = Lease { owner, identity, budget, permissions };
+            return Box::pin(self.call_offer(offer, lease, arguments, left_behind)).await;
         }
         invoke!(
             self,
             owner,
             identity,
             budget,
-            terms,
-            residue,
+            permissions,
+            left_behind,
             tools.call_call_tool(&declared.name, arguments)
         )
     }
@@ -120,8 +120,8 @@ impl Set {
         identity: &Identity,
         hook: Hook,
         text: &str,
-        terms: Terms,
-        residue: &mut Residue,
+        permissions: CallPermissions,
+        left_behind: &mut LogsAndCharges,
     ) -> Result<Result<Option<String>, Failure>, Fault> {
         let owner = Owner {
             component,
@@ -131,7 +131,7 @@ impl Set {
         let budget = component.program.hook_budget();
         macro_rules! run {
             ($export:ident($($argument:expr),*)) => {
-                invoke!(self, owner, identity, budget, terms, residue, memory_hooks.$export($($argument),*))?
+                invoke!(self, owner, identity, budget, permissions, left_behind, memory_hooks.$export($($argument),*))?
             };
         }
         let running = async {
@@ -157,13 +157,21 @@ impl Set {
         component: &Arc<Component>,
         identity: &Identity,
         messages: &[Message],
-        residue: &mut Residue,
+        left_behind: &mut LogsAndCharges,
     ) -> Result<Result<(), Failure>, Fault> {
-        let terms = Terms { effect: Effect::Write, ..Terms::NONE };
-        let role = Role::of_tools(component, terms.effect);
+        let permissions = CallPermissions { effect: Effect::Write, ..CallPermissions::NONE };
+        let role = Role::of_tools(component, permissions.effect);
         let owner = Owner { component, role, caller: &identity.key };
         let budget = component.program.hook_budget();
-        invoke!(self, owner, identity, budget, terms, residue, subscriber.call_deliver(messages))
+        invoke!(
+            self,
+            owner,
+            identity,
+            budget,
+            permissions,
+            left_behind,
+            subscriber.call_deliver(messages)
+        )
     }
 
     /// Gives the answer of a prompt, a resource, a skill or a completion the shape of a tool's.
@@ -172,11 +180,11 @@ impl Set {
         offer: &Offer,
         lease: Lease<'_>,
         arguments: &String,
-        residue: &mut Residue,
+        left_behind: &mut LogsAndCharges,
     ) -> Result<Result<Output, Failure>, Fault> {
-        let Lease { owner, identity, budget, terms } = lease;
+        let Lease { owner, identity, budget, permissions } = lease;
         macro_rules! call {
-            ($($export:tt)*) => { invoke!(self, owner, identity, budget, terms, residue, $($export)*)? };
+            ($($export:tt)*) => { invoke!(self, owner, identity, budget, permissions, left_behind, $($export)*)? };
         }
         let blocks = |content| Output { content, structured: None };
         Ok(match offer {
@@ -249,8 +257,8 @@ impl Set {
 
 /// One policy at work for one caller.
 #[derive(Clone, Copy)]
-pub struct Judging<'a> {
-    pub set: &'a Set,
+pub struct PolicyCaller<'a> {
+    pub snapshot: &'a Snapshot,
     pub policy: &'a Arc<Component>,
     pub identity: &'a Identity,
     pub charging: Charging,
@@ -258,16 +266,16 @@ pub struct Judging<'a> {
 
 macro_rules! policy_exports {
     ($($name:ident => $export:ident($($argument:ident: $kind:ty),*) -> $answer:ty, sized $bytes:expr;)*) => {$(
-        pub async fn $name(self, $($argument: $kind,)* residue: &mut Residue) -> Result<$answer, Fault> {
+        pub async fn $name(self, $($argument: $kind,)* left_behind: &mut LogsAndCharges) -> Result<$answer, Fault> {
             let owner = Owner { component: self.policy, role: Role::Policy, caller: &self.identity.key };
             let budget = self.policy.program.policy_budget($bytes);
-            let terms = Terms { charging: Some(self.charging), ..Terms::NONE };
-            invoke!(self.set, owner, self.identity, budget, terms, residue, policy.$export($($argument),*))
+            let permissions = CallPermissions { charging: Some(self.charging), ..CallPermissions::NONE };
+            invoke!(self.snapshot, owner, self.identity, budget, permissions, left_behind, policy.$export($($argument),*))
         }
     )*};
 }
 
-impl Judging<'_> {
+impl PolicyCaller<'_> {
     policy_exports! {
         before => call_before(call: &Call, arguments: &String) -> Decision, sized arguments.len();
         before_request => call_before_request(call: &Call, request: &Request) -> Decision, sized request.params.len();

@@ -25,11 +25,11 @@ const MAX_WATCHED: usize = 5000;
 const MAX_COMPLAINT_LEN: usize = 400;
 
 /// Files and directories, and how each stood.
-pub type Survey = Vec<(PathBuf, Option<Fingerprint>)>;
+pub type Fingerprints = Vec<(PathBuf, Option<Fingerprint>)>;
 
 type Listing = Vec<Result<Skill, String>>;
 
-fn survey<'a>(roots: impl Iterator<Item = &'a Path>) -> Survey {
+fn fingerprint_all<'a>(roots: impl Iterator<Item = &'a Path>) -> Fingerprints {
     let mut waiting: VecDeque<_> = roots.map(|root| (root.to_owned(), true)).collect();
     let mut seen = Vec::new();
     while let Some((path, is_dir)) = waiting.pop_front() {
@@ -52,11 +52,11 @@ impl Program {
         manifest: &mut Manifest,
         manifest_key: &str,
         grant: &Arc<Grant>,
-    ) -> Survey {
-        let files = survey(grant.directories().map(|(_, path)| path));
+    ) -> Fingerprints {
+        let files = fingerprint_all(grant.directories().map(|(_, path)| path));
         let key = format!("skills in {:?}, {manifest_key}", Vec::from_iter(grant.directories()));
         let cache = &self.runtime.cache;
-        let listing = match cache.get::<(Survey, Listing)>(&key) {
+        let listing = match cache.get::<(Fingerprints, Listing)>(&key) {
             Some((then, listing)) if then == files => listing,
             _ => Box::pin(self.list_skills(grant))
                 .await
@@ -149,7 +149,7 @@ impl Catalog {
         skill.tools.iter().all(is_held) && !profile.excepts(&tool.component.name, tool.name())
     }
 
-    pub fn skill_files(&self) -> Survey {
+    pub fn skill_files(&self) -> Fingerprints {
         self.components.iter().flat_map(|component| component.skill_files.clone()).collect()
     }
 

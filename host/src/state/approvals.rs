@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::StoreError;
-use super::shelf::{Shelf, Slip};
+use super::expiring::{Expiring, ExpiringStore};
 use crate::files::Format;
 use crate::identity::Principal;
 use crate::text;
@@ -15,7 +15,7 @@ const LIFETIME: SignedDuration = SignedDuration::from_mins(10);
 /// Per caller, so that one cannot crowd out the others.
 const MAX_WAITING: usize = 64;
 
-pub struct Approvals(pub(super) Shelf<Approval>);
+pub struct Approvals(pub(super) ExpiringStore<Approval>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Approval {
@@ -33,7 +33,7 @@ impl Format for Approval {
     const VERSION: u32 = 1;
 }
 
-impl Slip for Approval {
+impl Expiring for Approval {
     const KIND: &str = "approval";
 
     fn expires(&self) -> Timestamp {
@@ -121,7 +121,7 @@ mod tests {
     #[tokio::test]
     async fn an_expired_approval_approves_nothing() {
         let home = tempfile::tempdir().unwrap();
-        let approvals = Approvals(Shelf::Files(home.path().into()));
+        let approvals = Approvals(ExpiringStore::Files(home.path().into()));
         for (expires, redeemed) in [(Timestamp::MAX, true), (Timestamp::now(), false)] {
             let fresh = Approval::new(Principal::default(), "t".into(), "{}".into(), "why".into());
             let granted = Approval { expires, granted: true, ..fresh };

@@ -3,10 +3,10 @@
 
 mod approvals;
 mod embedded;
+mod expiring;
 mod quotas;
 mod rates;
 mod shared;
-mod shelf;
 mod tickets;
 
 use std::path::Path;
@@ -15,12 +15,12 @@ use std::time::Duration;
 
 pub use approvals::{Approval, Approvals};
 use embedded::Embedded;
+use expiring::{Expiring, ExpiringStore};
 use jiff::Timestamp;
 pub use quotas::Charge;
 pub use rates::Rates;
 use serde::{Deserialize, Serialize};
 pub use shared::Shared;
-use shelf::{Shelf, Slip};
 use tickets::Tickets;
 use tokio::sync::OnceCell;
 
@@ -64,7 +64,7 @@ pub struct State {
     pub rates: Rates,
     pub approvals: Approvals,
     pub tickets: Tickets,
-    spent: Shelf<Spent>,
+    spent: ExpiringStore<Spent>,
     sealing_key: OnceCell<Secret>,
 }
 
@@ -78,7 +78,7 @@ impl Format for Spent {
     const VERSION: u32 = 1;
 }
 
-impl Slip for Spent {
+impl Expiring for Spent {
     const KIND: &str = "spent";
     const MAX_IN_MEMORY: usize = 100_000;
     const MAY_BE_FORGOTTEN: bool = false;
@@ -94,9 +94,12 @@ impl State {
         Self {
             backend: shared.cloned().map_or_else(embedded, Backend::Shared),
             rates: Rates::default(),
-            approvals: Approvals(Shelf::new(shared, Shelf::Files(data.join("approvals")))),
-            tickets: Tickets(Shelf::new(shared, Shelf::in_memory())),
-            spent: Shelf::new(shared, Shelf::in_memory()),
+            approvals: Approvals(ExpiringStore::new(
+                shared,
+                ExpiringStore::Files(data.join("approvals")),
+            )),
+            tickets: Tickets(ExpiringStore::new(shared, ExpiringStore::in_memory())),
+            spent: ExpiringStore::new(shared, ExpiringStore::in_memory()),
             sealing_key: OnceCell::new(),
         }
     }

@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::StoreError;
-use super::shelf::{Shelf, Slip};
+use super::expiring::{Expiring, ExpiringStore};
 use crate::files::Format;
 use crate::identity::Principal;
 use crate::text;
@@ -23,7 +23,7 @@ impl Format for Ticket {
     const VERSION: u32 = 1;
 }
 
-impl Slip for Ticket {
+impl Expiring for Ticket {
     const KIND: &str = "ticket";
     const MAX_IN_MEMORY: usize = 4096;
 
@@ -33,7 +33,7 @@ impl Slip for Ticket {
 }
 
 /// By the digests of their secrets, so that neither timing nor the store reveals one.
-pub struct Tickets(pub(super) Shelf<Ticket>);
+pub struct Tickets(pub(super) ExpiringStore<Ticket>);
 
 impl Tickets {
     pub async fn issue(
@@ -67,7 +67,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_ticket_holds_until_its_lifetime_is_over() {
-        let tickets = Tickets(Shelf::in_memory());
+        let tickets = Tickets(ExpiringStore::in_memory());
         for (ago, holds) in [(LIFETIME / 2, true), (LIFETIME, false)] {
             let secret = issue(&tickets, ago).await;
             assert_eq!(tickets.redeem(&secret, "tool").await.unwrap().is_some(), holds);
@@ -76,7 +76,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_full_table_loses_only_its_oldest_ticket() {
-        let tickets = Tickets(Shelf::in_memory());
+        let tickets = Tickets(ExpiringStore::in_memory());
         let mut all = vec![issue(&tickets, LIFETIME / 2).await];
         for _ in 0..Ticket::MAX_IN_MEMORY {
             all.push(issue(&tickets, SignedDuration::ZERO).await);

@@ -1,6 +1,6 @@
 //! A gateway that floods, sends too much, or dies in the middle of a reply.
 
-use creel::mock::Fate;
+use creel::mock::RequestOutcome;
 use serde_json::json;
 
 use super::{MIB, growth, home_with, peak};
@@ -11,10 +11,10 @@ fn a_reply_that_is_cut_short_is_read_again_and_never_written_again() {
     let gateway = Gateway::start();
     let home = home_with("").using(&gateway);
     let (mut client, jobs) = (home.serve(&[]), gateway.job_count());
-    gateway.next("cron.status", Fate::CutAnswer);
+    gateway.next("cron.status", RequestOutcome::CutAnswer);
     assert_eq!(client.call("openclaw_cron_status", json!({})).code(), "OK");
 
-    gateway.next("cron.add", Fate::CutAnswer);
+    gateway.next("cron.add", RequestOutcome::CutAnswer);
     let job = json!({ "name": "ping", "intervalMinutes": 5, "message": "ping" });
     assert_eq!(client.call("openclaw_cron_add_every", job).code(), "OUTCOME_UNKNOWN");
     assert_eq!(client.call("openclaw_cron_status", json!({})).code(), "OK");
@@ -27,7 +27,7 @@ fn a_reply_of_25_mib_is_paged_and_a_larger_one_is_refused_by_name() {
     let home = home_with("").using(&gateway).env("OPENCLAW_RETRY_ATTEMPTS", 1);
     let mut client = home.serve(&[]);
     let mut read = |bytes| {
-        gateway.next("cron.status", Fate::Pad(bytes));
+        gateway.next("cron.status", RequestOutcome::Pad(bytes));
         let before = peak(&client.child);
         let reply = client.call("openclaw_cron_status", json!({}));
         (reply, growth(before, &client.child))

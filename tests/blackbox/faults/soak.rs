@@ -3,7 +3,7 @@
 
 use std::process::Child;
 
-use creel::mock::Fate;
+use creel::mock::RequestOutcome;
 use serde_json::json;
 
 use super::{home_with, status};
@@ -80,7 +80,10 @@ fn a_thousand_reconnects_leave_nothing_behind() {
     let mut client = home.serve(&[]);
     // A write is not tried again, so there is no back-off to wait for.
     let reconnect = |client: &mut Client, times| {
-        for fate in [Fate::LoseAnswer, Fate::CutAnswer, Fate::Close].into_iter().cycle().take(times)
+        for fate in [RequestOutcome::LoseAnswer, RequestOutcome::CutAnswer, RequestOutcome::Close]
+            .into_iter()
+            .cycle()
+            .take(times)
         {
             gateway.next("cron.remove", fate);
             let lost = client.call("openclaw_cron_remove", json!({ "id": "none" }));

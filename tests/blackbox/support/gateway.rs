@@ -1,7 +1,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use creel::mock::{Fate, Mock};
+use creel::mock::{Mock, RequestOutcome};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
@@ -17,7 +17,7 @@ pub struct Gateway {
     _runtime: Runtime,
 }
 
-type Step = Box<dyn FnOnce(&Mock) -> Fate + Send>;
+type Step = Box<dyn FnOnce(&Mock) -> RequestOutcome + Send>;
 
 #[derive(Default)]
 struct Script {
@@ -56,7 +56,7 @@ impl Gateway {
                         script
                             .steps
                             .pop_front_if(|(method, _)| request["method"] == *method)
-                            .map_or(Fate::Answer, |(_, step)| step(&mock))
+                            .map_or(RequestOutcome::Answer, |(_, step)| step(&mock))
                     };
                     match tls {
                         Some(tls) => mock.serve(tls.accept(stream).await?, fate).await,
@@ -69,11 +69,15 @@ impl Gateway {
     }
 
     /// Sets the fate of the next request for `method`.
-    pub fn next(&self, method: &'static str, fate: Fate) {
+    pub fn next(&self, method: &'static str, fate: RequestOutcome) {
         self.on_next(method, move |_| fate);
     }
 
-    pub fn on_next(&self, method: &'static str, step: impl FnOnce(&Mock) -> Fate + Send + 'static) {
+    pub fn on_next(
+        &self,
+        method: &'static str,
+        step: impl FnOnce(&Mock) -> RequestOutcome + Send + 'static,
+    ) {
         self.script.lock().steps.push_back((method, Box::new(step)));
     }
 

@@ -7,14 +7,14 @@ use creel_sdk::counters::{self, Exhausted};
 use creel_sdk::{Code, Retry};
 
 use super::{Denial, Judged};
-use crate::Guard;
+use crate::CallerPolicy;
 use crate::rule::{Rule, ToolPattern};
 use crate::units::{Period, Rate, count, list};
 
 /// The longest key that the host takes.
 const MAX_KEY: usize = 512;
 
-impl Guard<'_> {
+impl CallerPolicy<'_> {
     /// Charges what every attempt costs, whether or not it goes on to run.
     pub(super) fn count_attempt(&self, reserved: bool) -> Judged {
         if let Some(limit) = self.settings.quota.calls

@@ -9,7 +9,7 @@ use creel_sdk::policy::{Call, Decision, Request, Subject};
 use creel_sdk::{Code, Failure};
 
 use self::arguments::Arguments;
-use crate::Guard;
+use crate::CallerPolicy;
 use crate::redact::holds_mask;
 use crate::review::holds_cut_mark;
 use crate::rule::{Action, Rule};
@@ -63,7 +63,7 @@ impl Act<'_> {
     }
 }
 
-impl Guard<'_> {
+impl CallerPolicy<'_> {
     pub fn before(&self, call: &Call, arguments: &str) -> Decision {
         decide(self.judge_call(call, arguments))
     }

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::arguments::Arguments;
 use super::{Absent, Act, Denial, Judged};
-use crate::Guard;
+use crate::CallerPolicy;
 use crate::units::{brief, list};
 
 /// An argument that names something of a restricted kind.
@@ -19,7 +19,7 @@ struct Check<'a> {
     is_filter: bool,
 }
 
-impl Guard<'_> {
+impl CallerPolicy<'_> {
     pub(super) fn confine(&self, act: &Act, arguments: &mut Arguments) -> Judged {
         if self.caller.scope.is_empty() {
             return Ok(());

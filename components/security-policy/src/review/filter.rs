@@ -24,16 +24,17 @@ impl Listing<'_> {
 
     /// Whether the result is itself one item, outside the scope.
     pub fn excludes(&self, json: &str) -> bool {
-        self.admits(json) == Some(false) && !children(json).any(|child| lists_objects(child.value))
+        self.is_in_scope(json) == Some(false)
+            && !children(json).any(|child| lists_objects(child.value))
     }
 
     fn write(&self, json: &str, depth: usize, out: &mut String, hidden: &mut usize) {
         rebuild(json, out, |child, out| {
             let is_container = child.value.starts_with(['[', '{']);
             let is_item = child.key.is_empty() && child.value.starts_with('{');
-            if !is_container || is_item && self.admits(child.value) == Some(true) {
+            if !is_container || is_item && self.is_in_scope(child.value) == Some(true) {
                 child.write(out);
-            } else if is_item || depth == 0 || self.admits(child.value) == Some(false) {
+            } else if is_item || depth == 0 || self.is_in_scope(child.value) == Some(false) {
                 *hidden += 1;
             } else {
                 child.begin(out);
@@ -43,7 +44,7 @@ impl Listing<'_> {
     }
 
     /// `None` if the value lacks the field.
-    fn admits(&self, item: &str) -> Option<bool> {
+    fn is_in_scope(&self, item: &str) -> Option<bool> {
         let value = &item[json::locate(item, self.field.split('.'))?];
         let name = json::text_of(value).unwrap_or(value.into());
         Some(self.allowed.iter().any(|allowed| *allowed == name))

@@ -13,12 +13,12 @@ use creel_sdk::{
 use self::filter::Listing;
 pub use self::page::holds_cut_mark;
 use self::size::{Excerpt, View};
-use crate::Guard;
+use crate::CallerPolicy;
 use crate::redact::redact;
 use crate::rule::Action;
 use crate::units::{count, list};
 
-impl Guard<'_> {
+impl CallerPolicy<'_> {
     pub fn after(
         &self,
         call: &Call,

@@ -80,7 +80,7 @@ fn the_typed_tools_filters_bind_its_method() {
     let outcome = Outcome { methods: vec![method("node.list", &[&typed])], view: None };
     let result = text(json!([{ "id": "A", "temp": 1 }, { "id": "B", "temp": 2 }]));
     let test = keeping(&["temp"]).devices(&["A"]);
-    let revision = test.guard().after(&any_method(), &outcome, result).unwrap().unwrap();
+    let revision = test.for_caller().after(&any_method(), &outcome, result).unwrap().unwrap();
     assert_eq!(data(&revision.output), json!([{ "temp": 1 }]));
 }
 

@@ -20,7 +20,7 @@ use creel_sdk::{
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
-use crate::Guard;
+use crate::CallerPolicy;
 use crate::host::Host;
 use crate::settings::Settings;
 
@@ -89,12 +89,12 @@ impl Test {
         self
     }
 
-    fn guard(&self) -> Guard<'_> {
-        Guard { settings: &self.settings, caller: &self.caller, host: &self.counters }
+    fn for_caller(&self) -> CallerPolicy<'_> {
+        CallerPolicy { settings: &self.settings, caller: &self.caller, host: &self.counters }
     }
 
     fn before(&self, call: &Call, arguments: Value) -> Decision {
-        self.guard().before(call, &arguments.to_string())
+        self.for_caller().before(call, &arguments.to_string())
     }
 
     /// The code with which a call to a plain tool is denied, if it is.
@@ -104,16 +104,16 @@ impl Test {
 
     fn request(&self, call: &Call, method: Method, params: Value) -> Decision {
         let request = Request { instance: "default".into(), method, params: params.to_string() };
-        self.guard().before_request(call, &request)
+        self.for_caller().before_request(call, &request)
     }
 
     fn after(&self, call: &Call, output: Output) -> Result<Option<Revision>> {
-        self.guard().after(call, &Outcome { methods: Vec::new(), view: None }, output)
+        self.for_caller().after(call, &Outcome { methods: Vec::new(), view: None }, output)
     }
 
     fn view(&self, output: Output, view: Value) -> Result<Option<Revision>> {
         let outcome = Outcome { methods: Vec::new(), view: Some(view.to_string()) };
-        self.guard().after(&call("read"), &outcome, output)
+        self.for_caller().after(&call("read"), &outcome, output)
     }
 }
 

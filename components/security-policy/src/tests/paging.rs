@@ -166,7 +166,8 @@ fn a_wrong_view_is_explained_and_does_not_lose_the_result_of_a_write() {
             Code::ParamInvalid
         );
         let outcome = Outcome { methods: Vec::new(), view: Some(view.to_string()) };
-        let revision = small().guard().after(&write, &outcome, result.clone()).unwrap().unwrap();
+        let revision =
+            small().for_caller().after(&write, &outcome, result.clone()).unwrap().unwrap();
         assert!(revision.output == result && revision.note.contains("was ignored"));
     }
 }

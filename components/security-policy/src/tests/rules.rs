@@ -77,8 +77,8 @@ fn a_method_rule_binds_every_tool_and_stops_a_typed_one_before_it_runs() {
 #[test]
 fn arguments_are_not_read_unless_a_rule_needs_them() {
     let test = with_rule(json!({ "tools": ["b"], "clamp": { "limit": 1 } }));
-    assert_eq!(test.guard().before(&call("a"), "{not json"), Decision::allow());
-    assert_eq!(code(&test.guard().before(&call("b"), "{not json")), Some(Code::ParamInvalid));
+    assert_eq!(test.for_caller().before(&call("a"), "{not json"), Decision::allow());
+    assert_eq!(code(&test.for_caller().before(&call("b"), "{not json")), Some(Code::ParamInvalid));
 }
 
 #[test]
@@ -110,7 +110,7 @@ fn a_revealing_method_asks_whichever_tool_sends_it() {
     let call = approved(&any_method());
     assert_eq!(test.request(&call, resolve.clone(), json!({})), Decision::allow());
     let outcome = Outcome { methods: vec![resolve], view: None };
-    assert_eq!(test.guard().after(&call, &outcome, text(github_token())), Ok(None));
+    assert_eq!(test.for_caller().after(&call, &outcome, text(github_token())), Ok(None));
 }
 
 #[test]

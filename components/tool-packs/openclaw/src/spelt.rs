@@ -20,7 +20,7 @@ impl Call {
             Ok(Value::String(_)) => return Ok(()),
             Ok(spelt) => spelt,
             Err(error) if text.trim_start().starts_with('{') => {
-                let takes_object = admits(&schema(self), &Value::Object(Default::default()));
+                let takes_object = accepts(&schema(self), &Value::Object(Default::default()));
                 if !takes_object.unwrap_or(current.is_some_and(Value::is_object)) {
                     return Ok(());
                 }
@@ -32,9 +32,9 @@ impl Call {
         };
         let schema = schema(self);
         let holds_other = current.is_some_and(|value| !value.is_string() && !value.is_null());
-        let takes_text = admits(&schema, &self.params[name]).unwrap_or(!holds_other);
+        let takes_text = accepts(&schema, &self.params[name]).unwrap_or(!holds_other);
         let is_structure = spelt.is_object() || spelt.is_array();
-        if !takes_text || is_structure && admits(&schema, &spelt) != Some(false) {
+        if !takes_text || is_structure && accepts(&schema, &spelt) != Some(false) {
             self.set(name, spelt);
             self.notes.push(format!("`{name}` was a string, and was read as the JSON it spells."));
         } else if is_structure || spelt.is_null() {
@@ -50,9 +50,9 @@ impl Call {
 }
 
 /// Whether a schema takes a string, an object or an array like this one, if it says.
-fn admits(schema: &Value, value: &Value) -> Option<bool> {
+fn accepts(schema: &Value, value: &Value) -> Option<bool> {
     if let Some(choices) = schema.get("anyOf").or(schema.get("oneOf")).and_then(Value::as_array) {
-        let verdicts = || choices.iter().map(|choice| admits(choice, value));
+        let verdicts = || choices.iter().map(|choice| accepts(choice, value));
         let doubt_or_yes = verdicts().filter(|verdict| *verdict != Some(false)).max();
         return doubt_or_yes.unwrap_or(Some(false));
     }

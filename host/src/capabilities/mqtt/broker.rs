@@ -7,7 +7,7 @@ use rustls::ClientConfig;
 use url::{Host, Url};
 
 use super::filter;
-use crate::capabilities::provisions::credential;
+use crate::capabilities::resolved::credential;
 use crate::config::{BrokerEntry, Config};
 use crate::contract::ConfigError;
 use crate::net;

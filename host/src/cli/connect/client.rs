@@ -3,19 +3,19 @@
 use std::path::{Path, PathBuf};
 
 use super::Options;
-use crate::cli::{CliError, Outcome, Setting, terminal};
+use crate::cli::{CliError, Invocation, Outcome, terminal};
 use crate::clients::{self, Client, ClientFile, Launch};
 use crate::{config, files};
 
-pub fn run(setting: &Setting, client: Client, options: &Options) -> Outcome {
-    let config = setting.config()?;
-    setting
+pub fn run(invocation: &Invocation, client: Client, options: &Options) -> Outcome {
+    let config = invocation.config()?;
+    invocation
         .profile
         .as_ref()
         .map(|name| config.profile(name))
         .transpose()
         .map_err(CliError::Usage)?;
-    let mut launch = launch(setting)?;
+    let mut launch = launch(invocation)?;
     let mut servers = load(options.config.clone().or_else(|| client.usual_path()))?;
     launch.profile = client.connect(&mut servers, &launch)?;
     let mut edited = vec![servers];
@@ -38,7 +38,7 @@ pub fn run(setting: &Setting, client: Client, options: &Options) -> Outcome {
     } else if !options.print {
         let backups = files::replace_all(&replacements)?;
         lines.extend(backups.iter().map(|backup| format!("The old file is {}", backup.display())));
-        if !launch.mock && !setting.has_stored_gateway() {
+        if !launch.mock && !invocation.has_stored_gateway() {
             lines.push(format!("No gateway is saved yet. `creel login` asks for its token, which {name} never sees."));
         }
         lines.push(format!("Next: run `creel doctor`, and restart {name}."));
@@ -52,7 +52,7 @@ fn load(path: Option<PathBuf>) -> Result<ClientFile, CliError> {
     Ok(ClientFile::load(&path)?)
 }
 
-fn launch(setting: &Setting) -> Result<Launch, CliError> {
+fn launch(invocation: &Invocation) -> Result<Launch, CliError> {
     let text = |path: &Path| {
         path.to_str().map(String::from).ok_or_else(|| {
             CliError::Refused(format!(
@@ -65,8 +65,8 @@ fn launch(setting: &Setting) -> Result<Launch, CliError> {
         .filter_map(|name| Some(text(&config::directory_from(name)?).map(|path| (name, path))));
     Ok(Launch {
         program: text(&std::env::current_exe()?)?,
-        profile: setting.profile.clone(),
-        mock: setting.mock,
+        profile: invocation.profile.clone(),
+        mock: invocation.mock,
         variables: variables.collect::<Result<_, _>>()?,
     })
 }

@@ -9,7 +9,7 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use url::Url;
 
-use super::{CliError, Outcome, Setting};
+use super::{CliError, Invocation, Outcome};
 use crate::clients::Client;
 
 #[derive(Args)]
@@ -49,15 +49,15 @@ fn program() -> impl TypedValueParser<Value = Program> {
     )
 }
 
-pub async fn run(setting: &Setting, options: &Options) -> Outcome {
+pub async fn run(invocation: &Invocation, options: &Options) -> Outcome {
     if options.hooks && options.program != Program::Client(Client::ClaudeCode) {
         return Err(CliError::Usage("--hooks is for claude-code. Leave it out.".into()));
     }
     match options.program {
-        Program::OpenClaw => openclaw::run(setting, options).await,
+        Program::OpenClaw => openclaw::run(invocation, options).await,
         Program::Client(_) if options.url.is_some() || !options.agent.is_empty() => {
             Err(CliError::Usage("--agent and --url are for openclaw. Leave them out.".into()))
         }
-        Program::Client(client) => client::run(setting, client, options),
+        Program::Client(client) => client::run(invocation, client, options),
     }
 }

@@ -4,10 +4,10 @@ use url::Url;
 
 use super::Options;
 use crate::cli::serve::{DEFAULT_HOST, DEFAULT_PORT};
-use crate::cli::{CliError, Outcome, Setting, log, terminal};
+use crate::cli::{CliError, Invocation, Outcome, log, terminal};
 use crate::config::Config;
 use crate::files::{self, Replacement};
-use crate::hooks::openclaw::{Link, OpenClawConfig, agents_to_keep, profiles_without_agent};
+use crate::hooks::openclaw::{OpenClawConfig, PluginSetup, agents_to_keep, profiles_without_agent};
 use crate::identity::Keys;
 use crate::packaging::{self, ConfigFile};
 use crate::secrets;
@@ -16,34 +16,34 @@ use crate::secrets;
 const AGENT_PROFILE: &str = "agent";
 const AGENT_TOOLS: &str = "memory/*";
 
-pub async fn run(setting: &Setting, options: &Options) -> Outcome {
+pub async fn run(invocation: &Invocation, options: &Options) -> Outcome {
     let path = options.config.clone().or_else(OpenClawConfig::usual_path);
     let path = path.ok_or_else(|| CliError::Usage("Name the file with --config.".into()))?;
-    let (openclaw, config) = (OpenClawConfig::load(&path)?, setting.config()?);
+    let (openclaw, config) = (OpenClawConfig::load(&path)?, invocation.config()?);
     let url = match (&options.url, openclaw.url()) {
         (Some(url), _) => checked(url)?,
         (None, Some(url)) => url.trim_end_matches('/').into(),
         (None, None) => format!("http://{DEFAULT_HOST}:{DEFAULT_PORT}"),
     };
-    let (mapped, edited) = map_agents(setting, options, &config, &openclaw)?;
+    let (mapped, edited) = map_agents(invocation, options, &config, &openclaw)?;
     let config = edited.as_ref().unwrap_or(&config);
-    let home = &setting.home;
+    let home = &invocation.home;
     let keys = match options.print {
-        true => setting.keys().await?.unwrap_or_else(Keys::fresh),
-        false => setting.keys_or_create().await?,
+        true => invocation.keys().await?.unwrap_or_else(Keys::fresh),
+        false => invocation.keys_or_create().await?,
     };
-    let link = Link { openclaw: &openclaw, config, home, keys: &keys, url: &url };
+    let setup = PluginSetup { openclaw: &openclaw, config, home, keys: &keys, url: &url };
 
     // OpenClaw reloads as soon as its file changes, so that comes last.
-    let mut replacements = link.stale_files();
+    let mut replacements = setup.stale_files();
     let own = |Config { path, text, .. }: &Config| Replacement {
         path: path.clone(),
         text: text.clone(),
         back_up: true,
     };
-    replacements.extend(edited.iter().map(own).chain(link.edited_config()?));
+    replacements.extend(edited.iter().map(own).chain(setup.edited_config()?));
     let mut lines: Vec<_> = replacements.iter().map(|it| it.path.display().to_string()).collect();
-    lines.extend(link.changes()?.iter().map(|it| format!("  {} = {}", it.key, it.value)));
+    lines.extend(setup.changes()?.iter().map(|it| format!("  {} = {}", it.key, it.value)));
     lines.extend(
         mapped
             .iter()
@@ -62,7 +62,7 @@ pub async fn run(setting: &Setting, options: &Options) -> Outcome {
         ));
     }
     lines.iter().try_for_each(|line| terminal::show(&secrets::mask(line)))?;
-    for agent in link.agents()? {
+    for agent in setup.agents()? {
         if let Err(message) = config.profile_of_agent(&agent) {
             log::say(&message);
         }
@@ -84,12 +84,12 @@ type Mapping = Vec<(String, String)>;
 
 /// The agents whose profile changes, and `creel.toml` with that change.
 fn map_agents(
-    setting: &Setting,
+    invocation: &Invocation,
     options: &Options,
     config: &Config,
     openclaw: &OpenClawConfig,
 ) -> Result<(Mapping, Option<Config>), CliError> {
-    let chosen = setting.profile.as_deref();
+    let chosen = invocation.profile.as_deref();
     chosen.map(|profile| config.profile(profile).map_err(CliError::Usage)).transpose()?;
     let is_asked = chosen.is_some() || !options.agent.is_empty();
     let confined = profiles_without_agent(config).filter(|_| !is_asked);

@@ -4,19 +4,19 @@ use serde_json::Value;
 
 use super::{Findings, Mark, short};
 use crate::audit::{self, Reader};
-use crate::cli::{CliError, Setting};
+use crate::cli::{CliError, Invocation};
 
 const FAULTS_SHOWN_PER_HOST: usize = 3;
 
 /// `on_disk` is the digest of the policy that a host would load now.
 pub fn check(
-    setting: &Setting,
+    invocation: &Invocation,
     on_disk: Option<&str>,
     findings: &mut Findings,
 ) -> Result<(), CliError> {
-    for series in audit::series_being_written(&setting.home.audit()) {
+    for series in audit::series_being_written(&invocation.home.audit()) {
         let (mut in_force, mut faults, mut settled) = (None, Vec::new(), 0);
-        Reader::of_series(setting.home.audit(), &series).read(|time, record: Value| {
+        Reader::of_series(invocation.home.audit(), &series).read(|time, record: Value| {
             let field = |name: &str| record[name].as_str().map(String::from);
             match record["event"].as_str() {
                 Some("load" | "swap") => {

@@ -8,7 +8,7 @@ mod parts;
 mod permissions;
 mod risks;
 
-use super::{Outcome, Setting, terminal};
+use super::{Invocation, Outcome, terminal};
 use crate::secrets;
 use crate::text::sentence;
 
@@ -30,9 +30,9 @@ impl Findings {
     }
 }
 
-pub async fn run(setting: &Setting) -> Outcome {
+pub async fn run(invocation: &Invocation) -> Outcome {
     let mut findings = Findings::default();
-    let host = match setting.start().await {
+    let host = match invocation.start().await {
         Ok((host, _)) => Some(host),
         Err(error) => {
             let part = if matches!(error, super::CliError::Store(_)) { "store" } else { "config" };
@@ -41,25 +41,25 @@ pub async fn run(setting: &Setting) -> Outcome {
             None
         }
     };
-    let set = host.as_ref().map(|host| host.set());
+    let snapshot = host.as_ref().map(|host| host.snapshot());
     if let Some(host) = &host {
         parts::check_health(host, &mut findings).await;
-        match super::health::check_store(setting).await {
+        match super::health::check_store(invocation).await {
             Ok(found) => findings.add(Mark::Fine, "store", found),
             Err(error) => findings.add(Mark::Fault, "store", error),
         }
-        parts::check_memories(setting, host, &mut findings).await;
-        risks::check(&host.set(), &mut findings).await;
+        parts::check_memories(invocation, host, &mut findings).await;
+        risks::check(&host.snapshot(), &mut findings).await;
     }
     #[cfg(unix)]
-    permissions::check(&setting.home, &mut findings);
+    permissions::check(&invocation.home, &mut findings);
     clients::check(&mut findings);
-    let digest = set.as_ref().map(|set| set.policy_digest.as_str());
-    if let Err(error) = hosts::check(setting, digest, &mut findings) {
+    let digest = snapshot.as_ref().map(|snapshot| snapshot.policy_digest.as_str());
+    if let Err(error) = hosts::check(invocation, digest, &mut findings) {
         findings.add(Mark::Fault, "hosts", error);
     }
-    if let Some(set) = &set
-        && let Err(error) = openclaw::check(setting, &set.config, &mut findings).await
+    if let Some(snapshot) = &snapshot
+        && let Err(error) = openclaw::check(invocation, &snapshot.config, &mut findings).await
     {
         findings.add(Mark::Fault, "openclaw", error);
     }

@@ -5,15 +5,15 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::{Findings, Mark};
-use crate::cli::{CliError, Setting};
+use crate::cli::{CliError, Invocation};
 use crate::config::Config;
-use crate::hooks::openclaw::{Link, OpenClawConfig};
+use crate::hooks::openclaw::{OpenClawConfig, PluginSetup};
 use crate::packaging;
 
 const PING_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub async fn check(
-    setting: &Setting,
+    invocation: &Invocation,
     config: &Config,
     findings: &mut Findings,
 ) -> Result<(), CliError> {
@@ -30,7 +30,7 @@ pub async fn check(
         }
         return Ok(());
     };
-    let (Some(keys), Some(url)) = (setting.keys().await?, openclaw.url()) else {
+    let (Some(keys), Some(url)) = (invocation.keys().await?, openclaw.url()) else {
         findings.add(
             Mark::Fault,
             PART,
@@ -38,17 +38,18 @@ pub async fn check(
         );
         return Ok(());
     };
-    let link = Link { openclaw: &openclaw, config, home: &setting.home, keys: &keys, url };
+    let setup =
+        PluginSetup { openclaw: &openclaw, config, home: &invocation.home, keys: &keys, url };
     let mut faults = Vec::new();
-    for change in link.changes()? {
+    for change in setup.changes()? {
         faults
             .push(format!("`{}` is not set as it must be: {}. {CONNECT}", change.key, change.harm));
     }
-    if !link.stale_files().is_empty() {
+    if !setup.stale_files().is_empty() {
         faults.push(format!("The plugin's files are missing or out of date. {CONNECT}"));
     }
     faults.extend(openclaw.agents().iter().filter_map(|it| config.profile_of_agent(it).err()));
-    faults.extend(ping(&link).await.err().map(|cause| {
+    faults.extend(ping(&setup).await.err().map(|cause| {
         format!("The plugin gets no answer from {url} ({cause}), so every tool call is blocked. Run `creel --http` there.")
     }));
     if faults.is_empty() {
@@ -62,10 +63,10 @@ pub async fn check(
     Ok(())
 }
 
-async fn ping(link: &Link<'_>) -> Result<(), String> {
-    let url = link.endpoint().parse().map_err(|_| "it is not a URL")?;
+async fn ping(setup: &PluginSetup<'_>) -> Result<(), String> {
+    let url = setup.endpoint().parse().map_err(|_| "it is not a URL")?;
     let client = packaging::client(&url).map_err(|error| error.to_string())?;
-    let request = client.post(url).bearer_auth(link.keys.plugin_hooks().expose());
+    let request = client.post(url).bearer_auth(setup.keys.plugin_hooks().expose());
     let sent = request.body(json!({ "event": "ping" }).to_string()).timeout(PING_TIMEOUT).send();
     match sent.await.map_err(|_| "no connection")?.status() {
         status if status.is_success() => Ok(()),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Findings, Mark, short};
-use crate::cli::{Setting, health};
+use crate::cli::{Invocation, health};
 use crate::contract::Audience;
 use crate::identity::{Identity, Principal};
 use crate::pipeline::{Host, Ingest};
@@ -14,14 +14,15 @@ use crate::text::sentence;
 const AGENT: &str = "creel-doctor";
 
 pub async fn check_health(host: &Host, findings: &mut Findings) {
-    let set = host.set();
-    let catalog = set.catalog().await;
-    let path = set.config.path.display();
-    let source = if set.config.text.is_empty() { "the defaults".into() } else { path.to_string() };
+    let snapshot = host.snapshot();
+    let catalog = snapshot.catalog().await;
+    let path = snapshot.config.path.display();
+    let source =
+        if snapshot.config.text.is_empty() { "the defaults".into() } else { path.to_string() };
     findings.add(
         Mark::Fine,
         "config",
-        format!("Policy {}, from {source}.", short(&set.policy_digest)),
+        format!("Policy {}, from {source}.", short(&snapshot.policy_digest)),
     );
     let names: Vec<_> = catalog.components.iter().map(|it| it.name.as_str()).collect();
     let is_served = |tool: &&Tool| tool.declared().conduct.audience != Audience::Operator;
@@ -41,7 +42,7 @@ async fn check_gateway(host: &Host, findings: &mut Findings) {
     let mut errors = Vec::new();
     match health::check_gateway(&host.services.gateways, None, &mut errors).await {
         // Agents that Creel equips through their hooks need no connection to their gateway.
-        Ok(gateway) if gateway["url"].is_null() && !host.set().config.agents.is_empty() => {
+        Ok(gateway) if gateway["url"].is_null() && !host.snapshot().config.agents.is_empty() => {
             let text = "None is configured. To operate one with Creel, run `creel login`.";
             return findings.add(Mark::Note, "gateway", text);
         }
@@ -79,8 +80,8 @@ fn check_ingest(ingest: &Ingest, findings: &mut Findings) {
     }
 }
 
-pub async fn check_memories(setting: &Setting, host: &Arc<Host>, findings: &mut Findings) {
-    let profile = setting.profile_or_default().into();
+pub async fn check_memories(invocation: &Invocation, host: &Arc<Host>, findings: &mut Findings) {
+    let profile = invocation.profile_or_default().into();
     let doctor = Principal { profile, agent: Some(AGENT.into()), ..Principal::default() };
     for (name, result) in
         host.run_hook(&Arc::new(Identity::new(doctor, None)), Hook::SelfTest, "").await

@@ -6,15 +6,15 @@ use super::{Findings, Mark};
 use crate::config::{BASE_POLICY, ComponentEntry, Config};
 use crate::contract::Effect;
 use crate::gateway::MethodTraits;
-use crate::runtime::{Catalog, Component, Set, Source};
+use crate::runtime::{Catalog, Component, Snapshot, Source};
 
 /// An id, what can happen, and how to stop it.
 type Risk = (&'static str, String);
 
 const SECRET_WORDS: [&str; 4] = ["KEY", "PASSWORD", "SECRET", "TOKEN"];
 
-pub async fn check(set: &Set, findings: &mut Findings) {
-    let (config, catalog) = (&set.config, set.catalog().await);
+pub async fn check(snapshot: &Snapshot, findings: &mut Findings) {
+    let (config, catalog) = (&snapshot.config, snapshot.catalog().await);
     let mut risks = of_settings(config, catalog);
     for component in &catalog.components {
         let is_foreign = Source::of(config, &component.name).is_ok_and(|it| it.file().is_some());

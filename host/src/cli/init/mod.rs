@@ -6,7 +6,7 @@ use clap::{Args, ValueEnum};
 use serde::Deserialize;
 
 use super::arguments::Call;
-use super::{CliError, Outcome, Setting, call, terminal};
+use super::{CliError, Invocation, Outcome, call, terminal};
 use crate::config::{Config, JSON_SCHEMA};
 use crate::files::{self, PrivateDir};
 
@@ -53,28 +53,32 @@ impl Template {
     }
 }
 
-pub async fn run(setting: &Setting, options: &Options) -> Outcome {
+pub async fn run(invocation: &Invocation, options: &Options) -> Outcome {
     let (text, steps) = options.template.map(Template::files).unzip();
     let text = text.unwrap_or(COMMENTED);
     if options.print {
         write!(io::stdout(), "{text}")?;
         return Ok(true);
     }
-    write_config(setting, options, text)?;
+    write_config(invocation, options, text)?;
     let Some(Steps { demo, next }) = steps else {
         terminal::show("It changes nothing until you edit it. Next: `creel doctor`.")?;
         return Ok(true);
     };
-    if !options.no_demo && !call::call(setting, &Call::bare(demo)).await? {
+    if !options.no_demo && !call::call(invocation, &Call::bare(demo)).await? {
         return Ok(false);
     }
     next.lines().try_for_each(terminal::show)?;
     Ok(true)
 }
 
-fn write_config(setting: &Setting, options: &Options, addition: &str) -> Result<(), CliError> {
-    let _lock = PrivateDir::create(&setting.home.config)?.lock()?;
-    let old = setting.config()?;
+fn write_config(
+    invocation: &Invocation,
+    options: &Options,
+    addition: &str,
+) -> Result<(), CliError> {
+    let _lock = PrivateDir::create(&invocation.home.config)?.lock()?;
+    let old = invocation.config()?;
     let (path, shown) = (&old.path, old.path.display());
     let is_new = path.symlink_metadata().is_err();
     let text = if is_new {

@@ -40,7 +40,7 @@ impl Default for Gate {
 }
 
 impl Gate {
-    pub(super) fn admit(&self, params: &Value, nonce: &str) -> Result<Value, Value> {
+    pub(super) fn accept_client(&self, params: &Value, nonce: &str) -> Result<Value, Value> {
         let refuse = |message: &str, details: Value| {
             Err(json!({ "code": "INVALID_REQUEST", "message": message, "details": details }))
         };

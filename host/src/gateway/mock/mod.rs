@@ -29,7 +29,7 @@ pub struct Mock {
 
 /// What becomes of a request.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Fate {
+pub enum RequestOutcome {
     /// It is carried out and answered.
     Answer,
     /// It is carried out, and the socket is dropped before the answer.
@@ -60,7 +60,7 @@ impl Mock {
     pub(super) fn connect(self: &Arc<Self>) -> DuplexStream {
         let (ours, theirs) = tokio::io::duplex(64 << 10);
         let mock = Arc::clone(self);
-        tokio::spawn(async move { mock.serve(ours, |_| Fate::Answer).await });
+        tokio::spawn(async move { mock.serve(ours, |_| RequestOutcome::Answer).await });
         theirs
     }
 
@@ -83,7 +83,7 @@ impl Mock {
     pub async fn serve(
         &self,
         stream: impl AsyncRead + AsyncWrite + Unpin,
-        mut fate: impl FnMut(&Value) -> Fate,
+        mut fate: impl FnMut(&Value) -> RequestOutcome,
     ) -> Result<(), Error> {
         let mut socket = tokio_tungstenite::accept_async(stream).await?;
         let send = |frame: Value| Message::text(frame.to_string());
@@ -118,19 +118,19 @@ impl Mock {
             };
             let fate = fate(&request);
             let answer = match fate {
-                Fate::Close => return socket.close(None).await,
-                Fate::Ignore => continue,
-                Fate::Freeze => std::future::pending().await,
-                Fate::Pad(bytes) => Ok(json!({ "padding": "lorem ".repeat(bytes / 6) })),
+                RequestOutcome::Close => return socket.close(None).await,
+                RequestOutcome::Ignore => continue,
+                RequestOutcome::Freeze => std::future::pending().await,
+                RequestOutcome::Pad(bytes) => Ok(json!({ "padding": "lorem ".repeat(bytes / 6) })),
                 _ if admitted => {
                     self.call(request["method"].as_str().unwrap_or_default(), &request["params"])
                 }
-                _ => self.gate.lock().admit(&request["params"], &nonce),
+                _ => self.gate.lock().accept_client(&request["params"], &nonce),
             };
-            if fate == Fate::LoseAnswer {
+            if fate == RequestOutcome::LoseAnswer {
                 return Ok(());
             }
-            if fate == Fate::CutAnswer {
+            if fate == RequestOutcome::CutAnswer {
                 // A text frame that promises 100 bytes.
                 return Ok(socket.get_mut().write_all(b"\x81\x64{\"type\":\"res\",").await?);
             }

@@ -16,7 +16,7 @@ use tokio::sync::Semaphore;
 
 use super::conversation::Who;
 use super::{ENDPOINT, NAME};
-use crate::audit::{Event as Kind, Record, Verdict};
+use crate::audit::{Event, Record, Verdict};
 use crate::contract::{Code, Effect, Failure};
 use crate::identity::Identity;
 use crate::message;
@@ -38,12 +38,12 @@ struct Post {
     #[serde(default)]
     who: Who,
     #[serde(flatten)]
-    event: Event,
+    event: PluginEvent,
 }
 
 #[derive(Deserialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
-enum Event {
+enum PluginEvent {
     /// From `creel doctor`.
     Ping,
     Prompt {
@@ -99,31 +99,35 @@ async fn receive(
 }
 
 async fn answer(host: Arc<Host>, Post { who, event }: Post) -> Result<Value, Failure> {
-    let identity = who.identify(&host.set().config).map(Arc::new);
-    let required = || identity.as_ref().map_err(|failure| turn_away(&host, failure));
+    let identity = who.identify(&host.snapshot().config).map(Arc::new);
+    let required = || identity.as_ref().map_err(|failure| reject(&host, failure));
     match event {
-        Event::Ping => Ok(json!({})),
-        Event::Prompt { prompt } => match &identity {
+        PluginEvent::Ping => Ok(json!({})),
+        PluginEvent::Prompt { prompt } => match &identity {
             Ok(identity) => before_prompt(&host, identity, &prompt).await,
             Err(_) => Ok(json!({ "tools": [] })),
         },
-        Event::Call { tool, arguments } => before_call(&host, required()?, &tool, arguments).await,
-        Event::Result { tool, texts } => {
+        PluginEvent::Call { tool, arguments } => {
+            before_call(&host, required()?, &tool, arguments).await
+        }
+        PluginEvent::Result { tool, texts } => {
             let reviewed = async { after_call(&host, required()?, &tool, texts).await }.await;
             reviewed.map_err(|failure| failure.after_running(Effect::Destructive))
         }
-        Event::Capture { message } => Ok(tell(&host, identity, Hook::Capture, &message).await),
-        Event::Flush => Ok(tell(&host, identity, Hook::Flush, "").await),
+        PluginEvent::Capture { message } => {
+            Ok(tell(&host, identity, Hook::Capture, &message).await)
+        }
+        PluginEvent::Flush => Ok(tell(&host, identity, Hook::Flush, "").await),
     }
 }
 
-fn turn_away(host: &Host, failure: &Failure) -> Failure {
+fn reject(host: &Host, failure: &Failure) -> Failure {
     let message = secrets::mask(&failure.message);
     host.audit.note(&Record {
         verdict: Some(Verdict::Deny),
         rule: Some("host: agents"),
         code: Some(Code::PolicyDenied.name()),
-        ..Record::saying(Kind::Call, &message)
+        ..Record::saying(Event::Call, &message)
     });
     failure.clone()
 }
@@ -134,14 +138,14 @@ async fn before_prompt(
     identity: &Arc<Identity>,
     prompt: &str,
 ) -> Result<Value, Failure> {
-    let set = host.set();
-    let own = host.listing(&set, identity).await?;
+    let snapshot = host.snapshot();
+    let own = host.listing(&snapshot, identity).await?;
     let system = [host.boundary(identity).await, host.skills_for_prompt(identity).await];
     let mut answer = json!({
         "system": system.join("\n\n").trim(),
         "context": host.recall(identity, prompt).await,
     });
-    if own.len() < host.listing(&set, &Identity::of_plugin()).await?.len() {
+    if own.len() < host.listing(&snapshot, &Identity::of_plugin()).await?.len() {
         answer["tools"] = own.into_iter().map(name_in_openclaw).collect();
     }
     Ok(answer)
@@ -159,7 +163,7 @@ async fn before_call(
         arguments.insert(TICKET.into(), ticket.into());
         return Ok(json!({ "arguments": arguments }));
     }
-    let clearance = host.judge_foreign(identity, name, arguments).await?;
+    let clearance = host.judge_agent_tool(identity, name, arguments).await?;
     Ok(json!({ "arguments": clearance.arguments, "ask": clearance.ask }))
 }
 
@@ -172,7 +176,7 @@ async fn after_call(
     if own_tool(host, name).await.is_some() {
         return Ok(json!({}));
     }
-    let review = host.review_foreign(identity, name, texts).await?;
+    let review = host.review_agent_tool(identity, name, texts).await?;
     let texts = review.map(|review| [review.texts, vec![review.note]].concat());
     Ok(json!({ "texts": texts }))
 }
@@ -192,8 +196,8 @@ async fn tell(
 /// The served name of the tool that OpenClaw calls `name`, if it is Creel's.
 async fn own_tool(host: &Host, name: &str) -> Option<String> {
     name.strip_prefix(NAME)?;
-    let set = host.set();
-    let tool = set.catalog().await.all().find(|tool| name_in_openclaw(tool) == name)?;
+    let snapshot = host.snapshot();
+    let tool = snapshot.catalog().await.all().find(|tool| name_in_openclaw(tool) == name)?;
     Some(tool.name().into())
 }
 

@@ -31,7 +31,7 @@ pub enum InstallError {
     Config(#[from] ConfigError),
 }
 
-pub struct Link<'a> {
+pub struct PluginSetup<'a> {
     pub openclaw: &'a OpenClawConfig,
     pub config: &'a Config,
     pub home: &'a Home,
@@ -40,7 +40,7 @@ pub struct Link<'a> {
     pub url: &'a str,
 }
 
-impl Link<'_> {
+impl PluginSetup<'_> {
     /// Apart from OpenClaw's configuration, which its agents may be able to read.
     fn credential_file(&self) -> PathBuf {
         self.home.data.join("openclaw-credential")

@@ -8,7 +8,7 @@ mod settings;
 
 pub use endpoint::router;
 pub use harden::{agents_to_keep, profiles_without_agent};
-pub use install::{InstallError, Link};
+pub use install::{InstallError, PluginSetup};
 pub use settings::OpenClawConfig;
 
 /// The id of the plugin, and the name of the MCP server.

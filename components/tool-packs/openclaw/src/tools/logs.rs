@@ -38,7 +38,7 @@ struct Filter {
 }
 
 impl Filter {
-    fn admits(&self, line: &Line) -> bool {
+    fn matches(&self, line: &Line) -> bool {
         let subsystem = line.subsystem.to_lowercase();
         let time = || line.time.parse::<Timestamp>().ok()?.as_millisecond().try_into().ok();
         self.level.is_none_or(|lowest| rank(&line.level) >= Some(lowest))
@@ -107,7 +107,7 @@ fn tail(mut call: Call) -> Result<Output> {
     let mut payload = call.fetch()?;
     let shown = |text: &Value| {
         let line = Line::parse(text.as_str()?);
-        filter.admits(&line).then(|| if compact { line.compact().into() } else { text.clone() })
+        filter.matches(&line).then(|| if compact { line.compact().into() } else { text.clone() })
     };
     let lines: Vec<Value> = items(&mut payload, "lines").iter().filter_map(shown).collect();
     let last = &lines[lines.len().saturating_sub(limit)..];
@@ -139,12 +139,12 @@ mod tests {
         let level = |name| Filter { level: rank(name), ..Filter::default() };
         let component = |part: &str| Filter { component: Some(part.into()), ..Filter::default() };
         let since = |ms| Filter { since_ms: Some(ms), ..Filter::default() };
-        for (admits, rejects) in [
+        for (matches, rejects) in [
             (level("warn"), level("error")),
             (component("WS"), component("cron")),
             (since(1_798_880_400_000), since(1_798_880_400_001)),
         ] {
-            assert!(admits.admits(&line()) && !rejects.admits(&line()));
+            assert!(matches.matches(&line()) && !rejects.matches(&line()));
         }
     }
 }

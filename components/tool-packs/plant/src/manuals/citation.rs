@@ -3,7 +3,7 @@
 use creel_sdk::Result;
 use serde::{Deserialize, Serialize};
 
-use super::library::{self, Shelved, Stored};
+use super::library::{self, Stored, StoredManual};
 use super::{DATABASE, instructions};
 use crate::text;
 
@@ -21,7 +21,7 @@ pub struct Quotation {
 }
 
 impl Quotation {
-    pub fn of(manual: &Shelved, id: u32) -> Result<Self> {
+    pub fn of(manual: &StoredManual, id: u32) -> Result<Self> {
         let Stored { chapter, section, text, .. } = library::fragment(id)?;
         let room = MAX_CHUNK_LEN - 2 - super::cutting::MAX_FRAGMENT_LEN;
         let heading = String::from_iter(section.chars().take(room));
@@ -56,7 +56,10 @@ pub fn look_up<'a>(sources: impl Iterator<Item = &'a str>) -> Result<Vec<Vec<Quo
     })
 }
 
-fn cited<'a>(source: &str, manuals: &'a [Shelved]) -> impl Iterator<Item = (&'a Shelved, u32)> {
+fn cited<'a>(
+    source: &str,
+    manuals: &'a [StoredManual],
+) -> impl Iterator<Item = (&'a StoredManual, u32)> {
     source.match_indices('#').filter_map(move |(at, _)| {
         let (before, after) = (&source[..at], &source[at + 1..]);
         // A title or a heading may hold a `#` too.

@@ -24,7 +24,7 @@ const TABLES: [&str; 3] = [
 ];
 
 #[derive(Deserialize, Serialize)]
-pub struct Shelved {
+pub struct StoredManual {
     pub title: String,
     file: String,
     /// With commas between them.
@@ -42,7 +42,7 @@ pub struct Stored {
     pub text: String,
 }
 
-impl Shelved {
+impl StoredManual {
     pub fn ids(&self) -> std::ops::Range<u32> {
         self.first..self.first + self.fragments
     }
@@ -79,7 +79,7 @@ fn exists() -> Result<bool> {
     }
 }
 
-pub fn manuals() -> Result<Vec<Shelved>> {
+pub fn manuals() -> Result<Vec<StoredManual>> {
     let read = "SELECT title, file, models, first, fragments FROM manuals ORDER BY title";
     if exists()? { DATABASE.query(read, &[]) } else { Ok(Vec::new()) }
 }
@@ -139,17 +139,17 @@ fn store_one(file: String, text: &str) -> Result<Option<bool>> {
         return Err(Failure::new(Code::Conflict, message));
     }
     let earlier = all.iter().find(|it| it.file == file);
-    earlier.map(Shelved::remove).transpose()?;
+    earlier.map(StoredManual::remove).transpose()?;
 
     let rows =
         fragments.into_iter().map(|it| vec![it.chapter.into(), it.section.into(), it.text.into()]);
     let insert = "INSERT INTO fragments (chapter, section, text) VALUES ($1, $2, $3)";
     let count = DATABASE.execute_many(insert, &rows.collect::<Vec<_>>())? as i64;
-    let shelve = "
+    let insert = "
         INSERT INTO manuals VALUES ($1, $2, $3, $4, (SELECT max(id) FROM fragments) - $5 + 1, $5)
         RETURNING title, file, models, first, fragments";
     let params = [file.into(), title.into(), models.join(", ").into(), digest, count.into()];
-    for manual in DATABASE.execute(shelve, &params)?.read::<Shelved>()? {
+    for manual in DATABASE.execute(insert, &params)?.read::<StoredManual>()? {
         let texts: Vec<_> =
             manual.read_fragments()?.iter().map(|it| manual.indexed_text(it)).collect();
         INDEX.add(&manual.ids().zip(texts.iter().map(String::as_str)).collect::<Vec<_>>())?;

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::DATABASE;
 use super::citation::Quotation;
-use super::library::{self, INDEX, Shelved};
+use super::library::{self, INDEX, StoredManual};
 use crate::listing::Listing;
 use crate::text;
 
@@ -85,7 +85,7 @@ fn find(arguments: &Arguments, limit: usize) -> Result<Vec<(Quotation, f64)>> {
     hits.take(limit).map(|(manual, id, score)| Ok((Quotation::of(manual, id)?, score))).collect()
 }
 
-fn models(manual: &Shelved) -> impl Iterator<Item = String> {
+fn models(manual: &StoredManual) -> impl Iterator<Item = String> {
     manual.models.split(',').map(text::squeeze).filter(|model| !model.is_empty())
 }
 

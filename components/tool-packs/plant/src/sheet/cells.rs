@@ -18,7 +18,7 @@ const CLOSED: &str = "closed done completed resolved 已处理 已完成 已关�
 /// What people and programs write where a number or a date is missing.
 const NOTHING: [&str; 8] = ["-", "–", "—", "n/a", "#n/a", "na", "nan", "null"];
 
-pub struct Habits {
+pub struct Conventions {
     decimal: Option<Decimal>,
     /// Only the delimiter speaks for `decimal`, which is enough for 1.234 and not for "1,234".
     is_assumed: bool,
@@ -27,7 +27,7 @@ pub struct Habits {
     now: i64,
 }
 
-impl Habits {
+impl Conventions {
     /// The options, or else what the cells that can be read in only one way agree on.
     pub fn of(grid: &Grid, options: &Options, now: i64) -> Result<Self, Fault> {
         let zone = options.zone.as_deref().map(dates::zone).transpose().map_err(Fault)?;

@@ -20,7 +20,7 @@ mod tests;
 
 use std::cmp::Ordering;
 
-use cells::Habits;
+use cells::Conventions;
 pub use dates::DateOrder;
 pub use fields::Kind;
 pub(crate) use fields::{Field, Form};
@@ -116,11 +116,11 @@ pub fn read(kind: Kind, bytes: &[u8], options: &Options, now: i64) -> Result<She
     }
     let text = text::decode(bytes, options.encoding.as_deref()).map_err(Fault)?;
     let grid = Grid::find(kind, text)?;
-    let habits = Habits::of(&grid, options, now)?;
+    let conventions = Conventions::of(&grid, options, now)?;
     let mut rows = Vec::new();
     grid.each_row(|number, record| {
         let cell = |column: &Column| {
-            let cell = habits.read(column.field, grid::cell(record, column));
+            let cell = conventions.read(column.field, grid::cell(record, column));
             cell.map_err(|problem| Fault::in_cell(number, column, problem))
         };
         let cells = grid.columns.iter().map(cell).collect::<Result<Vec<_>, _>>()?;

@@ -10,10 +10,10 @@ use http::{StatusCode, header};
 use hyper::service::Service;
 use hyper_util::service::TowerToHyperService;
 
-use super::bearer::Doorkeeper;
-use super::connections::{Answer, Handler};
+use super::bearer::Authenticator;
+use super::connections::{Handler, PermittedResponse};
+use crate::fair_semaphore::FairSemaphore;
 use crate::message::{self, MAX_MESSAGE_LEN, TooLarge};
-use crate::shares::Shares;
 
 /// In units of [`message::weight`]. A caller's part of the reserve has room for the largest message.
 const COMMON: usize = 1024;
@@ -23,24 +23,29 @@ const RESERVED_FOR_EACH: usize = 160;
 pub const MCP: &str = "/mcp";
 pub const METRICS: &str = "/metrics";
 
-pub struct Reception {
-    door: Doorkeeper,
-    in_flight: Shares,
+pub struct HttpAdmission {
+    authenticator: Authenticator,
+    in_flight: FairSemaphore,
     /// [`MCP`] and [`METRICS`].
     guarded: TowerToHyperService<Router>,
     /// Routes that need no credential, or check their own.
     open: TowerToHyperService<Router>,
 }
 
-impl Reception {
-    pub fn new(door: Doorkeeper, guarded: Router, open: Router) -> Self {
+impl HttpAdmission {
+    pub fn new(authenticator: Authenticator, guarded: Router, open: Router) -> Self {
         let [guarded, open] =
             [guarded, open].map(|router| TowerToHyperService::new(router.with_state(())));
-        Self { door, in_flight: Shares::new(COMMON, RESERVE, RESERVED_FOR_EACH), guarded, open }
+        Self {
+            authenticator,
+            in_flight: FairSemaphore::new(COMMON, RESERVE, RESERVED_FOR_EACH),
+            guarded,
+            open,
+        }
     }
 
-    async fn admit(&self, mut request: Request) -> Result<Answer, Response> {
-        let identity = self.door.authenticate(request.headers()).await?;
+    async fn answer_guarded(&self, mut request: Request) -> Result<PermittedResponse, Response> {
+        let identity = self.authenticator.authenticate(request.headers()).await?;
         let stated = request.body().size_hint().exact();
         let size = stated.map_or(MAX_MESSAGE_LEN, |size| size.try_into().unwrap_or(usize::MAX));
         if size > MAX_MESSAGE_LEN {
@@ -65,10 +70,12 @@ impl Reception {
     }
 }
 
-impl Handler for Reception {
-    async fn answer(&self, request: Request) -> Answer {
+impl Handler for HttpAdmission {
+    async fn answer(&self, request: Request) -> PermittedResponse {
         match request.uri().path() {
-            MCP | METRICS => self.admit(request).await.unwrap_or_else(|refusal| (refusal, None)),
+            MCP | METRICS => {
+                self.answer_guarded(request).await.unwrap_or_else(|refusal| (refusal, None))
+            }
             _ => (self.open.call(request).await.into_response(), None),
         }
     }

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use super::{Shared, StoreError};
 use crate::files::{self, FileError, Format, PrivateDir};
 
-pub trait Slip: Format + Clone + PartialEq {
+pub trait Expiring: Format + Clone + PartialEq {
     /// Its name in the shared store, whose own version covers its format there.
     const KIND: &str;
 
@@ -29,7 +29,7 @@ pub trait Slip: Format + Clone + PartialEq {
     }
 }
 
-pub enum Shelf<T> {
+pub enum ExpiringStore<T> {
     /// For this process alone.
     Memory(Mutex<HashMap<String, T>>),
     /// For every process of this home: a directory, with a file for each.
@@ -37,7 +37,7 @@ pub enum Shelf<T> {
     Shared(Arc<Shared>),
 }
 
-impl<T: Slip> Shelf<T> {
+impl<T: Expiring> ExpiringStore<T> {
     /// In the shared store if there is one, or else as `embedded`.
     pub(super) fn new(shared: Option<&Arc<Shared>>, embedded: Self) -> Self {
         shared.cloned().map_or(embedded, Self::Shared)
@@ -71,8 +71,8 @@ impl<T: Slip> Shelf<T> {
                 all.filter_map(|(name, value)| Some((name, decode(&value)?))).collect()
             }
         };
-        all.retain(|(_, slip)| slip.holds());
-        all.sort_by_key(|(_, slip)| slip.expires());
+        all.retain(|(_, entry)| entry.holds());
+        all.sort_by_key(|(_, entry)| entry.expires());
         Ok(all)
     }
 
@@ -84,7 +84,7 @@ impl<T: Slip> Shelf<T> {
         old: Option<&T>,
         new: Option<&T>,
     ) -> Result<bool, StoreError> {
-        let is_old = |found: Option<&T>| found.filter(|slip| slip.holds()) == old;
+        let is_old = |found: Option<&T>| found.filter(|entry| entry.holds()) == old;
         match self {
             Self::Memory(all) => {
                 let mut all = all.lock();
@@ -115,31 +115,31 @@ impl<T: Slip> Shelf<T> {
     }
 }
 
-fn encode<T: Slip>(slip: &T) -> String {
-    serde_json::to_string(slip).expect("a slip is always JSON")
+fn encode<T: Expiring>(entry: &T) -> String {
+    serde_json::to_string(entry).expect("a slip is always JSON")
 }
 
-fn decode<T: Slip>(json: &str) -> Option<T> {
+fn decode<T: Expiring>(json: &str) -> Option<T> {
     serde_json::from_str(json).ok()
 }
 
-fn make_room<T: Slip>(all: &mut HashMap<String, T>) -> Result<(), StoreError> {
+fn make_room<T: Expiring>(all: &mut HashMap<String, T>) -> Result<(), StoreError> {
     if all.len() >= all.capacity().min(T::MAX_IN_MEMORY) {
         let now = Timestamp::now();
-        all.retain(|_, slip| slip.expires() > now);
+        all.retain(|_, entry| entry.expires() > now);
     }
     if all.len() >= T::MAX_IN_MEMORY && !T::MAY_BE_FORGOTTEN {
         return Err(StoreError::Full);
     }
     if all.len() >= T::MAX_IN_MEMORY
-        && let Some((first, _)) = all.iter().min_by_key(|(_, slip)| slip.expires())
+        && let Some((first, _)) = all.iter().min_by_key(|(_, entry)| entry.expires())
     {
         all.remove(&first.clone());
     }
     Ok(())
 }
 
-fn read_and_prune<T: Slip>(directory: &Path) -> Result<Vec<(String, T)>, FileError> {
+fn read_and_prune<T: Expiring>(directory: &Path) -> Result<Vec<(String, T)>, FileError> {
     let _lock = PrivateDir::create(directory)?.lock()?;
     let entries = directory.read_dir().and_then(Iterator::collect::<io::Result<Vec<_>>>);
     let mut all = Vec::new();
@@ -147,7 +147,7 @@ fn read_and_prune<T: Slip>(directory: &Path) -> Result<Vec<(String, T)>, FileErr
         let name = entry.file_name().to_string_lossy().into_owned();
         if name.len() == 64 {
             match files::load::<T>(&entry.path())? {
-                Some(slip) if slip.holds() => all.push((name, slip)),
+                Some(entry) if entry.holds() => all.push((name, entry)),
                 _ => remove(entry.path())?,
             }
         }

@@ -17,7 +17,7 @@ use crate::secrets::{self, Secret};
 use crate::{net, text};
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Provisions {
+pub struct ResolvedGrants {
     pub(super) origins: Vec<Origin>,
     pub(super) broker: Option<Broker>,
     pub(super) dirs: Vec<Place>,
@@ -41,7 +41,7 @@ pub(super) struct Place<At = PathBuf> {
     pub writable: bool,
 }
 
-impl Provisions {
+impl ResolvedGrants {
     /// A mistake's key is under the component's `grant`. `components` lists every component's file.
     pub fn resolve(
         config: &Config,
@@ -49,22 +49,21 @@ impl Provisions {
         component: &str,
         components: impl FnOnce() -> Vec<PathBuf>,
     ) -> Result<Self, ConfigError> {
-        let mut provisions = Self::default();
-        let Some(entry) = config.components.get(component) else { return Ok(provisions) };
+        let mut resolved = Self::default();
+        let Some(entry) = config.components.get(component) else { return Ok(resolved) };
         let grant = &entry.grant;
         let at = |key: String| move |message| ConfigError { key, message };
 
         let mut credentials = Vec::new();
         for (index, entry) in grant.http.iter().enumerate() {
-            let origin = provisions.resolve_origin(entry, &mut credentials);
-            provisions.origins.push(origin.map_err(at(format!("http[{index}]")))?);
+            let origin = resolved.resolve_origin(entry, &mut credentials);
+            resolved.origins.push(origin.map_err(at(format!("http[{index}]")))?);
         }
         let source = format!("http credentials of {component}");
         secrets::hold(&source, credentials.iter().map(Secret::expose));
 
-        provisions.broker =
-            grant.mqtt.as_ref().map(|it| Broker::resolve(config, it)).transpose()?;
-        let password = provisions.broker.iter().flat_map(|broker| &broker.password);
+        resolved.broker = grant.mqtt.as_ref().map(|it| Broker::resolve(config, it)).transpose()?;
+        let password = resolved.broker.iter().flat_map(|broker| &broker.password);
         secrets::hold(&format!("mqtt password of {component}"), password.map(Secret::expose));
 
         for name in &grant.env {
@@ -73,17 +72,17 @@ impl Provisions {
 
         if !(grant.dirs.is_empty() && grant.sql.is_empty()) {
             let own = OwnFiles::locate(config, home, components());
-            provisions.dirs = places("dirs", &grant.dirs, |&StoreEntry { ref path, writable }| {
+            resolved.dirs = places("dirs", &grant.dirs, |&StoreEntry { ref path, writable }| {
                 let path = locate(config, home, path, writable)?;
                 own.check_dir(&path, writable).map(|()| (path, writable))
             })?;
-            provisions.databases = places("sql", &grant.sql, |entry| {
+            resolved.databases = places("sql", &grant.sql, |entry| {
                 Ok((engine(config, home, &own, entry)?, entry.writable))
             })?;
             let written = grant.dirs.values().map(|entry| as_written(config, home, &entry.path));
-            provisions.dir_links = own_files::with_links(written);
+            resolved.dir_links = own_files::with_links(written);
         }
-        Ok(provisions)
+        Ok(resolved)
     }
 
     fn resolve_origin(

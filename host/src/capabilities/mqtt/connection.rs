@@ -38,7 +38,7 @@ const SESSION_NEVER_EXPIRES: u32 = u32::MAX;
 
 /// Each message follows the broker's address.
 #[derive(Debug, thiserror::Error)]
-pub enum LinkError {
+pub enum BrokerError {
     #[error("cannot be reached: {0}. Check that it runs, and `broker` in creel.toml")]
     Unreachable(io::Error),
     #[error("cannot be reached over TLS: {0}. Check `ca-file`, `cert-file` and `key-file`")]
@@ -57,7 +57,7 @@ pub enum LinkError {
     Garbled(String),
 }
 
-impl From<io::Error> for LinkError {
+impl From<io::Error> for BrokerError {
     fn from(error: io::Error) -> Self {
         // In TLS 1.3 a client hears that its certificate was refused only when it first reads.
         match error.get_ref() {
@@ -67,7 +67,7 @@ impl From<io::Error> for LinkError {
     }
 }
 
-impl From<PacketError> for LinkError {
+impl From<PacketError> for BrokerError {
     fn from(error: PacketError) -> Self {
         Self::Garbled(error.to_string())
     }
@@ -94,7 +94,7 @@ impl Batch {
     }
 }
 
-pub struct Link<'a> {
+pub struct BrokerConnection<'a> {
     subscription: &'a Subscription,
     stream: Box<dyn Stream>,
     incoming: BytesMut,
@@ -107,27 +107,27 @@ pub struct Link<'a> {
     pub resumed: bool,
 }
 
-async fn dial(broker: &Broker) -> Result<Box<dyn Stream>, LinkError> {
+async fn dial(broker: &Broker) -> Result<Box<dyn Stream>, BrokerError> {
     let socket = TcpStream::connect((broker.host.as_str(), broker.port)).await;
-    let socket = socket.map_err(LinkError::Unreachable)?;
+    let socket = socket.map_err(BrokerError::Unreachable)?;
     socket.set_nodelay(true)?;
     let Some(tls) = &broker.tls else { return Ok(Box::new(socket)) };
     let secure = async {
         let name = broker.host.clone().try_into().map_err(io::Error::other)?;
         TlsConnector::from(Arc::new(tls.load()?)).connect(name, socket).await
     };
-    Ok(Box::new(secure.await.map_err(LinkError::Tls)?))
+    Ok(Box::new(secure.await.map_err(BrokerError::Tls)?))
 }
 
-impl<'a> Link<'a> {
+impl<'a> BrokerConnection<'a> {
     /// `earlier` lists the filters that the session may hold from before.
     pub async fn open(
         subscription: &'a Subscription,
         client_id: &str,
         earlier: &[String],
-    ) -> Result<Self, LinkError> {
+    ) -> Result<Self, BrokerError> {
         let open = async {
-            let mut link = Self {
+            let mut connection = Self {
                 subscription,
                 stream: dial(&subscription.broker).await?,
                 incoming: BytesMut::new(),
@@ -137,14 +137,14 @@ impl<'a> Link<'a> {
                 last_sent: Instant::now(),
                 resumed: false,
             };
-            link.log_in(client_id).await?;
-            link.subscribe(earlier).await?;
-            Ok(link)
+            connection.log_in(client_id).await?;
+            connection.subscribe(earlier).await?;
+            Ok(connection)
         };
-        timeout(CONNECT_TIMEOUT, open).await.unwrap_or(Err(LinkError::Silent))
+        timeout(CONNECT_TIMEOUT, open).await.unwrap_or(Err(BrokerError::Silent))
     }
 
-    async fn log_in(&mut self, client_id: &str) -> Result<(), LinkError> {
+    async fn log_in(&mut self, client_id: &str) -> Result<(), BrokerError> {
         let broker = &self.subscription.broker;
         let connect = Connect {
             keep_alive: KEEP_ALIVE_SECONDS,
@@ -165,16 +165,16 @@ impl<'a> Link<'a> {
             match Packet::read(&mut self.incoming, Some(MAX_PACKET_SIZE as u32)) {
                 Err(PacketError::InsufficientBytes(_)) => self.read().await?,
                 Ok(Packet::ConnAck(answer)) => break answer,
-                Ok(_) => return Err(LinkError::Garbled("no CONNACK".into())),
+                Ok(_) => return Err(BrokerError::Garbled("no CONNACK".into())),
                 Err(error) => return Err(error.into()),
             }
         };
         match answer.code {
             ConnectReturnCode::Success => {}
             ConnectReturnCode::NotAuthorized | ConnectReturnCode::BadUserNamePassword => {
-                return Err(LinkError::Login);
+                return Err(BrokerError::Login);
             }
-            code => return Err(LinkError::Refused(code)),
+            code => return Err(BrokerError::Refused(code)),
         }
         if let Some(seconds @ 1..) = answer.properties.and_then(|it| it.server_keep_alive) {
             self.keep_alive = Duration::from_secs(seconds.into());
@@ -184,7 +184,7 @@ impl<'a> Link<'a> {
     }
 
     /// The new filters go first, so that a topic in both is never without one.
-    async fn subscribe(&mut self, earlier: &[String]) -> Result<(), LinkError> {
+    async fn subscribe(&mut self, earlier: &[String]) -> Result<(), BrokerError> {
         let wanted = &self.subscription.filters;
         let filters = wanted.iter().map(|filter| Filter {
             retain_forward_rule: RetainForwardRule::OnNewSubscribe,
@@ -201,7 +201,7 @@ impl<'a> Link<'a> {
     }
 
     /// Waits for one packet, and takes as many more as have come and fit.
-    pub async fn receive(&mut self) -> Result<Batch, LinkError> {
+    pub async fn receive(&mut self) -> Result<Batch, BrokerError> {
         let mut batch = Batch::default();
         while batch.packets < MAX_MESSAGES && batch.bytes + MAX_PACKET_SIZE <= MAX_BYTES {
             if self.take_packet(&mut batch)? {
@@ -216,7 +216,7 @@ impl<'a> Link<'a> {
     }
 
     /// Lets the broker forget a batch.
-    pub async fn acknowledge(&mut self, batch: &Batch) -> Result<(), LinkError> {
+    pub async fn acknowledge(&mut self, batch: &Batch) -> Result<(), BrokerError> {
         if batch.ids.is_empty() {
             return Ok(());
         }
@@ -224,7 +224,7 @@ impl<'a> Link<'a> {
     }
 
     /// Keeps the connection alive without reading from it. It may be dropped at any moment.
-    pub async fn idle(&mut self) -> LinkError {
+    pub async fn idle(&mut self) -> BrokerError {
         loop {
             sleep_until(self.last_sent + self.keep_alive / 2).await;
             if let Err(error) = self.send([Packet::PingReq(PingReq)]).await {
@@ -234,7 +234,7 @@ impl<'a> Link<'a> {
     }
 
     /// Says whether a whole packet was there.
-    fn take_packet(&mut self, batch: &mut Batch) -> Result<bool, LinkError> {
+    fn take_packet(&mut self, batch: &mut Batch) -> Result<bool, BrokerError> {
         let skipped = self.skipping.min(self.incoming.len());
         self.incoming.advance(skipped);
         self.skipping -= skipped;
@@ -250,13 +250,13 @@ impl<'a> Link<'a> {
             Ok(Packet::SubAck(answer)) => {
                 for (filter, code) in self.subscription.filters.iter().zip(answer.return_codes) {
                     if code != SubscribeReasonCode::Success(QoS::AtLeastOnce) {
-                        return Err(LinkError::Filter(filter.clone(), code));
+                        return Err(BrokerError::Filter(filter.clone(), code));
                     }
                 }
                 batch.subscribed = true;
             }
             Ok(Packet::Disconnect(notice)) => {
-                return Err(LinkError::Ended(format!("{:?}", notice.reason_code)));
+                return Err(BrokerError::Ended(format!("{:?}", notice.reason_code)));
             }
             Ok(_) => {}
             Err(PacketError::InsufficientBytes(_)) => return Ok(false),
@@ -269,7 +269,7 @@ impl<'a> Link<'a> {
     }
 
     /// Reads the start of a message for its topic and its id. The rest is dropped as it comes.
-    fn skip_oversize(&mut self, size: usize, batch: &mut Batch) -> Result<bool, LinkError> {
+    fn skip_oversize(&mut self, size: usize, batch: &mut Batch) -> Result<bool, BrokerError> {
         if self.incoming.len() < MAX_PACKET_SIZE {
             return Ok(false);
         }
@@ -283,27 +283,27 @@ impl<'a> Link<'a> {
         Ok(true)
     }
 
-    async fn wait(&mut self) -> Result<(), LinkError> {
+    async fn wait(&mut self) -> Result<(), BrokerError> {
         let given_up = Instant::now() + self.keep_alive * 3 / 2;
         loop {
             let ping = self.last_sent + self.keep_alive / 2;
             tokio::select! {
                 read = self.read() => return read,
                 () = sleep_until(ping) => self.send([Packet::PingReq(PingReq)]).await?,
-                () = sleep_until(given_up) => return Err(LinkError::Silent),
+                () = sleep_until(given_up) => return Err(BrokerError::Silent),
             }
         }
     }
 
-    async fn read(&mut self) -> Result<(), LinkError> {
+    async fn read(&mut self) -> Result<(), BrokerError> {
         self.incoming.reserve(READ_SIZE);
         match self.stream.read_buf(&mut self.incoming).await? {
-            0 => Err(LinkError::Ended("closed".into())),
+            0 => Err(BrokerError::Ended("closed".into())),
             _ => Ok(()),
         }
     }
 
-    async fn send(&mut self, packets: impl IntoIterator<Item = Packet>) -> Result<(), LinkError> {
+    async fn send(&mut self, packets: impl IntoIterator<Item = Packet>) -> Result<(), BrokerError> {
         for packet in packets {
             packet.write(&mut self.outgoing, None)?;
         }
@@ -312,6 +312,6 @@ impl<'a> Link<'a> {
             self.stream.write_all_buf(&mut self.outgoing).await?;
             self.stream.flush().await
         };
-        Ok(timeout(self.keep_alive, write).await.map_err(|_| LinkError::Silent)??)
+        Ok(timeout(self.keep_alive, write).await.map_err(|_| BrokerError::Silent)??)
     }
 }

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::Host;
 use super::admission::CALLER_RULE;
-use super::call::Passage;
+use super::call::CallContext;
 use super::chain::Question;
 use crate::audit::Event;
 use crate::config::AGENT_COMPONENT;
@@ -36,40 +36,40 @@ pub struct Review {
 }
 
 impl Host {
-    pub async fn judge_foreign(
+    pub async fn judge_agent_tool(
         self: &Arc<Self>,
         identity: &Arc<Identity>,
         tool: &str,
         arguments: Map<String, Value>,
     ) -> Result<Clearance, Failure> {
-        let passage = self.begin(identity);
-        let judged = passage.judge_foreign(tool, Value::Object(arguments)).await;
+        let context = self.begin(identity);
+        let judged = context.judge_agent_tool(tool, Value::Object(arguments)).await;
         if judged.is_err() {
-            passage.refund_call().await;
+            context.refund_call().await;
         }
-        passage.conclude(Event::Call, judged).await
+        context.conclude(Event::Call, judged).await
     }
 
     /// `None` lets the result through as it is.
-    pub async fn review_foreign(
+    pub async fn review_agent_tool(
         self: &Arc<Self>,
         identity: &Arc<Identity>,
         tool: &str,
         texts: Vec<String>,
     ) -> Result<Option<Review>, Failure> {
-        let passage = self.begin(identity);
-        let reviewed = passage.review_foreign(tool, texts).await;
-        passage.conclude(Event::Result, reviewed).await
+        let context = self.begin(identity);
+        let reviewed = context.review_agent_tool(tool, texts).await;
+        context.conclude(Event::Result, reviewed).await
     }
 }
 
-impl Passage {
+impl CallContext {
     /// Such a tool declares nothing, so the worst is assumed of it.
-    async fn foreign_call(&self, tool: &str) -> Result<Call, Failure> {
+    async fn agent_call(&self, tool: &str) -> Result<Call, Failure> {
         let recorded_name = self.chain().for_audit(tool.into()).await;
-        self.trail.lock().tool = format!("{AGENT_COMPONENT}/{recorded_name}");
-        let admitted = self.host.admit(&self.set, &self.identity).await;
-        admitted.map_err(|failure| self.trail.lock().deny((failure, CALLER_RULE.into())))?;
+        self.draft.lock().tool = format!("{AGENT_COMPONENT}/{recorded_name}");
+        let admitted = self.host.active_profile(&self.snapshot, &self.identity).await;
+        admitted.map_err(|failure| self.draft.lock().deny((failure, CALLER_RULE.into())))?;
         let conduct = Conduct {
             effect: Effect::Destructive,
             audience: Audience::Everyone,
@@ -83,19 +83,19 @@ impl Passage {
         Ok(Call { id: self.trace.clone(), tool, approved: false })
     }
 
-    async fn judge_foreign(
+    async fn judge_agent_tool(
         self: &Arc<Self>,
         tool: &str,
         arguments: Value,
     ) -> Result<Clearance, Failure> {
-        let (call, text) = (self.foreign_call(tool).await?, text::json(&arguments));
+        let (call, text) = (self.agent_call(tool).await?, text::json(&arguments));
         let question = Question { call: &call, tool: None, request: None };
         let mut ruling = self.chain().decide(question, &text).await;
         // Otherwise nothing here waits for the packs to load.
-        if self.set.config.policy.shadow.is_some() {
+        if self.snapshot.config.policy.shadow.is_some() {
             self.shadow(question, &text, &ruling).await;
         }
-        let profile = self.set.config.profiles.get(&self.identity.principal.profile);
+        let profile = self.snapshot.config.profiles.get(&self.identity.principal.profile);
         if let Some(reason) = &ruling.ask
             && profile.is_some_and(|profile| profile.elicitation == Some(false))
         {
@@ -104,9 +104,9 @@ impl Passage {
         }
         let note = ruling.notes.join(" ");
         {
-            let mut trail = self.trail.lock();
-            trail.absorb(&mut ruling);
-            trail.refundable = ruling.refundable;
+            let mut draft = self.draft.lock();
+            draft.absorb(&mut ruling);
+            draft.refundable = ruling.refundable;
         }
         let (arguments, rewritten_text) = ruling.rewritten.unzip();
         self.note_whole_arguments(&rewritten_text.unwrap_or(text)).await;
@@ -120,16 +120,16 @@ impl Passage {
         Ok(Clearance { arguments, ask, note: self.chain().for_audit(note).await })
     }
 
-    async fn review_foreign(
+    async fn review_agent_tool(
         &self,
         tool: &str,
         texts: Vec<String>,
     ) -> Result<Option<Review>, Failure> {
-        let call = self.foreign_call(tool).await?;
+        let call = self.agent_call(tool).await?;
         let content = texts.iter().cloned().map(Content::Text).collect();
         let (output, note) = self.revise(&call, None, Output { content, structured: None }).await?;
         let revised: Vec<_> = output.into_texts().collect();
-        let note = if self.trail.lock().cut { CUT_NOTE.into() } else { note };
+        let note = if self.draft.lock().cut { CUT_NOTE.into() } else { note };
         Ok((revised != texts).then_some(Review { texts: revised, note }))
     }
 }

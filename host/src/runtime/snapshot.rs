@@ -14,7 +14,7 @@ use crate::files::Fingerprint;
 use crate::identity::Identity;
 use crate::text;
 
-pub struct Set {
+pub struct Snapshot {
     pub config: Config,
     /// The files that it was made from, as they stood.
     pub files: Vec<(PathBuf, Option<Fingerprint>)>,
@@ -28,7 +28,7 @@ pub struct Set {
     pub(super) pool: Pool,
 }
 
-impl Set {
+impl Snapshot {
     /// Succeeds once every policy has accepted the settings of every profile.
     pub async fn load(
         loader: &Loader,
@@ -50,7 +50,7 @@ impl Set {
         let parts: Vec<_> =
             chain.iter().map(|policy| policy.digest()).chain([config.text.as_str()]).collect();
         let policy_digest = text::digest(parts.join("\n"));
-        let set = Self {
+        let snapshot = Self {
             config,
             files,
             chain,
@@ -59,10 +59,10 @@ impl Set {
             catalog: OnceCell::new(),
             pool: Pool::default(),
         };
-        for policy in &set.chain {
-            set.check_policy(policy, first_caller).await?;
+        for policy in &snapshot.chain {
+            snapshot.check_policy(policy, first_caller).await?;
         }
-        Ok(set)
+        Ok(snapshot)
     }
 
     /// Tries each distinct table of settings. The instance that tried the first caller's is kept.

@@ -11,14 +11,14 @@ use crate::audit::{Audit, Event, Record};
 use crate::capabilities::Services;
 use crate::config::{Config, Environment, Home};
 use crate::gateway::Gateways;
-use crate::identity::{Door, Identity, Keys, TokenError};
+use crate::identity::{EntryPoint, Identity, Keys, TokenError};
 use crate::pipeline::Host;
 use crate::runtime::Loader;
 use crate::state::{Shared, State};
 
 const DEFAULT_PROFILE: &str = "operator";
 
-pub struct Setting {
+pub struct Invocation {
     pub home: Home,
     pub environment: Environment,
     /// As given on the command line.
@@ -28,7 +28,7 @@ pub struct Setting {
     storage: OnceCell<(Option<Arc<Shared>>, Option<Duration>)>,
 }
 
-impl Setting {
+impl Invocation {
     pub fn load(profile: Option<String>, mock: bool) -> Result<Self, CliError> {
         let home = Home::locate()?;
         let environment = Environment::load(&home)?;
@@ -117,8 +117,9 @@ impl Setting {
     /// The same, for a command whose answer goes to the operator and not to a client.
     pub async fn start_for_operator(&self) -> Result<(Arc<Host>, Arc<Identity>), CliError> {
         let identity = self.identity().await?;
-        let door = if identity.token.is_none() { Door::CommandLine } else { identity.door };
-        self.start_as(Identity { door, ..identity }).await
+        let entry_point =
+            if identity.token.is_none() { EntryPoint::CommandLine } else { identity.entry_point };
+        self.start_as(Identity { entry_point, ..identity }).await
     }
 
     /// The same, for an event of one conversation.
@@ -135,7 +136,7 @@ impl Setting {
         let kept = (self.state().await?, self.audit().await?);
         let host =
             Host::start(&self.home, self.config()?, self.gateways()?, kept, &identity).await?;
-        match host.admit(&host.set(), &identity).await {
+        match host.active_profile(&host.snapshot(), &identity).await {
             Ok(_) => Ok((Arc::clone(&host), Arc::new(identity))),
             Err(failure) if identity.token.is_some() => {
                 Err(self.failed_login(failure.message).await)

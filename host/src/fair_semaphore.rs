@@ -8,7 +8,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 /// A common part that goes to whoever comes first, and a reserve of which each caller gets only a
 /// little. Until the common part runs out, no account is kept of who holds what.
-pub struct Shares {
+pub struct FairSemaphore {
     common: Arc<Semaphore>,
     reserve: Arc<Semaphore>,
     reserved_for_each: usize,
@@ -17,39 +17,39 @@ pub struct Shares {
 }
 
 /// Is given back when dropped.
-pub struct Share {
+pub struct FairPermit {
     _part: OwnedSemaphorePermit,
     _allowance: Option<OwnedSemaphorePermit>,
 }
 
-impl Shares {
+impl FairSemaphore {
     pub fn new(common: usize, reserve: usize, reserved_for_each: usize) -> Self {
         let [common, reserve] = [common, reserve].map(|size| Arc::new(Semaphore::new(size)));
         Self { common, reserve, reserved_for_each, allowances: Mutex::default() }
     }
 
-    pub fn try_take(&self, caller: &Arc<str>, weight: u32) -> Option<Share> {
+    pub fn try_take(&self, caller: &Arc<str>, weight: u32) -> Option<FairPermit> {
         let take = |from| Semaphore::try_acquire_many_owned(from, weight).ok();
         if let Some(part) = take(Arc::clone(&self.common)) {
-            return Some(Share { _part: part, _allowance: None });
+            return Some(FairPermit { _part: part, _allowance: None });
         }
         let allowance = take(self.allowance(caller))?;
-        Some(Share { _part: take(Arc::clone(&self.reserve))?, _allowance: Some(allowance) })
+        Some(FairPermit { _part: take(Arc::clone(&self.reserve))?, _allowance: Some(allowance) })
     }
 
     /// Waits for one unit. In the reserve, it never waits behind another caller's backlog.
-    pub async fn take(&self, caller: &Arc<str>) -> Share {
+    pub async fn take(&self, caller: &Arc<str>) -> FairPermit {
         if let Some(share) = self.try_take(caller, 1) {
             return share;
         }
         let take = async |from| Semaphore::acquire_owned(from).await.expect("it is never closed");
         let reserved = async {
             let allowance = take(self.allowance(caller)).await;
-            Share { _part: take(Arc::clone(&self.reserve)).await, _allowance: Some(allowance) }
+            FairPermit { _part: take(Arc::clone(&self.reserve)).await, _allowance: Some(allowance) }
         };
         let either = async {
             tokio::select! {
-                part = take(Arc::clone(&self.common)) => Share { _part: part, _allowance: None },
+                part = take(Arc::clone(&self.common)) => FairPermit { _part: part, _allowance: None },
                 share = reserved => share,
             }
         };
@@ -75,28 +75,29 @@ mod tests {
 
     use super::*;
 
-    fn take_all(shares: &Shares, caller: &str) -> Vec<Share> {
-        std::iter::from_fn(|| shares.try_take(&caller.into(), 1)).collect()
+    fn take_all(fair_semaphore: &FairSemaphore, caller: &str) -> Vec<FairPermit> {
+        std::iter::from_fn(|| fair_semaphore.try_take(&caller.into(), 1)).collect()
     }
 
     #[test]
     fn a_greedy_caller_leaves_the_others_their_part_and_the_sum_is_bounded() {
-        let shares = Shares::new(10, 5, 2);
-        let held = ["a", "b", "c", "d"].map(|caller| take_all(&shares, caller));
+        let fair_semaphore = FairSemaphore::new(10, 5, 2);
+        let held = ["a", "b", "c", "d"].map(|caller| take_all(&fair_semaphore, caller));
         assert_eq!(held.each_ref().map(Vec::len), [12, 2, 1, 0]);
         drop(held);
-        assert_eq!(take_all(&shares, "e").len(), 12);
-        assert_eq!(shares.allowances.lock().len(), 1);
+        assert_eq!(take_all(&fair_semaphore, "e").len(), 12);
+        assert_eq!(fair_semaphore.allowances.lock().len(), 1);
     }
 
     #[test]
     fn a_caller_waits_for_its_own_calls_and_not_for_a_backlog() {
-        let (shares, [greedy, modest]) = (Shares::new(1, 2, 1), ["a", "b"].map(Arc::from));
-        let _held = take_all(&shares, &greedy);
-        let mut backlog = pin!(shares.take(&greedy));
+        let (fair_semaphore, [greedy, modest]) =
+            (FairSemaphore::new(1, 2, 1), ["a", "b"].map(Arc::from));
+        let _held = take_all(&fair_semaphore, &greedy);
+        let mut backlog = pin!(fair_semaphore.take(&greedy));
         assert!(backlog.as_mut().now_or_never().is_none());
-        let first = shares.take(&modest).now_or_never().unwrap();
-        let mut second = pin!(shares.take(&modest));
+        let first = fair_semaphore.take(&modest).now_or_never().unwrap();
+        let mut second = pin!(fair_semaphore.take(&modest));
         assert!(second.as_mut().now_or_never().is_none());
         drop(first);
         assert!(second.now_or_never().is_some() && backlog.now_or_never().is_none());

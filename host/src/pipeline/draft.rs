@@ -41,7 +41,7 @@ pub fn digest_of(arguments: String) -> Digest {
 
 /// Every string here is fit for the audit log, except the notes.
 #[derive(Default)]
-pub struct Trail {
+pub struct AuditDraft {
     pub tool: String,
     pub traceparent: Option<Traceparent>,
     pub component_digest: Option<String>,
@@ -71,7 +71,7 @@ pub struct Trail {
     pub ask: Option<String>,
 }
 
-impl Trail {
+impl AuditDraft {
     /// Takes in a ruling. The gravest verdict of a call stands, with its rule.
     pub fn absorb(&mut self, ruling: &mut Ruling) {
         let verdict = ruling.verdict();
