@@ -227,7 +227,7 @@ pub struct Add {
     pub grant: Vec<Assignment>,
     /// A key of a policy's settings, for every profile
     #[arg(long, value_name = "KEY=VALUE")]
-    pub invocation: Vec<Assignment>,
+    pub setting: Vec<Assignment>,
 }
 
 #[derive(Args)]

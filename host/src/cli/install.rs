@@ -23,15 +23,15 @@ pub async fn add(invocation: &Invocation, options: Add) -> Outcome {
     let artifact = with_bar("Fetching", origin.fetch(&invocation.environment)).await?;
     review::show_file(&artifact)?;
     let roles = artifact.roles.clone();
-    let options = AddOptions {
+    let choices = AddOptions {
         name: options.name,
         publisher: options.publisher,
         follow,
         config: Assignment::table(&options.component.config),
-        settings: Assignment::table(&options.invocation),
+        settings: Assignment::table(&options.setting),
     };
     let mut installation =
-        with_bar("Compiling", Installation::plan(&loader, &config, artifact, options)).await?;
+        with_bar("Compiling", Installation::plan(&loader, &config, artifact, choices)).await?;
     let name = installation.name.clone();
     let fresh = if installation.is_upgrade { installation.fresh.as_slice() } else { &[] };
     review::show_manifest(installation.manifest(), &roles, fresh)?;
@@ -57,7 +57,7 @@ pub async fn add(invocation: &Invocation, options: Add) -> Outcome {
 }
 
 async fn add_skill(invocation: &Invocation, path: &Path, options: Add) -> Outcome {
-    let assignments = [&options.component.config, &options.grant, &options.invocation];
+    let assignments = [&options.component.config, &options.grant, &options.setting];
     if options.publisher.is_some() || assignments.iter().any(|list| !list.is_empty()) {
         return Err(CliError::Usage("A skill's folder takes only --name and --yes.".into()));
     }
