@@ -35,7 +35,6 @@ fn build() -> Result<(), Box<dyn std::error::Error>> {
     }
     require_target()?;
     list_scaffold_files(&workspace, &out)?;
-    gather_launch_functions(&out)?;
 
     // OUT_DIR is <target>/<profile>/build/<package>/out. Every profile shares one guest build.
     let guests = out.ancestors().nth(4).ok_or("OUT_DIR is too shallow")?.join("guests");
@@ -80,25 +79,6 @@ fn list_scaffold_files(workspace: &Path, out: &Path) -> Result<(), Box<dyn std::
         }
     }
     Ok(fs::write(out.join("scaffold_files.rs"), table + "]")?)
-}
-
-/// Has the linker put the functions that a launch runs side by side, so that it maps half as many
-/// pages. `tests/bench/launch-functions` writes the list, and a name that is out of date does no harm.
-fn gather_launch_functions(out: &Path) -> Result<(), Box<dyn std::error::Error>> {
-    // The usual linkers on Linux read such a script. One that the user has chosen may not.
-    let is_usual = !env::var("CARGO_ENCODED_RUSTFLAGS")?.contains("link");
-    if !is_usual || env::var("PROFILE")? != "release" || env::var("CARGO_CFG_TARGET_OS")? != "linux"
-    {
-        return Ok(());
-    }
-    let mut script = String::from("SECTIONS { .text.launch : { *(\n");
-    for name in include_str!("launch-functions.txt").lines() {
-        writeln!(script, ".text.{name} .text.unlikely.{name}")?;
-    }
-    let path = out.join("launch.ld");
-    fs::write(&path, script + ") } } INSERT BEFORE .text;\n")?;
-    println!("cargo::rustc-link-arg-bins=-T{}", path.display());
-    Ok(())
 }
 
 fn require_target() -> Result<(), Box<dyn std::error::Error>> {

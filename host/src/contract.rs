@@ -22,7 +22,7 @@ mod generated {
         imports: {
             "creel:plugin/gateway": async,
             "creel:plugin/context.progress": async,
-            "creel:plugin/counters": trappable,
+            "creel:plugin/counters": async | trappable,
             "creel:plugin/elicitation": async | trappable,
             "creel:plugin/sql": async,
         },

@@ -222,7 +222,6 @@ pub enum WasiSubset {
 /// What was not granted is linked too, and refused when it is called.
 pub fn link<T: AsMut<Sandbox> + wasmtime_wasi::WasiView + wasmtime_wasi_http::WasiHttpView>(
     linker: &mut Linker<T>,
-    services: &Services,
     subset: WasiSubset,
 ) -> wasmtime::Result<()> {
     match subset {
@@ -233,8 +232,7 @@ pub fn link<T: AsMut<Sandbox> + wasmtime_wasi::WasiView + wasmtime_wasi_http::Wa
             dirs::link(linker)?;
         }
     }
-    contract::Imports::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)?;
-    services.state.shared().map_or(Ok(()), |_| counters::link_waiting(linker))
+    contract::Imports::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)
 }
 
 impl contract::types::Host for Sandbox {}

@@ -52,7 +52,6 @@ impl From<StoreError> for Failure {
     }
 }
 
-/// The embedded back end never waits, so its futures are ready when first polled.
 enum Backend {
     Embedded(Embedded),
     Shared(Arc<Shared>),

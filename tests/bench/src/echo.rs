@@ -49,7 +49,7 @@ pub fn run() {
         |seconds| format!("{:.0} µs", seconds * 1e6),
         format!("above the pipe: {}", at_most(above_pipe, 0.5)),
     );
-    line("launch to first reply", launch, ms, at_most(launch[2] / launch[1], 0.5));
+    line("launch to first reply", launch, ms, at_most(launch[2] / launch[1], 0.6));
     line(
         "peak memory",
         memory,
@@ -58,6 +58,6 @@ pub fn run() {
     );
     chart::add("pipelined calls on stdio", rate[2] / rate[1], 3.0);
     chart::add("round trip, above the pipe", 1.0 / above_pipe, 2.0);
-    chart::add("launch to first reply", launch[1] / launch[2], 2.0);
+    chart::add("launch to first reply", launch[1] / launch[2], 1.0 / 0.6);
     chart::add("peak memory", memory[1] / memory[2], 1.0);
 }
