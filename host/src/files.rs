@@ -151,6 +151,11 @@ impl PrivateDir {
         self.open_with(name, OpenOptions::new().read(true).append(true).create(true))
     }
 
+    /// Opens a file that exists, for changes in place.
+    pub fn open_for_update(&self, name: &str) -> Result<std::fs::File, FileError> {
+        self.open_with(name, OpenOptions::new().read(true).write(true))
+    }
+
     fn open_with(&self, name: &str, options: &mut OpenOptions) -> Result<std::fs::File, FileError> {
         #[cfg(unix)]
         cap_std::fs::OpenOptionsExt::mode(options, 0o600);

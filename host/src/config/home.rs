@@ -10,8 +10,8 @@ use super::ConfigError;
 /// The variables that move the home, and the cache alone.
 pub const DIRECTORY_VARIABLES: [&str; 2] = ["CREEL_HOME", "CREEL_CACHE"];
 
-/// What Creel keeps in its data directory that holds credentials or users' words.
-pub const PRIVATE_DATA: [&str; 8] = [
+/// What Creel keeps in its data directory that holds credentials, users' words or limits.
+pub const PRIVATE_DATA: [&str; 9] = [
     "approvals",
     "audit",
     "credentials.json",
@@ -19,6 +19,7 @@ pub const PRIVATE_DATA: [&str; 8] = [
     "mqtt",
     "openclaw-credential",
     "publisher.json",
+    "rates",
     "state.db",
 ];
 

@@ -59,7 +59,7 @@ enum Backend {
 
 pub struct State {
     backend: Backend,
-    /// This process's own buckets.
+    /// The home's buckets, whether or not there is a shared store.
     pub rates: Rates,
     pub approvals: Approvals,
     pub tickets: Tickets,
@@ -92,7 +92,7 @@ impl State {
         let embedded = || Backend::Embedded(Embedded::new(data));
         Self {
             backend: shared.cloned().map_or_else(embedded, Backend::Shared),
-            rates: Rates::default(),
+            rates: Rates::new(data),
             approvals: Approvals(ExpiringStore::new(
                 shared,
                 ExpiringStore::Files(data.join("approvals")),
