@@ -6,19 +6,7 @@ use std::fmt;
 mod generated {
     wasmtime::component::bindgen!({
         path: "../wit",
-        inline: "
-            package creel:host;
-            world roles {
-                include creel:plugin/tools-role@0.1.0;
-                include creel:plugin/policy-role@0.1.0;
-                include creel:plugin/memory-hooks-role@0.1.0;
-                include creel:plugin/prompts-role@0.1.0;
-                include creel:plugin/resources-role@0.1.0;
-                include creel:plugin/completion-role@0.1.0;
-                include creel:plugin/skills-role@0.1.0;
-                include creel:plugin/subscriber-role@0.1.0;
-            }
-        ",
+        world: "all-roles",
         imports: {
             "creel:plugin/gateway": async,
             "creel:plugin/context.progress": async,
@@ -31,7 +19,7 @@ mod generated {
     });
 }
 
-pub use generated::Roles as Imports;
+pub use generated::AllRoles as Imports;
 pub use generated::creel::plugin::types::*;
 pub use generated::creel::plugin::{
     context, counters, elicitation, gateway, gateway_admin, grants, sql, types,
@@ -39,6 +27,21 @@ pub use generated::creel::plugin::{
 pub use generated::exports::creel::plugin::{
     completion, component, memory_hooks, policy, prompts, resources, skills, subscriber, tools,
 };
+
+/// The contract's version, such as `0.1.1`.
+pub fn version() -> &'static str {
+    let package = include_str!("../../wit/world.wit").split_once("package creel:plugin@");
+    package.and_then(|(_, rest)| rest.split_once(';')).expect("the WIT names its package").0
+}
+
+/// Whether a component that was built for this version of the contract runs here.
+pub fn accepts(built_for: &str) -> bool {
+    let parts = |version: &'_ str| {
+        let (series, patch) = version.rsplit_once('.')?;
+        Some((series.to_owned(), patch.parse::<u32>().ok()?))
+    };
+    parts(built_for).zip(parts(version())).is_some_and(|(its, own)| its.0 == own.0 && its.1 <= own.1)
+}
 
 impl Failure {
     /// A failure that a retry will not mend.

@@ -7,7 +7,7 @@ use toml_edit::{DocumentMut, InlineTable, Item, Table};
 
 use super::{Language, PackagingError, Result};
 use crate::files::FileError;
-use crate::text;
+use crate::{contract, text};
 
 /// Files of Creel's repository, by their paths in it.
 static FILES: &[(&str, &str)] = &include!(concat!(env!("OUT_DIR"), "/scaffold_files.rs"));
@@ -68,10 +68,13 @@ pub fn scaffold(kind: Kind, language: Language, directory: &Path) -> Result<Stri
 
 fn files(kind: Kind, language: Language, name: &str) -> Vec<(String, String)> {
     let placeholder = format!("my-{}", kind.name());
+    let version = format!("@{}", contract::version());
     let template = |directory: &str| {
         under(&format!("host/templates/{directory}/"), "")
             .into_iter()
-            .map(|(path, content)| (path, content.replace(&placeholder, name)))
+            .map(|(path, content)| {
+                (path, content.replace(&placeholder, name).replace("@VERSION", &version))
+            })
     };
     if kind == Kind::Skill {
         return template("skill").collect();

@@ -12,11 +12,9 @@ use super::{LoadError, Runtime};
 use crate::capabilities::{Grant, Sandbox, WasiSubset};
 use crate::config::Limits;
 use crate::contract::{
-    Caller, Effect, completion, component, memory_hooks, policy, prompts, resources, skills,
+    self, Caller, Effect, completion, component, memory_hooks, policy, prompts, resources, skills,
     subscriber, tools,
 };
-
-const CONTRACT_VERSION: &str = "0.1.0";
 
 /// Each memory reserves gigabytes of address space, however little it holds.
 const MAX_MEMORIES: usize = 16;
@@ -44,13 +42,11 @@ impl Code {
         let exports = |role: &str| {
             kind.exports(&runtime.engine).any(|(name, _)| name.split('@').next() == Some(role))
         };
-        let ours = kind
-            .exports(&runtime.engine)
-            .filter_map(|(name, _)| name.strip_prefix("creel:plugin/")?.split_once('@'));
-        if let Some(found) =
-            ours.map(|(_, version)| version).find(|version| *version != CONTRACT_VERSION)
-        {
-            return Err(LoadError::OtherContract { found: found.into(), known: CONTRACT_VERSION });
+        let interfaces = kind.exports(&runtime.engine).chain(kind.imports(&runtime.engine));
+        let ours = interfaces.filter_map(|(name, _)| name.strip_prefix("creel:plugin/"));
+        let mut versions = ours.filter_map(|name| Some(name.split_once('@')?.1));
+        if let Some(found) = versions.find(|version| !contract::accepts(version)) {
+            return Err(LoadError::OtherContract { found: found.into(), known: contract::version() });
         }
         let link = || {
             let with = |subset| runtime.linker(subset).instantiate_pre(compiled);

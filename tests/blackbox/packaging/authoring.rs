@@ -82,12 +82,18 @@ fn inspect_shows_a_components_words_as_text_and_fails_on_an_unfit_tool() {
 #[test]
 fn a_file_that_cannot_run_here_is_told_apart_by_its_kind() {
     let echo = fs::read(guest("echo")).unwrap();
-    let mut newer = echo.clone();
-    for name in memchr::memmem::find_iter(&echo, "@0.1.0") {
-        newer[name..name + 6].copy_from_slice(b"@0.9.0");
-    }
+    let own = include_str!("../../../wit/world.wit").split(['@', ';']).nth(1).unwrap();
+    let built_for = |version: &str| {
+        let mut bytes = echo.clone();
+        for at in memchr::memmem::find_iter(&echo, &format!("@{own}")) {
+            bytes[at + 1..][..own.len()].copy_from_slice(version.as_bytes());
+        }
+        (bytes, format!("built for creel:plugin@{version}, and this Creel has {own}"))
+    };
+    let (later, other) = (built_for("0.1.9"), built_for("0.2.0"));
     for (bytes, words) in [
-        (newer.as_slice(), "built for creel:plugin@0.9.0, and this Creel has 0.1.0"),
+        (later.0.as_slice(), later.1.as_str()),
+        (&other.0, &other.1),
         (b"\0asm\x01\0\0\0", "a core WebAssembly module"),
         (b"<!doctype html>", "not WebAssembly"),
         (&echo[..echo.len() / 2], "truncated or damaged"),

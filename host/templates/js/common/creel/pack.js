@@ -1,7 +1,7 @@
 // The role of a tool pack: a function and the types of its arguments make a tool.
 
-/** @import { Capability } from "creel:plugin/component@0.1.0" */
-/** @import { Code, Effect, Retry } from "creel:plugin/types@0.1.0" */
+/** @import { Capability } from "creel:plugin/component@VERSION" */
+/** @import { Code, Effect, Retry } from "creel:plugin/types@VERSION" */
 /** @import { Shape, Values } from "./schema.js" */
 
 /**

@@ -1,7 +1,7 @@
 // The role of a policy. An exception denies the call.
 
-/** @import { Capability } from "creel:plugin/component@0.1.0" */
-/** @import * as wit from "creel:plugin/policy@0.1.0" */
+/** @import { Capability } from "creel:plugin/component@VERSION" */
+/** @import * as wit from "creel:plugin/policy@VERSION" */
 /** @import { Shape, Values } from "./schema.js" */
 
 /**

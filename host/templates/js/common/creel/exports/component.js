@@ -2,7 +2,7 @@
 import project from "../../package.json" with { type: "json" };
 import { findMistake, object } from "../schema.js";
 
-/** @import { Capability, Description } from "creel:plugin/component@0.1.0" */
+/** @import { Capability, Description } from "creel:plugin/component@VERSION" */
 /** @import { Shape, Values } from "../schema.js" */
 
 /** @type {(capabilities: Capability[]) => Description} */

@@ -1,5 +1,5 @@
 // Makes `fetch` fail with what a caller can act on. The engine's own says only "NetworkError".
-import { checkHttp } from "creel:plugin/grants@0.1.0";
+import { checkHttp } from "creel:plugin/grants@VERSION";
 
 import { Failure } from "../pack.js";
 

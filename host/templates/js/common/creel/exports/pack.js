@@ -5,12 +5,12 @@ import { object } from "../schema.js";
 import { describe, readTable } from "./component.js";
 import "./fetch.js";
 
-/** @import { Tool } from "creel:plugin/tools@0.1.0" */
-/** @import { Output, Scoping } from "creel:plugin/types@0.1.0" */
+/** @import { Tool } from "creel:plugin/tools@VERSION" */
+/** @import { Output, Scoping } from "creel:plugin/types@VERSION" */
 /** @import { Declaration } from "../pack.js" */
 /** @import { Shape } from "../schema.js" */
 
-/** @type {typeof import("creel:plugin/component@0.1.0")} */
+/** @type {typeof import("creel:plugin/component@VERSION")} */
 export const component = {
   describe: () => describe(pack.capabilities),
   configure(config) {

@@ -8,7 +8,7 @@ const { rules } = app.policy;
 /** @type {any} */
 let settings;
 
-/** @type {typeof import("creel:plugin/component@0.1.0")} */
+/** @type {typeof import("creel:plugin/component@VERSION")} */
 export const component = {
   describe: () => describe(rules.capabilities ?? []),
   configure(config) {
@@ -16,7 +16,7 @@ export const component = {
   },
 };
 
-/** @type {typeof import("creel:plugin/policy@0.1.0")} */
+/** @type {typeof import("creel:plugin/policy@VERSION")} */
 export const policy = {
   load(table) {
     settings = readTable(rules.settings, table);
