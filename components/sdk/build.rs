@@ -19,7 +19,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         let module = name.replace('-', "_");
         let world = format!("world with-{name} {{ export creel:plugin/{name}@{version}; }}");
         let types = format!("creel:plugin/types@{version}");
-        format!("role!({module}, \"export_{module}\", \"package creel:sdk; {world}\", {types:?});\n")
+        format!(
+            "role!({module}, \"export_{module}\", \"package creel:sdk; {world}\", {types:?});\n"
+        )
     };
     let roles: String = BTreeSet::from_iter(after("export ")).into_iter().map(role).collect();
     Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("roles.rs"), roles)?)

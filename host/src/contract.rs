@@ -19,7 +19,6 @@ mod generated {
     });
 }
 
-pub use generated::AllRoles as Imports;
 pub use generated::creel::plugin::types::*;
 pub use generated::creel::plugin::{
     context, counters, elicitation, gateway, gateway_admin, grants, sql, types,
@@ -40,7 +39,9 @@ pub fn accepts(built_for: &str) -> bool {
         let (series, patch) = version.rsplit_once('.')?;
         Some((series.to_owned(), patch.parse::<u32>().ok()?))
     };
-    parts(built_for).zip(parts(version())).is_some_and(|(its, own)| its.0 == own.0 && its.1 <= own.1)
+    parts(built_for)
+        .zip(parts(version()))
+        .is_some_and(|(its, own)| its.0 == own.0 && its.1 <= own.1)
 }
 
 impl Failure {

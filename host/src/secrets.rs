@@ -74,6 +74,11 @@ pub fn hold<'a>(source: &str, credentials: impl IntoIterator<Item = &'a str>) {
     MATCHER.store(Some(Arc::new(matcher)));
 }
 
+/// Adds a credential that no later one takes the place of.
+pub fn hold_for_good(credential: &str) {
+    hold(&crate::text::digest(credential), [credential]);
+}
+
 /// A secret as itself, inside JSON, inside JSON inside JSON, and inside a URL.
 fn spellings(secret: &str) -> Vec<String> {
     let escape = |text: &str| {

@@ -1,12 +1,56 @@
 //! Quotas and rates for policies. A fault here traps, which denies the call being judged.
 
 use wasmtime::Result;
+use wasmtime::component::{HasSelf, Linker};
 
+use super::capability::{
+    Capability, Credential, Form, Risk, SandboxView, Site, Summary, Switch, WasiSubset,
+};
 use super::{Sandbox, Use, denied};
-use crate::contract::Failure;
-use crate::contract::counters::{Exhausted, Host, Quota, Rate};
+use crate::contract::counters::{self, Exhausted, Host, Quota, Rate};
+use crate::contract::{ConfigError, Failure};
 
 const MAX_KEY_LEN: usize = 512;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Counters(Switch);
+
+impl Capability for Counters {
+    const KEY: &str = "counters";
+    const READS_PRIVATE_DATA: bool = false;
+    type Entry = bool;
+    type Request = ();
+
+    fn resolve(entry: &Self::Entry, _: &Site) -> Result<Self, ConfigError> {
+        Ok(Self(Switch::granted(*entry)))
+    }
+
+    fn add_request(&mut self, _: &()) {
+        self.0.asked = true;
+    }
+
+    fn describe(_: &()) -> Summary<'_> {
+        Summary { words: "keep counts".into(), form: Form::Switch, sends_out: false }
+    }
+
+    fn credentials(_: &Self::Entry) -> Vec<Credential<'_>> {
+        Vec::new()
+    }
+
+    fn risk(_: &Self::Entry, _: &str) -> Option<Risk> {
+        None
+    }
+
+    fn link<T: SandboxView>(linker: &mut Linker<T>, _: WasiSubset) -> wasmtime::Result<()> {
+        counters::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)
+    }
+}
+
+impl Counters {
+    pub(super) fn any(&self) -> Use<'static> {
+        self.0.use_of::<Self>()
+    }
+}
 
 /// What taking from a counter does.
 #[derive(Clone, Copy, PartialEq)]
@@ -26,11 +70,11 @@ impl Sandbox {
             .permissions
             .charging
             .ok_or_else(|| denied("`counters` can be used only by a policy, while it judges."))?;
-        self.grant.require(Use::Counters).map_err(denied)?;
+        self.grant.counters.any().require(&self.grant.component).map_err(denied)?;
         if key.len() > MAX_KEY_LEN {
             return Err(denied(format!("A counter's key has at most {MAX_KEY_LEN} bytes.")));
         }
-        // A dry run spends nothing that a real call needs.
+        // A call to the mock spends nothing that a real call needs.
         let realm = if self.services.gateways.is_mock() { "mock:" } else { "" };
         *key = [realm, &self.grant.component, "/", key].concat();
         Ok(charging)

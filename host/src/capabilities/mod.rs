@@ -1,31 +1,33 @@
-//! What the host lends to a component: one module for each interface that it can import.
+//! What the host lends to a component. Each thing that needs a grant is a module that implements
+//! `Capability`, and a line in `grant.rs`.
 
+mod capability;
 mod console;
 mod context;
 mod counters;
 mod dirs;
 mod elicitation;
+mod env;
 mod gateway;
 mod gateway_admin;
 mod grant;
-mod grants;
 mod http;
 pub mod mqtt;
 mod own_files;
-mod postgres;
-mod resolved;
+mod refusals;
 mod sql;
-mod sqlite;
+mod stores;
 mod wasi;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use capability::SandboxView;
+pub use capability::{Form, Risk, Site, WasiSubset};
 use console::Console;
 pub use counters::Charging;
-pub use grant::Grant;
 use grant::Use;
-pub use resolved::ResolvedGrants;
+pub use grant::{Description, Grant, describe, grants_private_data, risks};
 use serde_json::Value;
 use wasmtime::component::{HasSelf, Linker};
 
@@ -77,7 +79,7 @@ pub trait Supervisor: Send + Sync {
     fn refused(&self, capability: &str);
 }
 
-/// The terms of one call into a component.
+/// What one call into a component may do.
 #[derive(Clone)]
 pub struct CallPermissions {
     /// Caps every capability.
@@ -99,7 +101,7 @@ impl CallPermissions {
         action: &str,
         effect: Effect,
     ) -> Result<(), Failure> {
-        let granted = grant.require(wanted).map_err(denied);
+        let granted = wanted.require(&grant.component).map_err(denied);
         granted
             .and_then(|()| self.effect.require(action, effect))
             .inspect_err(|_| self.refused(wanted))
@@ -211,28 +213,17 @@ impl Sandbox {
     }
 }
 
-/// How much of WASI is linked.
-#[derive(Clone, Copy)]
-pub enum WasiSubset {
-    /// Clocks, random numbers and streams: all that most components import, and quick to link.
-    Basic,
-    Whole,
-}
-
-/// What was not granted is linked too, and refused when it is called.
-pub fn link<T: AsMut<Sandbox> + wasmtime_wasi::WasiView + wasmtime_wasi_http::WasiHttpView>(
-    linker: &mut Linker<T>,
-    subset: WasiSubset,
-) -> wasmtime::Result<()> {
+/// Links WASI, the interfaces that need no grant, and every capability.
+pub fn link<T: SandboxView>(linker: &mut Linker<T>, subset: WasiSubset) -> wasmtime::Result<()> {
     match subset {
         WasiSubset::Basic => wasmtime_wasi::p2::add_to_linker_proxy_interfaces_async(linker)?,
-        WasiSubset::Whole => {
-            wasmtime_wasi::p2::add_to_linker_async(linker)?;
-            wasmtime_wasi_http::p2::add_only_http_to_linker_async(linker)?;
-            dirs::link(linker)?;
-        }
+        WasiSubset::Whole => wasmtime_wasi::p2::add_to_linker_async(linker)?,
     }
-    contract::Imports::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)
+    contract::types::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)?;
+    contract::context::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)?;
+    contract::elicitation::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)?;
+    contract::grants::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)?;
+    grant::link(linker, subset)
 }
 
 impl contract::types::Host for Sandbox {}

@@ -3,7 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::config::{self, Config, Home};
+use super::capability::{Credential, Site};
+use crate::config;
 
 /// A file directly in the home is Creel's unless it is named like a database.
 const DATABASE_EXTENSIONS: [&str; 3] = ["db", "sqlite", "sqlite3"];
@@ -47,13 +48,15 @@ pub fn is_within(path: &Path, outer: &Path) -> bool {
 }
 
 impl OwnFiles {
-    pub fn locate(config: &Config, home: &Home, components: Vec<PathBuf>) -> Self {
+    pub fn locate(site: &Site, components: Vec<PathBuf>) -> Self {
+        let Site { config, home, .. } = site;
         // Each may be a link to somewhere else.
         let data = config::PRIVATE_DATA.map(|name| home.data.join(name));
         let in_working_directory = std::path::absolute(".env").ok().filter(|file| file.is_file());
-        let brokers = config.components.values().flat_map(|entry| &entry.grant.mqtt);
-        let client_keys =
-            brokers.filter_map(|entry| Some(config.resolve(entry.key_file.as_ref()?)));
+        let client_keys = site.credentials().filter_map(|credential| match credential {
+            Credential::File(path) => Some(config.resolve(path)),
+            _ => None,
+        });
         let private = [config.path.clone(), home.config.join(".env"), home.cache.clone()]
             .into_iter()
             .chain(data)

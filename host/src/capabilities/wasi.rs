@@ -4,7 +4,7 @@ use wasmtime::component::ResourceTable;
 use wasmtime_wasi::{WasiCtx, WasiCtxView};
 
 use super::console::Console;
-use super::{Grant, Sandbox, dirs};
+use super::{Grant, Sandbox};
 use crate::contract::{ConfigError, Effect};
 
 /// Each open handle is memory of the host's, which the component's own limit does not count.
@@ -23,12 +23,8 @@ impl Wasi {
         let mut builder = WasiCtx::builder();
         builder.stdout(console.clone()).stderr(console.clone()).max_random_size(MAX_RANDOM_BYTES);
         builder.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
-        for name in grant.variables() {
-            if let Ok(value) = std::env::var(name) {
-                builder.env(name, value);
-            }
-        }
-        dirs::open(&mut builder, grant, effect)?;
+        grant.env.open(&mut builder);
+        grant.dirs.open(&mut builder, effect)?;
         let mut table = ResourceTable::new();
         table.set_max_capacity(MAX_HANDLES);
         Ok(Self { context: builder.build(), table })

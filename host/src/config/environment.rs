@@ -27,7 +27,7 @@ struct Layer {
     /// `None` is the process's own environment.
     file: Option<PathBuf>,
     /// The working directory's file, which anyone's repository may have brought.
-    agent_tool: bool,
+    is_foreign: bool,
     variables: BTreeMap<String, String>,
 }
 
@@ -57,7 +57,7 @@ impl Environment {
         let usual: Vec<_> =
             [home.config.clone()].into_iter().chain(predecessor_directories()).collect();
         let here = std::env::current_dir().ok().filter(|here| !usual.contains(here));
-        for (directory, agent_tool) in here
+        for (directory, is_foreign) in here
             .into_iter()
             .map(|here| (here, true))
             .chain(usual.into_iter().map(|usual| (usual, false)))
@@ -67,7 +67,7 @@ impl Environment {
             if path.is_file()
                 && let Some(bytes) = files::read_optional(&path)?
             {
-                layers.push(Layer::parse(path, agent_tool, &bytes)?);
+                layers.push(Layer::parse(path, is_foreign, &bytes)?);
             }
         }
         secrets::hold("environment", layers.iter().flat_map(Layer::credentials));
@@ -152,8 +152,8 @@ impl Environment {
         let belongs = |layer: &&Layer| match (layer.get(URL), target) {
             (Some(own), Some((_, url))) => own == url,
             // A foreign key must not become the device that the user's gateway pairs.
-            _ if name == DEVICE_KEY && layer.agent_tool => false,
-            (_, Some((source, _))) => !source.agent_tool,
+            _ if name == DEVICE_KEY && layer.is_foreign => false,
+            (_, Some((source, _))) => !source.is_foreign,
             (_, None) => name == DEVICE_KEY,
         };
         let found = self.layers.iter().filter(belongs).find_map(|layer| layer.get(name));
@@ -183,17 +183,17 @@ impl Environment {
 impl Layer {
     fn new(
         file: Option<PathBuf>,
-        agent_tool: bool,
+        is_foreign: bool,
         all: impl Iterator<Item = (String, String)>,
     ) -> Self {
         let ours = all.filter(|(name, _)| is_ours(name));
         let mut variables: BTreeMap<_, _> =
             ours.map(|(name, value)| (name, value.trim().to_owned())).collect();
         variables.retain(|_, value| !value.is_empty());
-        Self { file, agent_tool, variables }
+        Self { file, is_foreign, variables }
     }
 
-    fn parse(path: PathBuf, agent_tool: bool, bytes: &[u8]) -> Result<Self, ConfigError> {
+    fn parse(path: PathBuf, is_foreign: bool, bytes: &[u8]) -> Result<Self, ConfigError> {
         let text = String::from_utf8_lossy(bytes);
         // UTF-16 would otherwise read as a file that sets nothing.
         if text.contains('\0') && text.replace('\0', "").contains("OPENCLAW_") {
@@ -204,7 +204,7 @@ impl Layer {
             if !is_ours(name) {
                 continue;
             }
-            if !may_come_from_file(name, agent_tool) {
+            if !may_come_from_file(name, is_foreign) {
                 tracing::warn!("{} may not set {name}. Set it in the environment.", path.display());
                 continue;
             }
@@ -226,7 +226,7 @@ impl Layer {
                 }
             }
         }
-        let layer = Self::new(Some(path), agent_tool, variables.into_iter());
+        let layer = Self::new(Some(path), is_foreign, variables.into_iter());
         layer.warn_if_readable();
         Ok(layer)
     }
@@ -288,7 +288,7 @@ fn is_read(name: &str) -> bool {
 }
 
 /// No file chooses where files are, and a foreign one chooses neither caller nor listener.
-fn may_come_from_file(name: &str, agent_tool: bool) -> bool {
+fn may_come_from_file(name: &str, is_foreign: bool) -> bool {
     let locates = [
         "CREEL_HOME",
         "CREEL_CACHE",
@@ -297,5 +297,5 @@ fn may_come_from_file(name: &str, agent_tool: bool) -> bool {
         "OPENCLAW_ENV_FILE",
     ];
     let admits = name.starts_with("CREEL_") || name.starts_with("OPENCLAW_HTTP");
-    !(locates.contains(&name) || agent_tool && admits)
+    !(locates.contains(&name) || is_foreign && admits)
 }

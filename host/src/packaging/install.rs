@@ -7,8 +7,8 @@ use bytesize::MIB;
 use toml_edit::{InlineTable, Item};
 
 use super::config_file::ConfigFile;
-use super::request::Form;
 use super::{Artifact, PackagingError, Request, Result, SkillFolder};
+use crate::capabilities::Form;
 use crate::config::{BASE_POLICY_TABLES, ComponentEntry, Config, Home, Limits, Publisher};
 use crate::files::{FileError, PrivateDir};
 use crate::identity::Identity;

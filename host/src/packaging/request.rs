@@ -3,9 +3,8 @@
 use std::fmt;
 
 use super::{PackagingError, Result};
-use crate::contract::Effect;
-use crate::contract::component::{Capability, Store};
-use crate::gateway::MethodTraits;
+use crate::capabilities::{Description, Form, describe};
+use crate::contract::component::Capability;
 use crate::runtime::Manifest;
 
 /// Requests are shown whole, as a cut could hide the part that matters. So they are bounded.
@@ -21,43 +20,14 @@ const PRIVILEGED_ROLES: [(&str, &str); 2] = [
 #[derive(Clone, PartialEq)]
 pub struct Request(Capability);
 
-/// How a request is written under its key.
-pub enum Form<'a> {
-    /// `key = true`.
-    Switch,
-    /// `key = ["item"]`.
-    Item(&'a str),
-    /// `key = ["origin"]`, for an origin that the operator chooses.
-    AnyOrigin,
-    /// `key = { name = "path" }`, for a path that the operator chooses.
-    Store(&'a Store),
-    /// `key = { broker = "url", topics = ["filter"] }`, for a broker that the operator chooses.
-    Topic(&'a str),
-    /// Any number of stores, which the operator names in `creel.toml`.
-    AnyStores,
-}
-
 impl Request {
     pub fn all(manifest: &Manifest) -> Vec<Self> {
         manifest.description.capabilities.iter().cloned().map(Self).collect()
     }
 
     pub(super) fn grant(&self) -> (&'static str, Form<'_>) {
-        match &self.0 {
-            Capability::Gateway(pattern) => ("gateway", Form::Item(pattern)),
-            Capability::GatewayEvents(pattern) => ("gateway-events", Form::Item(pattern)),
-            Capability::GatewayRaw => ("gateway-raw", Form::Switch),
-            Capability::GatewayAdmin => ("gateway-admin", Form::Switch),
-            Capability::Http(origin) if origin == "*" => ("http", Form::AnyOrigin),
-            Capability::Http(origin) => ("http", Form::Item(origin)),
-            Capability::Dir(store) if store.name == "*" => ("dirs", Form::AnyStores),
-            Capability::Sql(store) if store.name == "*" => ("sql", Form::AnyStores),
-            Capability::Dir(store) => ("dirs", Form::Store(store)),
-            Capability::Env(name) => ("env", Form::Item(name)),
-            Capability::Sql(store) => ("sql", Form::Store(store)),
-            Capability::Mqtt(filter) => ("mqtt", Form::Topic(filter)),
-            Capability::Counters => ("counters", Form::Switch),
-        }
+        let Description { key, summary, .. } = describe(&self.0);
+        (key, summary.form)
     }
 
     /// The key that the operator has to fill in, and what with.
@@ -71,42 +41,18 @@ impl Request {
     }
 
     fn reads_private_data(&self) -> bool {
-        !matches!(self.0, Capability::Http(_) | Capability::Counters)
+        describe(&self.0).reads_private_data
     }
 
-    /// A gateway can send messages and run agents, and a new one can be anywhere.
     fn sends_out(&self) -> bool {
-        match &self.0 {
-            Capability::Gateway(pattern) => MethodTraits::of(pattern).effect != Effect::Read,
-            other => matches!(other, Capability::Http(_) | Capability::GatewayAdmin),
-        }
+        describe(&self.0).summary.sends_out
     }
 }
 
 impl fmt::Display for Request {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let access = |store: &Store| if store.writable { "read and change" } else { "read" };
-        let words = match &self.0 {
-            Capability::Gateway(pattern) => format!("call the gateway methods `{pattern}`"),
-            Capability::GatewayEvents(pattern) => format!("hear the gateway events `{pattern}`"),
-            Capability::GatewayRaw => "see the gateway's replies with their secrets".into(),
-            Capability::GatewayAdmin => "set up and clear gateways".into(),
-            Capability::Http(origin) if origin == "*" => "reach origins that you choose".into(),
-            Capability::Http(origin) => format!("reach `{origin}`"),
-            Capability::Dir(store) | Capability::Sql(store) if store.name == "*" => {
-                format!("{} all that you list for it in creel.toml", access(store))
-            }
-            Capability::Dir(store) => {
-                format!("{} a directory that you choose, as `{}`", access(store), store.name)
-            }
-            Capability::Env(name) => format!("read the variable `{name}`"),
-            Capability::Sql(store) => {
-                format!("{} a database that you choose, as `{}`", access(store), store.name)
-            }
-            Capability::Mqtt(topics) => format!("hear `{topics}` from a broker that you choose"),
-            Capability::Counters => "keep counts".into(),
-        };
-        write!(f, "{}: {words}", self.grant().0)
+        let Description { key, summary, .. } = describe(&self.0);
+        write!(f, "{key}: {}", summary.words)
     }
 }
 

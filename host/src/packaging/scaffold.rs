@@ -70,11 +70,9 @@ fn files(kind: Kind, language: Language, name: &str) -> Vec<(String, String)> {
     let placeholder = format!("my-{}", kind.name());
     let version = format!("@{}", contract::version());
     let template = |directory: &str| {
-        under(&format!("host/templates/{directory}/"), "")
-            .into_iter()
-            .map(|(path, content)| {
-                (path, content.replace(&placeholder, name).replace("@VERSION", &version))
-            })
+        under(&format!("host/templates/{directory}/"), "").into_iter().map(|(path, content)| {
+            (path, content.replace(&placeholder, name).replace("@VERSION", &version))
+        })
     };
     if kind == Kind::Skill {
         return template("skill").collect();

@@ -71,7 +71,13 @@ impl Host {
             limit: FAILED_LOGINS_RECORDED_PER_MINUTE,
             period_ms: 60_000,
         };
-        if self.services.state.rates.throttle(&rate, true, SystemTime::now()) .is_ok_and(|it| it.is_ok()) {
+        if self
+            .services
+            .state
+            .rates
+            .throttle(&rate, true, SystemTime::now())
+            .is_ok_and(|it| it.is_ok())
+        {
             let record = identity.map_or(Record::new(Event::LoginFailed), |identity| {
                 Record::by(Event::LoginFailed, identity)
             });

@@ -75,8 +75,7 @@ impl Address {
         let address = Self { login, host, port, roots };
         if let Some(password) = address.login.get_password().map(String::from_utf8_lossy) {
             secrets::require_maskable(&password)?;
-            let source = format!("password {}", crate::text::digest(&*password));
-            secrets::hold(&source, [&*password]);
+            secrets::hold_for_good(&password);
         }
         Ok(address)
     }

@@ -220,7 +220,7 @@ impl Snapshot {
                 .iter()
                 .map(|complaint| format!("In the component `{name}`, {complaint}.")),
         );
-        if component.grant.mqtt.is_some() && component.subscription().is_none() {
+        if component.grant.subscription().is_some() && component.subscription().is_none() {
             catalog.faults.push(format!(
                 "The component `{name}` hears nothing from its broker: it is no subscriber, or asks for none of `grant.mqtt.topics`. `creel inspect` shows what it asks for."
             ));

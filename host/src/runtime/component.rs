@@ -11,8 +11,8 @@ use super::instance::{Code, Instance};
 use super::skills::Fingerprints;
 use super::source::Source;
 use super::{Fault, LoadError, Offer, Runtime, require_component, schema, signature};
+use crate::capabilities::Grant;
 use crate::capabilities::mqtt::Subscription;
-use crate::capabilities::{Grant, ResolvedGrants};
 use crate::config::{self, ComponentEntry};
 use crate::contract::component::Description;
 use crate::contract::{Caller, Effect, tools};
@@ -87,7 +87,7 @@ impl Component {
         runtime: Arc<Runtime>,
         name: String,
         entry: ComponentEntry,
-        resolved: ResolvedGrants,
+        mut grant: Grant,
         source: Source,
     ) -> Result<Self, LoadError> {
         let digest = runtime.cache.digest(&source)?;
@@ -107,12 +107,8 @@ impl Component {
                 .await
                 .inspect(|manifest| program.runtime.cache.put(&key, manifest))?,
         };
-        let grant = Arc::new(Grant::new(
-            &name,
-            &manifest.description.capabilities,
-            &program.entry.grant,
-            resolved,
-        ));
+        manifest.description.capabilities.iter().for_each(|request| grant.add_request(request));
+        let grant = Arc::new(grant);
         let skill_files = match manifest.has_skills {
             true => program.add_skills(&mut manifest, &key, &grant).await,
             false => Vec::new(),
@@ -134,7 +130,7 @@ impl Component {
 
     /// What it hears from its broker, if anything.
     pub fn subscription(&self) -> Option<&Subscription> {
-        self.grant.mqtt.as_ref().filter(|it| self.manifest.is_subscriber && !it.filters.is_empty())
+        self.grant.subscription().filter(|it| self.manifest.is_subscriber && !it.filters.is_empty())
     }
 }
 

@@ -46,7 +46,10 @@ impl Code {
         let ours = interfaces.filter_map(|(name, _)| name.strip_prefix("creel:plugin/"));
         let mut versions = ours.filter_map(|name| Some(name.split_once('@')?.1));
         if let Some(found) = versions.find(|version| !contract::accepts(version)) {
-            return Err(LoadError::OtherContract { found: found.into(), known: contract::version() });
+            return Err(LoadError::OtherContract {
+                found: found.into(),
+                known: contract::version(),
+            });
         }
         let link = || {
             let with = |subset| runtime.linker(subset).instantiate_pre(compiled);
@@ -99,6 +102,7 @@ impl WasiView for Guest {
 
 impl WasiHttpView for Guest {
     fn http(&mut self) -> WasiHttpCtxView<'_> {
+        self.memory.on_host = self.sandbox.size_of_unsent_requests();
         self.sandbox.http()
     }
 }
@@ -128,13 +132,14 @@ impl Instance {
     ) -> wasmtime::Result<Self> {
         let sandbox = Sandbox::new(Arc::clone(&runtime.services), grant, caller, effect)
             .map_err(|mistake| super::Fault::Load(Box::new(LoadError::Grant(mistake))))?;
-        let memory = MemoryMeter { limit: limits.memory, used: 0 };
+        let memory = MemoryMeter { limit: limits.memory, used: 0, on_host: 0 };
         let mut store = Store::new(&runtime.engine, Guest { sandbox, memory });
         store.limiter(|guest| &mut guest.memory);
         store.set_hostcall_fuel(limits.output.0.try_into().unwrap_or(usize::MAX));
         store.set_epoch_deadline(1);
         // Tokio's own yield, which lets sockets and timers be polled before the component resumes.
-        store.epoch_deadline_callback(|_| {
+        store.epoch_deadline_callback(|store| {
+            store.data().memory.check()?;
             Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
         });
 
@@ -171,25 +176,28 @@ impl Instance {
     }
 
     pub fn memory_used(&self) -> u64 {
-        self.store.data().memory.used
+        let MemoryMeter { used, on_host, .. } = self.store.data().memory;
+        used + on_host
     }
 }
 
-/// Caps the sum of an instance's memories and tables.
+/// Caps the sum of an instance's memories and tables, and of what the host holds for it.
 struct MemoryMeter {
     limit: ByteSize,
     used: u64,
+    on_host: u64,
 }
 
 impl MemoryMeter {
     /// Going over traps, so that the caller hears of the limit and not of a failed allocation.
     fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
         self.used = self.used.saturating_add(bytes as u64);
-        if self.used > self.limit.0 {
-            Err(super::Fault::Memory(self.limit).into())
-        } else {
-            Ok(true)
-        }
+        self.check().map(|()| true)
+    }
+
+    fn check(&self) -> wasmtime::Result<()> {
+        let fits = self.used.saturating_add(self.on_host) <= self.limit.0;
+        if fits { Ok(()) } else { Err(super::Fault::Memory(self.limit).into()) }
     }
 }
 

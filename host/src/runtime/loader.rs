@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use super::source::Source;
 use super::{Component, LoadError, Runtime};
-use crate::capabilities::{ResolvedGrants, Services};
+use crate::capabilities::{Grant, Services, Site};
 use crate::config::{ComponentEntry, Config, ConfigError};
 use crate::files::Fingerprint;
 
@@ -23,8 +23,8 @@ pub struct Loader {
     latest: Mutex<HashMap<String, Begun>>,
 }
 
-/// A load, and the entry, the file and the provisions that it is of.
-type Begun = (ComponentEntry, Option<Fingerprint>, ResolvedGrants, Loading);
+/// A load, and the entry, the file and the grant that it is of.
+type Begun = (ComponentEntry, Option<Fingerprint>, Grant, Loading);
 
 impl Loader {
     pub fn new(cache: &Path, services: Arc<Services>) -> Self {
@@ -38,14 +38,7 @@ impl Loader {
         entry: ComponentEntry,
     ) -> Result<Component, LoadError> {
         let runtime = Arc::clone(&self.runtime);
-        Component::load(
-            runtime,
-            String::new(),
-            entry,
-            ResolvedGrants::default(),
-            Source::Bytes(bytes),
-        )
-        .await
+        Component::load(runtime, String::new(), entry, Grant::default(), Source::Bytes(bytes)).await
     }
 
     pub fn begin(&self, config: &Config, name: &str) -> Loading {
@@ -60,13 +53,13 @@ impl Loader {
                 .filter_map(|name| Source::of(config, name).ok()?.file().cloned())
                 .collect()
         };
-        let resolved =
-            match ResolvedGrants::resolve(config, &self.runtime.services.home, name, components) {
-                Ok(resolved) => resolved,
-                Err(mistake) => {
-                    return ready(Err(Arc::new(LoadError::Grant(mistake)))).boxed().shared();
-                }
-            };
+        let site = Site::new(config, &self.runtime.services.home, &components);
+        let resolved = match Grant::resolve(name, &entry.grant, &site) {
+            Ok(resolved) => resolved,
+            Err(mistake) => {
+                return ready(Err(Arc::new(LoadError::Grant(mistake)))).boxed().shared();
+            }
+        };
         let mut latest = self.latest.lock();
         latest.retain(|name, _| config.is_enabled(name));
         if let Some((.., loading)) = latest

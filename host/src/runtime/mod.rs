@@ -67,8 +67,7 @@ impl Runtime {
     fn linker(&self, subset: WasiSubset) -> &Linker<Guest> {
         self.linkers[subset as usize].get_or_init(|| {
             let mut linker = Linker::new(&self.engine);
-            capabilities::link(&mut linker, subset)
-                .expect("no interface is linked twice");
+            capabilities::link(&mut linker, subset).expect("no interface is linked twice");
             linker
         })
     }

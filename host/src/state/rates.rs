@@ -92,7 +92,8 @@ impl Rates {
             bucket.full_at.fetch_min(now + period, SeqCst);
             let next = |full_at: u64| full_at.max(now).saturating_add(per_token);
             let take = |full_at| {
-                (next(full_at) <= now + period).then(|| if commit { next(full_at) } else { full_at })
+                (next(full_at) <= now + period)
+                    .then(|| if commit { next(full_at) } else { full_at })
             };
             let taken = bucket.full_at.fetch_update(SeqCst, SeqCst, take);
             taken.map(drop).map_err(|at| wait(Duration::from_nanos(next(at) - now - period)))
@@ -125,9 +126,14 @@ impl Rates {
 /// The bucket of a key, which is given a place if it has none.
 fn find<'a>(buckets: &'a [Bucket], key: &str, now: u64) -> Option<&'a Bucket> {
     let digest = u64::from_le_bytes(*Sha256::digest(key).first_chunk()?).max(1);
-    let places = || (0..MAX_PROBES).map(|n| &buckets[(digest as usize % MAX_BUCKETS + n) % MAX_BUCKETS]);
+    let places =
+        || (0..MAX_PROBES).map(|n| &buckets[(digest as usize % MAX_BUCKETS + n) % MAX_BUCKETS]);
     let claim = |bucket: &Bucket, from: u64| {
-        bucket.key.compare_exchange(from, digest, SeqCst, SeqCst).err().is_none_or(|it| it == digest)
+        bucket
+            .key
+            .compare_exchange(from, digest, SeqCst, SeqCst)
+            .err()
+            .is_none_or(|it| it == digest)
     };
     // Places are used in order and never emptied, so the key cannot lie beyond an unused one.
     let own_or_unused = |bucket: &&Bucket| match bucket.key.load(SeqCst) {

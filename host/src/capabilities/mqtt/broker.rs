@@ -7,7 +7,7 @@ use rustls::ClientConfig;
 use url::{Host, Url};
 
 use super::filter;
-use crate::capabilities::resolved::credential;
+use crate::capabilities::capability::read_credential;
 use crate::config::{BrokerEntry, Config};
 use crate::contract::ConfigError;
 use crate::net;
@@ -27,7 +27,7 @@ pub struct Broker {
     pub(super) port: u16,
     pub(super) tls: Option<Tls>,
     pub(super) username: Option<String>,
-    pub password: Option<Secret>,
+    pub(super) password: Option<Secret>,
     pub(super) client_id: Option<String>,
     topics: Vec<String>,
 }
@@ -40,7 +40,7 @@ pub(super) struct Tls {
 }
 
 /// A broker, and the topics there that a component both asked for and was granted.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Subscription {
     pub broker: Broker,
     pub filters: Vec<String>,
@@ -61,7 +61,7 @@ impl Broker {
         let password = match (&entry.password, &entry.password_env) {
             (None, None) => None,
             (value, variable) => Some(
-                credential("password", value.as_ref(), variable.as_deref())
+                read_credential("password", value.as_ref(), variable.as_deref())
                     .map_err(|why| mistake("password", why))?,
             ),
         };
@@ -86,19 +86,16 @@ impl Broker {
             topics: entry.topics.clone(),
         })
     }
-
-    pub fn subscription(&self, asked: &[String]) -> Subscription {
-        let asked = asked.iter().filter(|asked| filter::is_valid(asked));
-        let mut filters: Vec<_> = asked
-            .flat_map(|asked| self.topics.iter().filter_map(|it| filter::intersect(asked, it)))
-            .collect();
-        filters.sort();
-        filters.dedup();
-        Subscription { broker: self.clone(), filters }
-    }
 }
 
 impl Subscription {
+    pub(super) fn add(&mut self, asked: &str) {
+        let granted = self.broker.topics.iter().filter(|_| filter::is_valid(asked));
+        self.filters.extend(granted.filter_map(|it| filter::intersect(asked, it)));
+        self.filters.sort();
+        self.filters.dedup();
+    }
+
     pub fn covers(&self, topic: &str) -> bool {
         self.filters.iter().any(|filter| filter::matches(filter, topic))
     }

@@ -5,6 +5,58 @@ mod connection;
 mod filter;
 mod session;
 
-pub use broker::{Broker, Subscription};
+use broker::Broker;
+pub use broker::Subscription;
 pub use connection::{BrokerConnection, BrokerError};
 pub use session::{Session, SetAside};
+use wasmtime::component::Linker;
+
+use super::capability::{
+    Capability, Credential, Form, Risk, SandboxView, Site, Summary, WasiSubset,
+};
+use crate::config::BrokerEntry;
+use crate::contract::ConfigError;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Topics(pub(super) Option<Subscription>);
+
+impl Capability for Topics {
+    const KEY: &str = "mqtt";
+    const READS_PRIVATE_DATA: bool = true;
+    type Entry = Option<BrokerEntry>;
+    type Request = String;
+
+    fn resolve(entry: &Self::Entry, site: &Site) -> Result<Self, ConfigError> {
+        let broker = entry.as_ref().map(|it| Broker::resolve(site.config, it)).transpose()?;
+        Ok(Self(broker.map(|broker| Subscription { broker, filters: Vec::new() })))
+    }
+
+    fn add_request(&mut self, filter: &String) {
+        self.0.iter_mut().for_each(|subscription| subscription.add(filter));
+    }
+
+    fn describe(filter: &String) -> Summary<'_> {
+        let words = format!("hear `{filter}` from a broker that you choose");
+        Summary { words, form: Form::Topic(filter), sends_out: false }
+    }
+
+    fn credentials(entry: &Self::Entry) -> Vec<Credential<'_>> {
+        let Some(broker) = entry else { return Vec::new() };
+        let mut all = Credential::either(&broker.password, &broker.password_env);
+        all.extend(broker.key_file.as_deref().map(Credential::File));
+        all
+    }
+
+    fn risk(entry: &Self::Entry, component: &str) -> Option<Risk> {
+        entry.as_ref().filter(|it| it.allow_plain && it.broker.starts_with("mqtt:"))?;
+        let text = format!(
+            "The messages and the password of `{component}` may travel in clear. Use mqtts://, and remove `components.{component}.grant.mqtt.allow-plain`."
+        );
+        Some(Risk { id: "plain-broker", text, needs_distrust: false })
+    }
+
+    fn link<T: SandboxView>(_: &mut Linker<T>, _: WasiSubset) -> wasmtime::Result<()> {
+        // Messages come through an export.
+        Ok(())
+    }
+}

@@ -1,96 +1,58 @@
 //! Grants and settings that work as written, and deserve a second look. An id never changes.
 
-use wildmatch::WildMatch;
-
 use super::{Findings, Mark};
+use crate::capabilities::{self, Risk};
 use crate::config::{BASE_POLICY, ComponentEntry, Config};
 use crate::contract::Effect;
-use crate::gateway::MethodTraits;
 use crate::runtime::{Catalog, Component, Snapshot, Source};
-
-/// An id, what can happen, and how to stop it.
-type Risk = (&'static str, String);
-
-const SECRET_WORDS: [&str; 4] = ["KEY", "PASSWORD", "SECRET", "TOKEN"];
 
 pub async fn check(snapshot: &Snapshot, findings: &mut Findings) {
     let (config, catalog) = (&snapshot.config, snapshot.catalog().await);
     let mut risks = of_settings(config, catalog);
-    for component in &catalog.components {
-        let is_foreign = Source::of(config, &component.name).is_ok_and(|it| it.file().is_some());
-        let entry = config.components.get(&component.name).filter(|_| is_foreign);
-        risks.extend(entry.into_iter().flat_map(|entry| of_component(component, entry)));
+    for (name, entry) in config.components.iter().filter(|(name, _)| config.is_enabled(name)) {
+        let is_file = Source::of(config, name).is_ok_and(|it| it.file().is_some());
+        let third_party = catalog.components.iter().find(|it| is_file && it.name == *name);
+        let mut own = third_party.map(|it| of_third_party(it, entry)).unwrap_or_default();
+        own.extend(capabilities::risks(name, &entry.grant));
+        own.retain(|risk| third_party.is_some() || !risk.needs_distrust);
+        risks.extend(own.into_iter().map(|risk| (risk.id, risk.text)));
     }
     for (id, text) in risks {
         findings.add(Mark::Risk, "risks", format!("[{id}] {text}"));
     }
 }
 
-fn of_component(component: &Component, entry: &ComponentEntry) -> Vec<Risk> {
-    let (name, grant, manifest) = (&component.name, &entry.grant, &component.manifest);
+/// What no one capability shows.
+fn of_third_party(component: &Component, entry: &ComponentEntry) -> Vec<Risk> {
+    let (name, manifest) = (&component.name, &component.manifest);
     let mut risks = Vec::new();
-    let mut warn = |applies: bool, id, harm: &str, next: String| {
-        risks.extend(applies.then(|| (id, format!("`{name}` {harm}. {next}."))));
-    };
-    let narrow =
-        |key: &str| format!("If it has no need to, narrow `components.{name}.grant.{key}`");
-
-    let source = entry.source.as_deref().unwrap_or_default();
-    let is_pinned = entry.sha256.is_some() || entry.publisher.is_some();
-    warn(
-        !is_pinned,
-        "unpinned",
-        "runs whatever its file holds",
-        format!("To pin it, run `creel add {source}`"),
-    );
-    warn(
-        Source::is_built_in(name),
-        "replaces-built-in",
-        "takes a built-in's place, and has its grant",
-        "If that is not meant, give it another name in creel.toml".into(),
-    );
-    let changes = |pattern: &String| MethodTraits::any_changes(&WildMatch::new(pattern));
-    warn(
-        grant.gateway.iter().any(changes),
-        "gateway-write",
-        "may change the gateway",
-        narrow("gateway"),
-    );
-    warn(grant.gateway_raw, "gateway-raw", "sees the gateway's secrets", narrow("gateway-raw"));
-    warn(
-        grant.gateway_admin,
-        "gateway-admin",
-        "may point Creel at another gateway",
-        narrow("gateway-admin"),
-    );
-    warn(
-        grant.dirs.values().any(|dir| dir.writable),
-        "writable-dir",
-        "may change files",
-        narrow("dirs"),
-    );
-    let is_secret = |name: &String| SECRET_WORDS.iter().any(|it| name.to_uppercase().contains(it));
-    warn(
-        grant.env.iter().any(is_secret),
-        "secret-variable",
-        "reads a variable that is named like a secret",
-        "If it is for HTTP, have Creel add it with the origin's `value-env`".into(),
-    );
-    let reads = manifest.is_policy
-        || manifest.is_memory
-        || !(grant.gateway.is_empty() && grant.gateway_events.is_empty())
-        || grant.mqtt.is_some()
-        || !(grant.dirs.is_empty() && grant.sql.is_empty() && grant.env.is_empty());
-    warn(
-        reads && !grant.http.is_empty(),
-        "read-and-send",
-        "may read private data and send it out",
-        narrow("http"),
-    );
+    if entry.sha256.is_none() && entry.publisher.is_none() {
+        let source = entry.source.as_deref().unwrap_or_default();
+        let text =
+            format!("`{name}` runs whatever its file holds. To pin it, run `creel add {source}`.");
+        risks.push(Risk { id: "unpinned", text, needs_distrust: true });
+    }
+    if Source::is_built_in(name) {
+        let text = format!(
+            "`{name}` takes a built-in's place, and has its grant. If that is not meant, give it another name in creel.toml."
+        );
+        risks.push(Risk { id: "replaces-built-in", text, needs_distrust: true });
+    }
+    let reads =
+        manifest.is_policy || manifest.is_memory || capabilities::grants_private_data(&entry.grant);
+    if reads && !entry.grant.http.is_empty() {
+        risks.push(Risk::of_misuse(
+            "read-and-send",
+            name,
+            "may read private data and send it out",
+            "http",
+        ));
+    }
     risks
 }
 
-fn of_settings(config: &Config, catalog: &Catalog) -> Vec<Risk> {
+/// Each is an id, and then what can happen and how to stop it.
+fn of_settings(config: &Config, catalog: &Catalog) -> Vec<(&'static str, String)> {
     let mut risks = Vec::new();
     if !config.is_enabled(BASE_POLICY) {
         let text = format!(
@@ -103,16 +65,6 @@ fn of_settings(config: &Config, catalog: &Catalog) -> Vec<Risk> {
             "Tokens travel to {host} in clear. Use wss://, and remove it from `gateway.plain-hosts`."
         );
         risks.push(("plain-gateway", text));
-    }
-    for (name, entry) in config.components.iter().filter(|(name, _)| config.is_enabled(name)) {
-        let plain =
-            entry.grant.mqtt.iter().filter(|it| it.allow_plain && it.broker.starts_with("mqtt:"));
-        risks.extend(plain.map(|_| {
-            let text = format!(
-                "The messages and the password of `{name}` may travel in clear. Use mqtts://, and remove `components.{name}.grant.mqtt.allow-plain`."
-            );
-            ("plain-broker", text)
-        }));
     }
     for (agent, name) in &config.agents {
         let Ok(profile) = config.profile(name) else { continue };

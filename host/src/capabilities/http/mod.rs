@@ -1,6 +1,9 @@
 //! Requests to granted origins, through `wasi:http`. Bodies are held whole, so that a credential
 //! is masked wherever the chunks happen to break.
 
+mod grant;
+mod unsent;
+
 use std::error::Error as _;
 use std::pin::pin;
 use std::sync::Arc;
@@ -8,25 +11,27 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::{Stream, TryStreamExt};
+pub use grant::Origins;
 use http::header::{self, HeaderValue};
 use http::{Method, Request, Response};
 use http_body_util::{BodyExt, Full};
 use reqwest::Client;
 use tokio::sync::{OnceCell, OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::{CancellationToken, DropGuard};
+use unsent::size_of_headers;
 use url::Url;
 use wasmtime_wasi_http::{
     Error, RequestOptions, WasiBody, WasiHttpCtx, WasiHttpCtxView, WasiHttpHooks,
 };
 
 use super::console::Console;
-use super::{CallPermissions, Grant, Sandbox, Services, Use, denied};
+use super::{CallPermissions, Grant, Sandbox, Services, denied};
 use crate::contract::{Code, Effect, Failure};
 use crate::{net, secrets};
 
 const MAX_BODY_SIZE: usize = 16 << 20;
 
-/// The bodies that the host holds for one instance, which its own memory limit does not count.
+/// What the host holds of the requests that one instance has sent, and of their answers.
 const MAX_BYTES_HELD: usize = 64 << 20;
 
 /// Further requests of one instance wait their turn.
@@ -74,13 +79,14 @@ pub fn check(
     })?;
     let origin = url.origin().ascii_serialization();
     let marked_as_read = grant
-        .origin(&origin)
+        .http
+        .settings_of(&origin)
         .is_some_and(|origin| origin.read_methods.iter().any(|marked| marked == method));
     let reads = marked_as_read || matches!(method, "GET" | "HEAD" | "OPTIONS");
     let effect = if reads { Effect::Read } else { Effect::Write };
-    permissions.check(grant, Use::Http(&origin), &format!("{method} {origin}"), effect)?;
+    permissions.check(grant, grant.http.origin(&origin), &format!("{method} {origin}"), effect)?;
     if [Method::CONNECT, Method::TRACE].iter().any(|it| it.as_str().eq_ignore_ascii_case(method)) {
-        permissions.refused(Use::Http(&origin));
+        permissions.refused(grant.http.origin(&origin));
         return Err(denied("No component may send CONNECT or TRACE."));
     }
     Ok((url, effect))
@@ -94,7 +100,7 @@ pub struct Http {
 
 struct Sender {
     shared: Arc<Shared>,
-    /// The running call's terms. Its requests stop when the guard is dropped.
+    /// The running call's permissions. Its requests stop when the guard is dropped.
     call: Option<(CallPermissions, DropGuard)>,
 }
 
@@ -125,7 +131,7 @@ impl Sandbox {
             });
             Box::new(Http { context: WasiHttpCtx::new(), sender: Sender { shared, call: None } })
         });
-        // Start-up code may have come here before the first call began, so the terms are renewed.
+        // Start-up code may have come here before the first call began, so these are renewed.
         let guard = sender.call.take().map(|(_, guard)| guard);
         let guard = guard.unwrap_or_else(|| CancellationToken::new().drop_guard());
         sender.call = Some((self.permissions.clone(), guard));
@@ -185,11 +191,14 @@ impl Shared {
         request: Request<WasiBody>,
     ) -> Result<Response<WasiBody>, Error> {
         let (http::request::Parts { method, mut headers, .. }, body) = request.into_parts();
+        let _room = self
+            .take_room(size_of_headers(&headers))
+            .ok_or(Error::HttpRequestHeaderSectionSize(None))?;
         let body = self.gather(body.into_data_stream(), Error::HttpRequestBodySize).await?;
         for name in METHOD_OVERRIDES {
             headers.remove(name);
         }
-        let origin = self.grant.origin(&url.origin().ascii_serialization());
+        let origin = self.grant.http.settings_of(&url.origin().ascii_serialization());
         let credential = origin.and_then(|origin| origin.credential.clone());
         if let Some((name, value)) = &credential {
             // An echo that is compressed, or cut into ranges, would get past the mask.
@@ -227,15 +236,17 @@ impl Shared {
         Ok(response)
     }
 
+    fn take_room(&self, bytes: usize) -> Option<OwnedSemaphorePermit> {
+        Arc::clone(&self.bytes).try_acquire_many_owned(bytes as u32).ok()
+    }
+
     async fn gather(
         &self,
         chunks: impl Stream<Item = Result<Bytes, Error>>,
         too_large: fn(Option<u64>) -> Error,
     ) -> Result<Held, Error> {
         let too_large = || too_large(Some(MAX_BODY_SIZE as u64));
-        let take = |bytes: usize| {
-            Arc::clone(&self.bytes).try_acquire_many_owned(bytes as u32).map_err(|_| too_large())
-        };
+        let take = |bytes: usize| self.take_room(bytes).ok_or_else(too_large);
         let (mut held, mut chunks) = (Held { bytes: Vec::new(), room: take(0)? }, pin!(chunks));
         while let Some(chunk) = chunks.try_next().await? {
             if held.bytes.len() + chunk.len() > MAX_BODY_SIZE {

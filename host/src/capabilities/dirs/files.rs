@@ -1,7 +1,5 @@
-//! Directories, through `wasi:filesystem`. WASI confines paths and enforces each directory's
-//! rights; this layer lets the call's supervisor hear of every write and every refusal.
-
-use std::io;
+//! `wasi:filesystem`. WASI confines paths and enforces each directory's rights; this layer lets the
+//! call's supervisor hear of every write and every refusal.
 
 use wasmtime::component::{HasData, Linker, Resource};
 use wasmtime_wasi::filesystem::WasiFilesystemCtxView;
@@ -11,37 +9,9 @@ use wasmtime_wasi::p2::bindings::filesystem::types::{
     NewTimestamp, OpenFlags, PathFlags,
 };
 use wasmtime_wasi::p2::{DynInputStream, DynOutputStream, FsError, FsResult};
-use wasmtime_wasi::{FsPerms, WasiCtxBuilder};
 
-use super::resolved::Place;
-use super::{Grant, Sandbox, Use, own_files};
-use crate::contract::{ConfigError, Effect};
-
-/// Gives a new instance its directories, each at `/name`.
-pub fn open(
-    builder: &mut WasiCtxBuilder,
-    grant: &Grant,
-    effect: Effect,
-) -> Result<(), ConfigError> {
-    for (Place { name, at: path, .. }, writable) in grant.dirs() {
-        let mut open = || {
-            if own_files::real(path)? != *path {
-                return Err(io::Error::other("it has become a link since it was granted").into());
-            }
-            if writable {
-                std::fs::create_dir_all(path)?;
-            }
-            let writes = writable && effect != Effect::Read;
-            let rights = if writes { FsPerms::ReadWrite } else { FsPerms::ReadOnly };
-            builder.preopened_dir(path, format!("/{name}"), rights).map(drop)
-        };
-        open().map_err(|error: wasmtime::Error| ConfigError {
-            key: format!("dirs.{name}"),
-            message: format!("its directory `{name}` cannot be opened: {error}"),
-        })?;
-    }
-    Ok(())
-}
+use crate::capabilities::Sandbox;
+use crate::contract::Effect;
 
 /// Takes the place of the interface as WASI linked it.
 pub fn link<T: AsMut<Sandbox> + Send>(linker: &mut Linker<T>) -> wasmtime::Result<()> {
@@ -65,7 +35,7 @@ impl Files<'_> {
 
     fn require_write(&self) -> FsResult<()> {
         let Sandbox { permissions, grant, .. } = &*self.0;
-        let wanted = Use::Dir { name: None, writing: true };
+        let wanted = grant.dirs.dir(None, true);
         let checked = permissions.check_and_note(grant, wanted, "writing a file", Effect::Write);
         checked.map_err(|_| ErrorCode::NotPermitted.into())
     }
@@ -167,7 +137,7 @@ impl types::Host for Files<'_> {
     fn convert_error_code(&mut self, error: FsError) -> wasmtime::Result<ErrorCode> {
         let code = error.downcast()?;
         if code == ErrorCode::NotPermitted {
-            self.0.permissions.refused(Use::Dir { name: None, writing: false });
+            self.0.permissions.refused(self.0.grant.dirs.dir(None, false));
         }
         Ok(code)
     }

@@ -13,7 +13,7 @@ use tokio::time::timeout;
 use tokio_postgres::Statement;
 use tokio_postgres::error::SqlState;
 
-use super::sql::{MAX_BYTES, MAX_STATEMENT_LEN, SqlError};
+use super::{MAX_BYTES, MAX_STATEMENT_LEN, SqlError};
 use crate::contract::Effect;
 use crate::contract::sql::{Table, Value};
 use crate::postgres::{self, Address, Lease, STALL_TIMEOUT, Server};

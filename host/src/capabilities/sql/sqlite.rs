@@ -11,8 +11,8 @@ use rusqlite::types::{Value as Stored, ValueRef};
 use rusqlite::{Connection, ErrorCode, OpenFlags, Statement};
 use tokio_util::sync::CancellationToken;
 
-use super::own_files;
-use super::sql::{MAX_BYTES, MAX_STATEMENT_LEN, SqlError};
+use super::{MAX_BYTES, MAX_STATEMENT_LEN, SqlError};
+use crate::capabilities::own_files;
 use crate::contract::Effect;
 use crate::contract::sql::{Table, Value};
 use crate::files::Fingerprint;

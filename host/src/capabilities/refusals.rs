@@ -1,6 +1,6 @@
-//! Puts into words the refusals that WASI can only signal.
+//! The `grants` interface, which puts into words the refusals that WASI can only signal.
 
-use super::{Sandbox, Use, http};
+use super::{Sandbox, http};
 use crate::contract::grants::Host;
 use crate::contract::{Effect, Failure};
 
@@ -11,11 +11,11 @@ impl Host for Sandbox {
 
     fn check_dir(&mut self, name: String, writing: bool) -> Result<(), Failure> {
         let effect = if writing { Effect::Write } else { Effect::Read };
-        let wanted = Use::Dir { name: Some(&name), writing };
+        let wanted = self.grant.dirs.dir(Some(&name), writing);
         self.permissions.check(&self.grant, wanted, &format!("writing to /{name}"), effect)
     }
 
     fn check_env(&mut self, name: String) -> Result<(), Failure> {
-        self.permissions.check(&self.grant, Use::Env(&name), &name, Effect::Read)
+        self.permissions.check(&self.grant, self.grant.env.variable(&name), &name, Effect::Read)
     }
 }

@@ -1,25 +1,25 @@
 //! Statements on granted databases, of either engine. They stop when their call does.
 
+mod grant;
+mod postgres;
+mod sqlite;
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use tokio_util::sync::CancellationToken;
 
-use super::postgres::{Remote, Transaction};
-use super::sqlite::{BEGIN_WRITING, Database};
-use super::{Sandbox, Use, denied};
+pub use self::grant::Databases;
+use self::grant::Engine;
+use self::postgres::{Remote, Transaction};
+use self::sqlite::{BEGIN_WRITING, Database};
+use super::{Sandbox, denied};
 use crate::contract::sql::{Host, Table, Value};
 use crate::contract::{Code, Effect, Failure, Retry};
 
 /// Bounds a result, and any one value.
 pub const MAX_BYTES: usize = 16 << 20;
 pub const MAX_STATEMENT_LEN: usize = 1 << 20;
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Engine {
-    Sqlite(PathBuf),
-    Postgres(Remote),
-}
 
 /// Each message follows the database's name.
 #[derive(Debug, thiserror::Error)]
@@ -147,7 +147,7 @@ impl Sandbox {
         request: Request,
         effect: Effect,
     ) -> Result<Table, Failure> {
-        let wanted = Use::Sql { name: &name, writing: effect != Effect::Read };
+        let wanted = self.grant.sql.database(&name, effect != Effect::Read);
         self.permissions.check_and_note(
             &self.grant,
             wanted,
@@ -155,9 +155,9 @@ impl Sandbox {
             effect,
         )?;
         let may_write = self.permissions.effect != Effect::Read
-            && self.grant.allows(Use::Sql { name: &name, writing: true });
+            && self.grant.sql.database(&name, true).is_allowed();
         let (connections, key) = (&mut self.connections, (name.clone(), may_write));
-        let result = match self.grant.database(&name).expect("it is granted").clone() {
+        let result = match self.grant.sql.engine(&name).expect("it is granted").clone() {
             Engine::Sqlite(path) => connections.on_sqlite(key, path, request, effect).await,
             Engine::Postgres(remote) => {
                 Box::pin(connections.on_postgres(key, remote, request, effect)).await

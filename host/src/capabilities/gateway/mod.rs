@@ -1,12 +1,15 @@
 //! Requests, events and status of the gateways.
 
+mod grant;
+
 use std::fmt::Display;
 use std::time::Duration;
 
+pub use grant::{Events, Methods, Raw};
 use serde_json::{Map, Value};
 use wildmatch::WildMatch;
 
-use super::{Sandbox, Supervisor, Use};
+use super::{Sandbox, Supervisor};
 use crate::contract::gateway::{Batch, Host, LinkStatus, RequestError};
 use crate::contract::{Code, Effect, Failure};
 use crate::gateway::{GatewayError, MethodTraits};
@@ -38,7 +41,8 @@ impl Host for Sandbox {
             return Err(invalid("A method's name is up to 128 letters, digits, `.`, `_` and `-`, as in `cron.list`.").into());
         }
         let traits = MethodTraits::of(&method);
-        let supervisor = self.authorise(Use::Method(&method), &method, traits.effect)?;
+        let supervisor =
+            self.authorise(self.grant.gateway.method(&method), &method, traits.effect)?;
         let params: Map<_, _> = serde_json::from_str(&params)
             .map_err(|_| invalid("A method's parameters must be a JSON object."))?;
         let link = self.services.gateways.link(instance.as_deref()).map_err(Failure::from)?;
@@ -51,7 +55,8 @@ impl Host for Sandbox {
         };
         debug(&*supervisor, || format!("gateway <- {method} {}", shown(&params))).await;
         let answer = link.request(&method, &params, Duration::from_millis(wait_ms.into())).await;
-        let screen = Screen { supervisor: &*supervisor, raw: self.grant.allows(Use::Raw) };
+        let screen =
+            Screen { supervisor: &*supervisor, raw: self.grant.gateway_raw.any().is_allowed() };
         match answer {
             Ok(payload) => {
                 debug(&*supervisor, || format!("gateway -> {method} {}", shown(&payload))).await;
@@ -83,7 +88,8 @@ impl Host for Sandbox {
         limit: u32,
         wait_ms: u32,
     ) -> Result<Batch, Failure> {
-        let supervisor = self.authorise(Use::Events, "gateway events", Effect::Read)?;
+        let supervisor =
+            self.authorise(self.grant.gateway_events.event(None), "gateway events", Effect::Read)?;
         if names.len() > MAX_PATTERNS || names.iter().any(|name| name.len() > 128) {
             return Err(Failure::new(
                 Code::ParamInvalid,
@@ -92,7 +98,9 @@ impl Host for Sandbox {
         }
         let names: Vec<_> = names.iter().map(|name| WildMatch::new(name)).collect();
         let grant = &*self.grant;
-        let wanted = |name: &str| text::matches_any(&names, name) && grant.allows(Use::Event(name));
+        let wanted = |name: &str| {
+            text::matches_any(&names, name) && grant.gateway_events.event(Some(name)).is_allowed()
+        };
         let link = self.services.gateways.link(instance.as_deref())?;
         let mut batch = link
             .events(
@@ -102,7 +110,7 @@ impl Host for Sandbox {
                 wanted,
             )
             .await?;
-        let screen = Screen { supervisor: &*supervisor, raw: grant.allows(Use::Raw) };
+        let screen = Screen { supervisor: &*supervisor, raw: grant.gateway_raw.any().is_allowed() };
         for event in &mut batch.events {
             event.payload = screen.pass(std::mem::take(&mut event.payload)).await?;
         }
@@ -110,7 +118,7 @@ impl Host for Sandbox {
     }
 
     async fn status(&mut self, instance: Option<String>) -> Result<LinkStatus, Failure> {
-        self.authorise(Use::Status, "gateway status", Effect::Read)?;
+        self.authorise(self.grant.gateway.any(), "gateway status", Effect::Read)?;
         let mut status = self.services.gateways.status(instance.as_deref()).await?;
         status.url.as_mut().map(secrets::mask_in_place);
         secrets::mask_in_place(
