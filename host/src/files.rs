@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, OpenOptions, Permissions};
@@ -219,6 +219,33 @@ impl Fingerprint {
             #[cfg(unix)]
             node: (metadata.dev(), metadata.ino(), metadata.ctime(), metadata.ctime_nsec()),
         })
+    }
+
+    pub fn inode(&self) -> Option<u64> {
+        #[cfg(unix)]
+        return Some(self.node.1);
+        #[cfg(not(unix))]
+        None
+    }
+
+    /// When its content, its name or its attributes last changed.
+    fn changed(&self) -> Option<SystemTime> {
+        #[cfg(unix)]
+        return SystemTime::UNIX_EPOCH.checked_add(Duration::new(
+            self.node.2.try_into().ok()?,
+            self.node.3.try_into().ok()?,
+        ));
+        #[cfg(not(unix))]
+        self.modified
+    }
+
+    pub fn age(&self) -> Duration {
+        self.changed().and_then(|time| time.elapsed().ok()).unwrap_or_default()
+    }
+
+    /// Whether the last thing done to it was not a write: a renaming, say, or the setting of its times.
+    pub fn was_moved_after_writing(&self) -> bool {
+        self.changed() != self.modified
     }
 }
 

@@ -45,7 +45,7 @@ impl Invocation {
     }
 
     pub fn config(&self) -> Result<Config, CliError> {
-        Ok(Config::load(&self.home.config_file())?)
+        Ok(Config::load(&self.home)?)
     }
 
     pub fn profile_or_default(&self) -> &str {
@@ -69,7 +69,7 @@ impl Invocation {
 
     async fn storage(&self) -> Result<&(Option<Arc<Shared>>, Option<Duration>), CliError> {
         let open = async || {
-            let Storage { store, retention } = Storage::load(&self.home.config_file())?;
+            let Storage { store, retention } = Storage::load(&self.home)?;
             let Some(address) = store else { return Ok((None, retention)) };
             Ok((Some(Box::pin(Shared::open(&address)).await?), retention))
         };

@@ -79,15 +79,18 @@ fn describe(
     lines.into_iter().filter_map(|(label, value)| Some(format!("{label:10} {}", value?))).collect()
 }
 
+fn read_required(file: &Path) -> Result<String, CliError> {
+    Ok(config::read_text(file)?
+        .ok_or_else(|| FileError::at(file)(io::ErrorKind::NotFound.into()))?)
+}
+
 pub async fn test(invocation: &Invocation, file: &Path) -> Outcome {
-    let text = config::read_text(file)?
-        .ok_or_else(|| FileError::at(file)(io::ErrorKind::NotFound.into()))?;
+    let text = read_required(file)?;
     let table: Table = config::parse_toml(file, &text)?;
     let config = match &table.config {
         Some(relative) => {
             let path = file.with_file_name(relative);
-            path.metadata().map_err(FileError::at(&path))?;
-            Config::load(&path)?
+            Config::parse(&path, read_required(&path)?)?
         }
         None => invocation.config()?,
     };

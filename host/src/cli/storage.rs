@@ -1,10 +1,10 @@
 //! Where state and the audit log are kept, which every command must know.
 
-use std::path::Path;
-
 use serde::Deserialize;
 
-use crate::config::{AuditSection, ConfigError, ServerEntry, line_of, parse_toml, read_text};
+use crate::config::{
+    AuditSection, ConfigError, Home, LastRead, ServerEntry, line_of, parse_toml, read_saved,
+};
 use crate::postgres::Address;
 
 /// The parts of `creel.toml` that say so.
@@ -24,8 +24,15 @@ pub struct Storage {
 impl Storage {
     /// Reads the file apart from `Config`, as a mistake elsewhere in it must not keep anyone from
     /// revoking a token or reading the log.
-    pub fn load(path: &Path) -> Result<Self, ConfigError> {
-        let text = read_text(path)?.unwrap_or_default();
+    pub fn load(home: &Home) -> Result<Self, ConfigError> {
+        let path = &home.config_file();
+        let text = match read_saved(home) {
+            Ok((text, _)) => text,
+            Err(_) if LastRead::load(home).is_some_and(|last| !last.names_database) => {
+                String::new()
+            }
+            Err(error) => return Err(error),
+        };
         let Parts { store, audit } = match parse_toml(path, &text) {
             Err(mistake) if text.contains("postgres") => return Err(mistake),
             parsed => parsed.unwrap_or_default(),

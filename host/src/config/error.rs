@@ -12,6 +12,14 @@ pub enum ConfigError {
     File(#[from] FileError),
     #[error("{0} is not UTF-8 text. Save it again as UTF-8.")]
     Encoding(PathBuf),
+    #[error(
+        "{0} is missing, or is a link that leads nowhere. Restore it or, to go back to the defaults, remove any link and run `creel init`."
+    )]
+    Missing(PathBuf),
+    #[error("{0} is empty. Restore it or, to go back to the defaults, leave a comment in it.")]
+    Emptied(PathBuf),
+    #[error("{0} is still being written. Try again once the program that writes it is done.")]
+    BeingWritten(PathBuf),
     #[error("{path}{}: {}{message}", .line.map(|line| format!(":{line}")).unwrap_or_default(), quoted(.key))]
     Invalid { path: PathBuf, line: Option<usize>, key: String, message: String },
     #[error("{name} in {origin} must be {expected}. Correct or unset it.")]

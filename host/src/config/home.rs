@@ -1,19 +1,23 @@
 //! Where Creel keeps things.
 
 use std::env::var_os;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
 
 use super::ConfigError;
 
 /// The variables that move the home, and the cache alone.
-pub const DIRECTORY_VARIABLES: [&str; 2] = ["CREEL_HOME", "CREEL_CACHE"];
+const DIRECTORY_VARIABLES: [&str; 2] = ["CREEL_HOME", "CREEL_CACHE"];
+
+/// These place a home that `CREEL_HOME` does not.
+const XDG_VARIABLES: [&str; 3] = ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"];
 
 /// What Creel keeps in its data directory that holds credentials, users' words or limits.
-pub const PRIVATE_DATA: [&str; 9] = [
+pub const PRIVATE_DATA: [&str; 10] = [
     "approvals",
     "audit",
+    super::saved::LAST_READ_FILE,
     "credentials.json",
     "keys.json",
     "mqtt",
@@ -48,6 +52,16 @@ impl Home {
             home.cache = cache;
         }
         Ok(home)
+    }
+
+    /// The variables that a process needs to find this process's home, as clients drop most.
+    pub fn variables() -> Vec<(&'static str, PathBuf)> {
+        let is_placed = directory_from(DIRECTORY_VARIABLES[0]).is_some();
+        let is_used =
+            |name: &&str| !is_placed && var_os(name).is_some_and(|it| Path::new(&it).is_absolute());
+        let names =
+            DIRECTORY_VARIABLES.into_iter().chain(XDG_VARIABLES.into_iter().filter(is_used));
+        names.filter_map(|name| Some((name, directory_from(name)?))).collect()
     }
 
     pub fn config_file(&self) -> PathBuf {

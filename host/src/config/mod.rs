@@ -8,6 +8,7 @@ mod home;
 mod publisher;
 #[cfg(test)]
 mod reference;
+mod saved;
 mod schema;
 
 use std::ops::Deref;
@@ -18,8 +19,9 @@ pub use error::{ConfigError, line_at, line_of};
 pub use grant::{
     BrokerEntry, DatabaseEntry, OriginEntry, ServerEntry, StoreEntry, is_postgres_url,
 };
-pub use home::{DIRECTORY_VARIABLES, Home, PRIVATE_DATA, directory_from, predecessor_directories};
+pub use home::{Home, PRIVATE_DATA, directory_from, predecessor_directories};
 pub use publisher::Publisher;
+pub use saved::{LastRead, read as read_saved};
 pub use schema::*;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -61,10 +63,11 @@ impl Deref for Config {
 }
 
 impl Config {
-    /// Loads the file at `path`, or the defaults alone if there is none.
-    pub fn load(path: &Path) -> Result<Self, ConfigError> {
-        let fingerprint = Fingerprint::of(path);
-        Ok(Self { fingerprint, ..Self::parse(path, read_text(path)?.unwrap_or_default())? })
+    /// Loads the home's file, or the defaults alone if it has never had one. It may wait a few
+    /// seconds for a file that is being written.
+    pub fn load(home: &Home) -> Result<Self, ConfigError> {
+        let (text, fingerprint) = saved::read(home)?;
+        Ok(Self { fingerprint, ..Self::parse(&home.config_file(), text)? })
     }
 
     /// What the file at `path` would mean if it held `text`.

@@ -6,7 +6,7 @@ use toml_edit::visit_mut::{self, VisitMut};
 use toml_edit::{DocumentMut, InlineTable, Item, Table, Value};
 
 use super::{PackagingError, Result};
-use crate::config::{self, Config, Home};
+use crate::config::{self, Config, Home, LastRead};
 use crate::files::{self, PrivateDir};
 
 const ORIGIN: &str = "origin";
@@ -152,7 +152,7 @@ impl<'a> ConfigFile<'a> {
     /// What the file would mean with these changes.
     pub fn edited(&self) -> Result<Config> {
         let mut text = self.document.to_string();
-        // A running host takes an empty file for one that is half saved.
+        // An empty file is taken for one that is half saved.
         if text.trim().is_empty() {
             text = "# Creel's defaults apply to whatever this file does not name.\n".into();
         }
@@ -170,7 +170,9 @@ impl<'a> ConfigFile<'a> {
         if config::read_text(path)?.unwrap_or_default() != self.original.text {
             return Err(PackagingError::Raced(path.clone()));
         }
-        Ok(files::replace(path, edited.text.as_bytes())?)
+        files::replace(path, edited.text.as_bytes())?;
+        LastRead::save(home, &edited.text);
+        Ok(())
     }
 }
 

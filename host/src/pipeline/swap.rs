@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, ready};
 use tokio::time::{Instant, sleep};
 
 use super::Host;
@@ -77,14 +77,15 @@ impl Host {
         let mut skills = Watched(first.catalog().await.skill_files());
         drop(first);
 
-        let mut late_pack: Option<BoxFuture<()>> = None;
+        // Ends when another try is due though no file has changed.
+        let mut retry: Option<BoxFuture<()>> = None;
         for poll in (0..POLLS_PER_SKILLS).cycle() {
             sleep(POLL_INTERVAL).await;
             self.snapshot().drop_long_idle_instances();
             self.held.drop_expired();
-            let compiled = late_pack.as_mut().is_some_and(|late| late.now_or_never().is_some());
-            if compiled {
-                late_pack = None;
+            let is_due = retry.as_mut().is_some_and(|late| late.now_or_never().is_some());
+            if is_due {
+                retry = None;
             } else if !(watched.refresh() || (poll == 0 && skills.refresh())) {
                 continue;
             }
@@ -94,8 +95,9 @@ impl Host {
             }
             match self.swap(&mut watched, &first_caller).await {
                 Ok(late) => {
-                    (late_pack, skills.0) = (late, self.snapshot().catalog().await.skill_files());
+                    (retry, skills.0) = (late, self.snapshot().catalog().await.skill_files());
                 }
+                Err(ConfigError::BeingWritten(_)) => retry = Some(ready(()).boxed()),
                 Err(error) => {
                     self.count(|metrics| &metrics.swaps_refused);
                     self.report(&format!(
@@ -112,14 +114,9 @@ impl Host {
         first_caller: &Identity,
     ) -> Result<Option<BoxFuture<'static, ()>>, ConfigError> {
         let current = self.snapshot();
-        let config = Config::load(&current.config.path)?;
-        // Half-way through being saved, a file is missing or empty, which would read as "allow all".
-        if config.text.trim().is_empty() && !current.config.text.trim().is_empty() {
-            return Err(config.mistake(
-                "",
-                "the file is missing or empty. To go back to the defaults, leave a comment in it.",
-            ));
-        }
+        let home = self.services.home.clone();
+        let loading = tokio::task::spawn_blocking(move || Config::load(&home));
+        let config = loading.await.expect("loading does not panic")?;
         // Commands would otherwise revoke tokens and grant approvals where this host does not look.
         if config.store != current.config.store {
             return Err(

@@ -2,6 +2,7 @@ use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::{Duration, SystemTime};
 
 use rustix::{pty, termios};
 use serde_json::Value;
@@ -89,6 +90,11 @@ impl Home {
     pub fn write(&self, relative: &str, content: impl AsRef<[u8]>) {
         fs::create_dir_all(self.path(relative).parent().unwrap()).unwrap();
         fs::write(self.path(relative), content).unwrap();
+        if relative == "creel.toml" {
+            // Setting its time shows that the writing is over, which spares each test the wait.
+            let file = File::open(self.path(relative)).unwrap();
+            file.set_modified(SystemTime::now() - Duration::from_secs(1)).unwrap();
+        }
     }
 
     pub fn read(&self, relative: &str) -> String {

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use super::Options;
 use crate::cli::{CliError, Invocation, Outcome, terminal};
 use crate::clients::{self, Client, ClientFile, Launch};
-use crate::{config, files};
+use crate::config::Home;
+use crate::files;
 
 pub fn run(invocation: &Invocation, client: Client, options: &Options) -> Outcome {
     let config = invocation.config()?;
@@ -60,9 +61,8 @@ fn launch(invocation: &Invocation) -> Result<Launch, CliError> {
             ))
         })
     };
-    let variables = config::DIRECTORY_VARIABLES
-        .into_iter()
-        .filter_map(|name| Some(text(&config::directory_from(name)?).map(|path| (name, path))));
+    let variables =
+        Home::variables().into_iter().map(|(name, path)| text(&path).map(|it| (name, it)));
     Ok(Launch {
         program: text(&std::env::current_exe()?)?,
         profile: invocation.profile.clone(),

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::arguments::Call;
 use super::{CliError, Invocation, Outcome, call, terminal};
-use crate::config::{Config, JSON_SCHEMA};
+use crate::config::{Config, JSON_SCHEMA, LastRead};
 use crate::files::{self, PrivateDir};
 
 const COMMENTED: &str = include_str!("commented.toml");
@@ -78,9 +78,9 @@ fn write_config(
     addition: &str,
 ) -> Result<(), CliError> {
     let _lock = PrivateDir::create(&invocation.home.config)?.lock()?;
-    let old = invocation.config()?;
-    let (path, shown) = (&old.path, old.path.display());
-    let is_new = path.symlink_metadata().is_err();
+    let path = &invocation.home.config_file();
+    let (is_new, shown) = (path.symlink_metadata().is_err(), path.display());
+    let old = if is_new { Config::parse(path, String::new())? } else { invocation.config()? };
     let text = if is_new {
         format!("{SCHEMA_LINE}{addition}")
     } else if options.template.is_none() {
@@ -112,6 +112,7 @@ fn write_config(
         files::replace(&new.resolve("creel.schema.json"), JSON_SCHEMA.as_bytes())?;
     }
     files::replace(path, new.text.as_bytes())?;
+    LastRead::save(&invocation.home, &new.text);
     Ok(terminal::show(&format!("Wrote {shown}"))?)
 }
 
