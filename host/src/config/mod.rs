@@ -5,6 +5,7 @@ mod environment;
 mod error;
 mod grant;
 mod home;
+mod profile;
 mod publisher;
 #[cfg(test)]
 mod reference;
@@ -20,6 +21,7 @@ pub use grant::{
     BrokerEntry, DatabaseEntry, OriginEntry, ServerEntry, StoreEntry, is_postgres_url,
 };
 pub use home::{Home, PRIVATE_DATA, directory_from, predecessor_directories};
+pub use profile::{Profile, ToolPattern, narrow_scope};
 pub use publisher::Publisher;
 pub use saved::{LastRead, read as read_saved};
 pub use schema::*;
@@ -79,6 +81,8 @@ impl Config {
         merge(&mut table, parse_toml(path, &config.text)?);
         config.settings = serde_path_to_error::deserialize(table)
             .map_err(|error| config.mistake(&error.path().to_string(), error.inner().message()))?;
+        profile::inherit(&mut config.settings.profiles)
+            .map_err(|(name, flaw)| config.mistake(&format!("profiles.{name}.extends"), flaw))?;
         config.check()?;
         Ok(config)
     }
@@ -142,10 +146,7 @@ impl Config {
 
     /// The error names the profiles that there are.
     pub fn profile(&self, name: &str) -> Result<&Profile, String> {
-        self.profiles.get(name).ok_or_else(|| {
-            let known = self.profiles.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
-            format!("There is no profile `{name}`. Use one of [{known}], or add it to creel.toml.")
-        })
+        self.profiles.get(name).ok_or_else(|| profile::no_such_profile(&self.profiles, name))
     }
 
     /// The name of an OpenClaw agent's profile. The error says how to give it one.
@@ -177,8 +178,9 @@ impl Config {
     pub fn policy_settings(&self, profile: Option<&str>, policy: &str) -> (String, Table) {
         let mut table = self.policy.defaults.clone();
         let mut key = String::from("policy.defaults");
-        if let Some((name, profile)) = profile.and_then(|name| self.profiles.get_key_value(name)) {
-            merge(&mut table, profile.policy.clone());
+        let lineage = profile.and_then(|name| self.profiles.get(name)).map(|it| &it.lineage);
+        for name in lineage.into_iter().flatten() {
+            merge(&mut table, self.profiles[name].policy.clone());
             key = format!("profiles.{name}.policy");
         }
         if policy == BASE_POLICY {

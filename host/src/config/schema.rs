@@ -8,11 +8,8 @@ use schemars::JsonSchema;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
-use wildmatch::WildMatch;
 
-use super::{BrokerEntry, DatabaseEntry, OriginEntry, Publisher, ServerEntry, StoreEntry};
-use crate::contract::Effect;
-use crate::text::served_name;
+use super::{BrokerEntry, DatabaseEntry, OriginEntry, Profile, Publisher, ServerEntry, StoreEntry};
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -126,83 +123,6 @@ pub struct PolicySection {
     pub defaults: toml::Table,
 }
 
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Profile {
-    /// Exact names, `component/pattern`, or `*`. A pattern names its component, so that a new pack
-    /// cannot slip in under it. Prompts and resources are `prompt:NAME` and `resource:NAME`.
-    #[schemars(with = "Vec<String>")]
-    pub tools: Vec<ToolPattern>,
-    /// Tools to hide among those, in the same forms.
-    #[schemars(with = "Vec<String>")]
-    pub except: Vec<ToolPattern>,
-    /// Hides the tools that do more than this.
-    #[serde(deserialize_with = "effect")]
-    #[schemars(with = "Option<String>", extend("enum" = ["read", "write", "destructive"]))]
-    pub max_effect: Option<Effect>,
-    /// What the caller may touch, by kind, as `{ devices = ["DEV-003"] }`.
-    pub scope: BTreeMap<String, Vec<String>>,
-    /// `false` leaves approvals to `creel approve` alone, and not to the MCP client's user.
-    pub elicitation: Option<bool>,
-    /// `creel connect openclaw` creates this profile's agents, with these tools and none of OpenClaw's.
-    pub confined: bool,
-    /// Laid over `policy.defaults`, with the same keys.
-    #[schemars(with = "Map<String, Value>")]
-    pub policy: toml::Table,
-}
-
-impl Profile {
-    pub fn lists(&self, component: &str, tool: &str, effect: Effect) -> bool {
-        self.tools.iter().any(|pattern| pattern.matches(component, tool))
-            && !self.excepts(component, tool)
-            && self.max_effect.is_none_or(|most| most.permits(effect))
-    }
-
-    pub fn excepts(&self, component: &str, tool: &str) -> bool {
-        self.except.iter().any(|pattern| pattern.matches(component, tool))
-    }
-}
-
-/// A wildcard must name its component, so that a new pack cannot slip in under it.
-#[derive(Debug, Deserialize)]
-#[serde(try_from = "String")]
-pub enum ToolPattern {
-    All,
-    Exact(String),
-    Within { component: String, pattern: WildMatch },
-}
-
-impl TryFrom<String> for ToolPattern {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let wild = |part: &str| part.contains(['*', '?']);
-        match text.split_once('/') {
-            None if text == "*" => Ok(Self::All),
-            None if !wild(&text) => Ok(Self::Exact(served_name(&text).into())),
-            Some((component, pattern)) if !wild(component) => Ok(Self::Within {
-                component: component.into(),
-                pattern: WildMatch::new(&served_name(pattern)),
-            }),
-            _ => Err(format!(
-                "the pattern `{text}` must name its component, as in `openclaw/openclaw_cron_*`"
-            )),
-        }
-    }
-}
-
-impl ToolPattern {
-    fn matches(&self, its_component: &str, tool: &str) -> bool {
-        match self {
-            Self::All => true,
-            Self::Exact(name) => name == tool,
-            Self::Within { component, pattern } => {
-                component == its_component && pattern.matches(tool)
-            }
-        }
-    }
-}
-
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct GatewaySection {
@@ -264,9 +184,4 @@ fn retention<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Durati
     let parsed = humantime::parse_duration(&String::deserialize(deserializer)?).ok();
     let usable = parsed.filter(|retention| usual.contains(retention));
     usable.map(Some).ok_or_else(|| D::Error::custom("expected a duration from \"1d\" to \"100y\""))
-}
-
-fn effect<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Effect>, D::Error> {
-    let effect = Effect::from_name(&String::deserialize(deserializer)?);
-    effect.map(Some).ok_or_else(|| D::Error::custom("expected `read`, `write` or `destructive`"))
 }

@@ -10,7 +10,7 @@ pub use keys::Keys;
 pub use principal::Principal;
 pub use token::{Claims, TokenError};
 
-use crate::config::Profile;
+use crate::config::{Profile, narrow_scope};
 use crate::contract::{Audience, Caller, Scope};
 
 /// A verified caller.
@@ -73,12 +73,7 @@ impl Identity {
             scope: narrower,
         } = self.principal.clone();
         let mut scope = profile.scope.clone();
-        for (kind, values) in narrower {
-            scope
-                .entry(kind)
-                .and_modify(|allowed| allowed.retain(|value| values.contains(value)))
-                .or_insert(values);
-        }
+        narrow_scope(&mut scope, &narrower);
         let scope = scope.into_iter().map(|(name, values)| Scope { name, values }).collect();
         Caller { profile: name, agent, task, conversation, project, private: !shared, scope }
     }

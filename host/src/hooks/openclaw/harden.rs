@@ -107,7 +107,7 @@ fn tools_of(profile: &Profile) -> Value {
         ToolPattern::Exact(name) => Some(format!("{NAME}__{name}")),
         _ => None,
     };
-    let names = profile.tools.iter().map(exact).collect::<Option<Vec<_>>>();
+    let names = profile.tools.iter().flatten().map(exact).collect::<Option<Vec<_>>>();
     names.filter(|names| !names.is_empty()).unwrap_or_else(|| vec![format!("{NAME}__*")]).into()
 }
 
