@@ -17,8 +17,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let version = after("package creel:plugin@").next().ok_or("the WIT names no package")?;
     let role = |name: &str| {
         let module = name.replace('-', "_");
-        let world = format!("world with-{name} {{ export creel:plugin/{name}@{version}; }}");
-        let types = format!("creel:plugin/types@{version}");
+        let [types, role] = ["types", name].map(|it| format!("creel:plugin/{it}@{version}"));
+        let world = format!("world with-{name} {{ import {types}; export {role}; }}");
         format!(
             "role!({module}, \"export_{module}\", \"package creel:sdk; {world}\", {types:?});\n"
         )

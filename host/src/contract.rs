@@ -8,6 +8,7 @@ mod generated {
         path: "../wit",
         world: "all-roles",
         imports: {
+            "creel:plugin/catalog": trappable,
             "creel:plugin/gateway": async,
             "creel:plugin/context.progress": async,
             "creel:plugin/counters": async | trappable,
@@ -21,10 +22,11 @@ mod generated {
 
 pub use generated::creel::plugin::types::*;
 pub use generated::creel::plugin::{
-    context, counters, elicitation, gateway, gateway_admin, grants, sql, types,
+    catalog, context, counters, elicitation, gateway, gateway_admin, grants, sql, types,
 };
 pub use generated::exports::creel::plugin::{
-    completion, component, memory_hooks, policy, prompts, resources, skills, subscriber, tools,
+    aliases, completion, component, memory_hooks, policy, prompts, resources, skills, subscriber,
+    tools,
 };
 
 /// The contract's version, such as `0.1.1`.

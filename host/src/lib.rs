@@ -5,8 +5,8 @@
 //! way: a module uses only those that its arrows lead to, and a test holds it to that.
 //!
 //! ```text
-//! cli -> mcp, hooks -> pipeline -> runtime -> capabilities -> gateway, state
-//! pipeline -> audit -> state
+//! cli -> mcp, hooks, ingest, reload -> pipeline -> runtime -> capabilities -> gateway, state
+//! pipeline -> metrics -> audit -> state
 //! cli -> packaging -> runtime
 //! cli -> clients -> config
 //! gateway, state -> identity, postgres -> config -> net, secrets -> contract, files, jsonc, text
@@ -26,15 +26,18 @@ mod files;
 mod gateway;
 mod hooks;
 mod identity;
+mod ingest;
 mod jsonc;
 #[cfg(test)]
 mod layers;
 mod mcp;
 mod message;
+mod metrics;
 mod net;
 mod packaging;
 mod pipeline;
 mod postgres;
+mod reload;
 mod runtime;
 mod secrets;
 mod state;

@@ -30,7 +30,7 @@ fn feed(home: &Home, arguments: &[&str], input: &str) -> Ran {
     Ran::from(child.wait_with_output().unwrap())
 }
 
-fn hook(home: &Home, event: &Value) -> Ran {
+pub fn hook(home: &Home, event: &Value) -> Ran {
     feed(home, &["claude-code", "--deadline=2m"], &event.to_string())
 }
 
@@ -38,13 +38,13 @@ fn event(name: &str) -> Value {
     json!({ "hook_event_name": name, "session_id": "one", "cwd": "/", "transcript_path": "/t" })
 }
 
-fn before(tool: &str, input: Value) -> Value {
+pub fn before(tool: &str, input: Value) -> Value {
     let mut event = event("PreToolUse");
     (event["tool_name"], event["tool_input"]) = (tool.into(), input);
     event
 }
 
-fn after(tool: &str, response: Value) -> Value {
+pub fn after(tool: &str, response: Value) -> Value {
     let mut event = before(tool, json!({}));
     (event["hook_event_name"], event["tool_response"]) = ("PostToolUse".into(), response);
     event
@@ -70,7 +70,7 @@ fn assert_silent(ran: &Ran) {
 }
 
 #[track_caller]
-fn output(ran: &Ran) -> Value {
+pub fn output(ran: &Ran) -> Value {
     assert_eq!(ran.code, 0, "{ran:?}");
     ran.json()["hookSpecificOutput"].take()
 }

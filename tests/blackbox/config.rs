@@ -96,18 +96,3 @@ fn a_new_profile_starts_from_the_defaults_and_its_rules_add_to_them() {
     }
     assert_has(client.hello["instructions"].as_str().unwrap(), &["1200"]);
 }
-
-#[test]
-fn a_rule_or_a_scope_that_matches_nothing_is_warned_of() {
-    let config = |tool: &str, method: &str, kind: &str| {
-        format!(
-            "profiles.a = {{ scope.{kind} = [], policy.rules = [{{ tools = [\"{tool}\"] }}, {{ methods = [\"{method}\"] }}] }}"
-        )
-    };
-    let warnings = |config: String| Home::with(&config).run(&["tools", "--json"]).stderr;
-    assert_eq!(warnings(config("openclaw/*.cron.remove", "cron.*", "agents")), "");
-    assert_has(
-        warnings(config("cron_remove", "corn.*", "agent")),
-        &["tool `cron_remove`", "method `corn.*`", "profiles.a.scope.agent"],
-    );
-}

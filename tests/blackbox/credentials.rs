@@ -151,9 +151,10 @@ fn an_exported_identity_works_elsewhere_and_writes_no_secret() {
     assert_eq!(elsewhere.call("openclaw_cron_list", json!({})).code, 0);
     let attempts = gateway.seen("connect");
     assert_eq!(attempts[0]["device"]["id"], attempts[1]["device"]["id"]);
-    let written: Vec<_> =
+    let mut written: Vec<_> =
         elsewhere.path("").read_dir().unwrap().map(|entry| entry.unwrap().file_name()).collect();
-    assert_eq!(written, ["audit"]);
+    written.sort();
+    assert_eq!(written, ["audit", "rates"]);
 }
 
 /// A store as openclaw-control-mcp writes it, and the id of its device.

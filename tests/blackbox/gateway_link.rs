@@ -183,8 +183,8 @@ fn a_read_whose_reply_is_lost_is_sent_again_until_the_attempts_run_out() {
 fn a_write_whose_reply_is_lost_is_not_sent_twice() {
     let gateway = Gateway::start();
     let home = Home::new().using(&gateway).env("OPENCLAW_TIMEOUT_MS", 1500);
-    for (fate, sent) in [(RequestOutcome::LoseAnswer, 1), (RequestOutcome::Ignore, 2)] {
-        gateway.next("cron.add", fate);
+    for (outcome, sent) in [(RequestOutcome::LoseAnswer, 1), (RequestOutcome::Ignore, 2)] {
+        gateway.next("cron.add", outcome);
         assert_has(
             home.call("openclaw_cron_add_every", ping()).stdout,
             &["OUTCOME_UNKNOWN", "Read the state back"],

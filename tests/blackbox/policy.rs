@@ -96,7 +96,7 @@ fn the_first_denial_in_a_chain_wins() {
 #[test]
 fn a_later_rewrite_must_still_satisfy_the_policies_before_it() {
     for (rewrite, expected) in [
-        (r#"{"deviceId":"B"}"#, r#"{"deviceId":"B"}"#),
+        (r#"{"deviceId":"B","limit":2}"#, r#"{"deviceId":"B","limit":2}"#),
         (r#"{"deviceId":"C"}"#, "DEVICE_OUT_OF_SCOPE"),
         (r#"{"deviceId":"A","limit":9}"#, "POLICY_DENIED"),
     ] {

@@ -18,6 +18,7 @@ fn a_misbehaving_pack_gets_the_right_code_while_others_are_served() {
         ("spin", "LIMIT_EXCEEDED", "limits.cpu"),
         ("sleep", "LIMIT_EXCEEDED", "limits.timeout"),
         ("memory-bomb", "LIMIT_EXCEEDED", "limits.memory"),
+        ("unsent-bodies", "LIMIT_EXCEEDED", "limits.memory"),
         ("deep-recursion", "LIMIT_EXCEEDED", "stack"),
         ("huge-output", "LIMIT_EXCEEDED", "limits.output"),
         ("trap", "COMPONENT_FAILED", "crashed"),

@@ -155,6 +155,7 @@ fn replace(home: &Home, name: &str, content: &[u8], round: usize) {
             fs::write(&path, content).unwrap();
         }
     }
+    home.mark_as_saved(name);
 }
 
 fn resident_kib(web: &Web) -> u64 {
@@ -212,6 +213,6 @@ fn two_hundred_policy_swaps_under_load_drop_no_call_leave_none_unjudged_and_keep
         resident.unwrap()
     });
     assert!(home.audit("swap").len() >= 200);
-    // One leaked set would cost about a megabyte.
+    // One leaked snapshot would cost about a megabyte.
     assert!(resident[3] < resident[0] + 8 * 1024, "{resident:?} KiB");
 }

@@ -57,7 +57,10 @@ macro_rules! export {
             $($crate::export!(@$role);)+
         };
     };
-    (@tools) => { $crate::export!(@role tools, export_tools); };
+    (@tools) => {
+        $crate::export!(@role tools, export_tools);
+        $crate::export!(@role aliases, export_aliases);
+    };
     (@policy) => { $crate::export!(@role policy, export_policy); };
     (@memory_hooks) => { $crate::export!(@role memory_hooks, export_memory_hooks); };
     (@prompts) => { $crate::export!(@role prompts, export_prompts); };

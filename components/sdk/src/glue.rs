@@ -6,6 +6,7 @@ use std::marker::PhantomData;
 
 use serde::de::DeserializeOwned;
 
+use crate::bindings::aliases::exports::creel::plugin::aliases;
 use crate::bindings::completion::exports::creel::plugin::completion;
 use crate::bindings::component::exports::creel::plugin::component;
 use crate::bindings::memory_hooks::exports::creel::plugin::memory_hooks;
@@ -95,6 +96,12 @@ impl<M: Manifest<Component: Pack>> tools::Guest for Exported<M> {
             Some(tool) => tool.call(&arguments),
             None => Err(unknown(&name)),
         })
+    }
+}
+
+impl<M: Manifest<Component: Pack>> aliases::Guest for Exported<M> {
+    fn list_aliases() -> Vec<aliases::Alias> {
+        Self::with_tools(|tools| tools.iter().flat_map(|tool| tool.aliases.clone()).collect())
     }
 }
 

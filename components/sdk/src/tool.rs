@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::bindings::aliases::exports::creel::plugin::aliases::Alias;
 use crate::bindings::tools::exports::creel::plugin::tools as wit;
 use crate::{
     Audience, Component, Conduct, Effect, Failure, IntoOutput, Output, Place, Result, Scoped,
@@ -29,6 +30,7 @@ pub struct Tool {
     output_schema: fn() -> Option<Value>,
     conduct: Conduct,
     deadline: Option<Duration>,
+    pub(crate) aliases: Vec<Alias>,
     handler: Handler,
 }
 
@@ -78,6 +80,7 @@ impl Tool {
                 methods: Vec::new(),
             },
             deadline: None,
+            aliases: Vec::new(),
             handler: Box::new(move |arguments| run(arguments)?.into_output()),
         }
     }
@@ -128,6 +131,15 @@ impl Tool {
     #[must_use]
     pub fn wraps(mut self, method: &str) -> Self {
         self.conduct.methods.push(method.into());
+        self
+    }
+
+    /// Declares that `argument` is another way to give `target`: an argument, a parameter of its
+    /// gateway method or, if empty, all of them. A policy's bound then holds under both names.
+    #[must_use]
+    pub fn alias(mut self, argument: &str, target: &str) -> Self {
+        let tool = self.name.clone();
+        self.aliases.push(Alias { tool, argument: argument.into(), target: target.into() });
         self
     }
 

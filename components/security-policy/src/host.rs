@@ -1,7 +1,8 @@
-//! What the policy needs from the host, as a trait so that native tests can supply it.
+//! What the policy needs from the host, as traits so that native tests can supply it.
 
 use std::time::Duration;
 
+use creel_sdk::catalog::{self, Spelling, UnknownName};
 use creel_sdk::counters::{self, Exhausted, Quota, Rate};
 
 pub trait Host {
@@ -9,6 +10,19 @@ pub trait Host {
     fn throttle(&self, rate: &Rate) -> Result<(), Exhausted>;
     /// The time since the Unix epoch.
     fn now(&self) -> Duration;
+}
+
+/// The names that the host knows, which can be looked up while the settings are loaded.
+pub trait Catalog {
+    fn find_tools(&self, pattern: &str) -> Result<Vec<String>, UnknownName>;
+    fn check_methods(&self, pattern: &str) -> Result<(), UnknownName>;
+    fn use_scope(&self, kind: &str) -> Result<(), UnknownName>;
+    fn find_argument(
+        &self,
+        tools: &[String],
+        methods: &[String],
+        path: &str,
+    ) -> Result<Vec<Spelling>, UnknownName>;
 }
 
 /// The real host.
@@ -25,5 +39,28 @@ impl Host for Imports {
 
     fn now(&self) -> Duration {
         creel_sdk::time::now()
+    }
+}
+
+impl Catalog for Imports {
+    fn find_tools(&self, pattern: &str) -> Result<Vec<String>, UnknownName> {
+        catalog::find_tools(pattern)
+    }
+
+    fn check_methods(&self, pattern: &str) -> Result<(), UnknownName> {
+        catalog::check_methods(pattern)
+    }
+
+    fn use_scope(&self, kind: &str) -> Result<(), UnknownName> {
+        catalog::use_scope(kind)
+    }
+
+    fn find_argument(
+        &self,
+        tools: &[String],
+        methods: &[String],
+        path: &str,
+    ) -> Result<Vec<Spelling>, UnknownName> {
+        catalog::find_argument(tools, methods, path)
     }
 }

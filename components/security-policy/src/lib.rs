@@ -6,6 +6,7 @@
 mod boundary;
 mod host;
 mod judge;
+mod pattern;
 mod redact;
 mod review;
 mod rule;
@@ -64,7 +65,7 @@ impl Policy for SecurityPolicy {
     type Settings = Settings;
 
     fn load(&mut self, settings: Settings) -> Result<(), ConfigError> {
-        self.settings = settings.checked()?;
+        self.settings = settings.checked(&Imports)?;
         Ok(())
     }
 

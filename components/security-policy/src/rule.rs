@@ -1,14 +1,16 @@
 //! A rule, and what it matches.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
-use creel_sdk::policy::{Method, Subject};
+use creel_sdk::ConfigError;
+use creel_sdk::catalog::{Spelling, UnknownName};
+use creel_sdk::policy::Subject;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Number;
-use wildmatch::WildMatch;
 
+use crate::host::Catalog;
+use crate::pattern::{Pattern, ToolPattern};
 use crate::units::{Limit, Period, Rate};
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq)]
@@ -26,12 +28,14 @@ pub struct Rule {
     /// What messages and the audit log call the rule; else `rules[N]`.
     pub name: String,
     /// Tool patterns: `openclaw_cron_add`, `openclaw_cron_*`, `plant/*`, or with dots,
-    /// `report.write`.
+    /// `report.write`. The rule also binds their gateway methods, through any other tool.
     #[schemars(with = "Vec<String>")]
     pub tools: Vec<ToolPattern>,
     /// Gateway method patterns, such as `secrets.*`, whichever tool sends them.
     #[schemars(with = "Vec<String>")]
     pub methods: Vec<Pattern>,
+    /// Lets the rule name tools, methods and arguments that do not exist yet.
+    pub optional: bool,
     /// By default `allow`.
     pub action: Action,
     /// Added to a denial, and to the question that a person is asked.
@@ -43,10 +47,13 @@ pub struct Rule {
     pub scope: BTreeMap<String, String>,
     /// Narrows a stretch of time that is too long, keeping its end.
     pub window: Option<Window>,
-    /// The greatest value of each numeric argument.
+    /// The greatest value of each numeric argument, under any of its names and when it is left out.
     pub clamp: BTreeMap<String, Number>,
     /// The only fields of the result that the caller sees.
     pub keep: Option<Vec<String>>,
+    /// How tools and methods take each argument that the rule names.
+    #[serde(skip)]
+    spellings: BTreeMap<String, Vec<Spelling>>,
 }
 
 /// The two arguments that bound a stretch of time, and the longest that it may be.
@@ -62,77 +69,125 @@ pub struct Window {
     pub max: Period,
 }
 
+/// What takes arguments.
+#[derive(Clone, Copy)]
+pub enum Taker<'a> {
+    Tool(&'a Subject),
+    Method(&'a str),
+}
+
 impl Rule {
+    /// Refuses a rule that would not do what it says. A mistake's key is within the rule.
+    pub fn resolve(&mut self, catalog: &dyn Catalog) -> Result<(), ConfigError> {
+        if self.tools.is_empty() && self.methods.is_empty() {
+            let message = r#"a rule needs `tools` or `methods`; `tools = ["*"]` is every tool"#;
+            return Err(ConfigError::new("", message));
+        }
+        let scoped = self.scope.keys().map(|path| (format!("scope.{path}"), path));
+        let clamped = self.clamp.keys().map(|path| (format!("clamp.{path}"), path));
+        let window = self
+            .window
+            .iter()
+            .flat_map(|it| [("window.from".into(), &it.from), ("window.to".into(), &it.to)]);
+        let arguments: Vec<_> = scoped.chain(clamped).chain(window).collect();
+        if self.action == Action::Allow
+            && self.rate.0.is_none()
+            && self.keep.is_none()
+            && arguments.is_empty()
+        {
+            let message = r#"this rule does nothing. Give it `action = "deny"` or `"ask"`, or a `rate`, `scope`, `window`, `clamp` or `keep`."#;
+            return Err(ConfigError::new("", message));
+        }
+
+        let optional = self.optional;
+        let refuse =
+            |key: String, UnknownName { message, may_come_later }| match (may_come_later, optional)
+            {
+                (true, true) => Ok(()),
+                (true, false) => Err(ConfigError::new(
+                    key,
+                    message + " If it may come later, add `optional = true` to the rule.",
+                )),
+                (false, _) => Err(ConfigError::new(key, message)),
+            };
+        for (index, pattern) in self.tools.iter_mut().enumerate() {
+            pattern
+                .resolve(catalog)
+                .or_else(|unknown| refuse(format!("tools[{index}]"), unknown))?;
+        }
+        let tools: Vec<_> = self.tools.iter().map(ToString::to_string).collect();
+        let methods: Vec<_> = self.methods.iter().map(ToString::to_string).collect();
+        for (index, pattern) in methods.iter().enumerate() {
+            catalog
+                .check_methods(pattern)
+                .or_else(|unknown| refuse(format!("methods[{index}]"), unknown))?;
+        }
+        for (path, kind) in &self.scope {
+            catalog.use_scope(kind).or_else(|unknown| refuse(format!("scope.{path}"), unknown))?;
+        }
+        for (key, path) in arguments {
+            match catalog.find_argument(&tools, &methods, path) {
+                Ok(spellings) => drop(self.spellings.insert(path.clone(), spellings)),
+                Err(unknown) => refuse(key, unknown)?,
+            }
+        }
+        Ok(())
+    }
+
     pub fn names_tool(&self, tool: &Subject) -> bool {
         self.tools.iter().any(|pattern| pattern.matches(tool))
     }
 
-    pub fn names_method(&self, method: &str) -> bool {
-        self.methods.iter().any(|pattern| pattern.0.matches(method))
+    /// Whether it names the tool, or another that does the same.
+    pub fn covers(&self, tool: &Subject) -> bool {
+        self.tools.iter().any(|pattern| pattern.matches_or_does(tool))
     }
 
-    /// Whether it names a method that the tool declares.
-    pub fn foresees(&self, tool: &Subject) -> bool {
-        tool.conduct.methods.iter().any(|method| self.names_method(method))
+    pub fn names_method(&self, method: &str) -> bool {
+        self.methods.iter().any(|pattern| pattern.matches(method))
     }
 
     /// Whether it names the method, or a tool that stands for it.
-    pub fn binds(&self, method: &Method) -> bool {
-        self.names_method(&method.name) || method.wrappers.iter().any(|tool| self.names_tool(tool))
+    pub fn binds(&self, method: &str) -> bool {
+        self.names_method(method) || self.tools.iter().any(|pattern| pattern.stands_for(method))
     }
-}
 
-/// A name in which `*` stands for any text.
-#[derive(Debug, Deserialize)]
-#[serde(from = "String")]
-pub struct Pattern(WildMatch);
-
-impl From<String> for Pattern {
-    fn from(text: String) -> Self {
-        Self(WildMatch::new(&text))
+    /// Whether its action is taken when the tool is called, before any request.
+    pub fn foresees(&self, tool: &Subject) -> bool {
+        let mut methods = tool.conduct.methods.iter().filter(|method| *method != "*");
+        self.names_tool(tool) || methods.any(|method| self.binds(method))
     }
-}
 
-impl fmt::Display for Pattern {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.0.fmt(f)
+    /// Whether a request is the point of the call, as far as the rule goes. A tool may also send
+    /// a method on its way to another, and that is not counted or filtered as a call of it.
+    pub fn is_about_request(&self, sender: &Subject, method: &str) -> bool {
+        self.names_method(method) || is_passthrough(sender) && self.binds(method)
     }
-}
 
-/// `pattern` or `component/pattern`. Dots in a tool's name are served as underscores.
-#[derive(Debug, Deserialize)]
-#[serde(from = "String")]
-pub struct ToolPattern {
-    component: Option<WildMatch>,
-    name: WildMatch,
-}
-
-impl From<String> for ToolPattern {
-    fn from(text: String) -> Self {
-        let (component, name) = match text.split_once('/') {
-            Some((component, name)) => (Some(WildMatch::new(component)), name),
-            None => (None, &*text),
+    /// How a tool or a method takes an argument that the rule names, if more is known than that name.
+    pub fn spelling(&self, path: &str, taker: Taker) -> Option<&Spelling> {
+        let (component, name) = match taker {
+            Taker::Tool(tool) => (Some(&*tool.component), &*tool.name),
+            Taker::Method(method) => (None, method),
         };
-        Self { component, name: WildMatch::new(&name.replace('.', "_")) }
+        let own = || {
+            self.spellings
+                .get(path)
+                .into_iter()
+                .flatten()
+                .filter(|it| it.component.as_deref() == component)
+        };
+        own()
+            .find(|it| it.name == name)
+            .or_else(|| own().find(|it| it.name.eq_ignore_ascii_case(name)))
+    }
+
+    pub fn is_declared(&self, path: &str, taker: Taker) -> bool {
+        self.spelling(path, taker).is_some_and(|spelling| !spelling.declarations.is_empty())
     }
 }
 
-impl ToolPattern {
-    pub fn matches(&self, tool: &Subject) -> bool {
-        self.matches_name(&tool.name)
-            && self.component.as_ref().is_none_or(|component| component.matches(&tool.component))
-    }
-
-    pub fn matches_name(&self, name: &str) -> bool {
-        self.name.matches(name)
-    }
-}
-
-impl fmt::Display for ToolPattern {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match &self.component {
-            Some(component) => write!(f, "{component}/{}", self.name),
-            None => self.name.fmt(f),
-        }
-    }
+/// Whether the tool's caller chooses the gateway method.
+pub fn is_passthrough(tool: &Subject) -> bool {
+    tool.conduct.methods.iter().any(|method| method == "*")
 }

@@ -7,8 +7,10 @@ use creel_sdk::ConfigError;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
+use crate::host::Catalog;
+use crate::pattern::ToolPattern;
 use crate::redact;
-use crate::rule::{Action, Rule, ToolPattern};
+use crate::rule::{Action, Rule};
 use crate::units::{Limit, Period, Rate, Size};
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -90,16 +92,19 @@ pub struct Redaction {
 
 impl Settings {
     /// Finds the mistakes that types cannot, and names each unnamed rule by its place.
-    pub fn checked(mut self) -> Result<Self, ConfigError> {
+    pub fn checked(mut self, catalog: &dyn Catalog) -> Result<Self, ConfigError> {
         for (index, rule) in self.rules.iter_mut().enumerate() {
             let place = format!("rules[{index}]");
-            if rule.tools.is_empty() && rule.methods.is_empty() {
-                let message = r#"a rule needs `tools` or `methods`; `tools = ["*"]` is every tool"#;
-                return Err(ConfigError::new(place, message));
-            }
+            rule.resolve(catalog).map_err(|ConfigError { key, message }| {
+                ConfigError::new(format!("{place}.{key}").trim_end_matches('.'), message)
+            })?;
             if rule.name.is_empty() {
                 rule.name = place;
             }
+        }
+        for (pattern, _) in &mut self.quota.per_tool {
+            let key = format!("quota.per-tool.{pattern}");
+            pattern.resolve(catalog).map_err(|unknown| ConfigError::new(key, unknown.message))?;
         }
         for (index, name) in self.redaction.exempt_rules.iter().enumerate() {
             let known = redact::rule_names();

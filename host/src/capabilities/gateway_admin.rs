@@ -55,7 +55,7 @@ impl Admin {
 impl Sandbox {
     fn gateways(&self, action: &str, effect: Effect) -> Result<&Gateways, Failure> {
         self.authorise(self.grant.gateway_admin.any(), action, effect)?;
-        self.permissions.clear(effect).map(|()| &self.services.gateways)
+        self.permissions.note_change(effect).map(|()| &self.services.gateways)
     }
 }
 

@@ -2,6 +2,7 @@
 //! `Capability`, and a line in `grant.rs`.
 
 mod capability;
+mod catalog;
 mod console;
 mod context;
 mod counters;
@@ -24,6 +25,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use capability::SandboxView;
 pub use capability::{Form, Risk, Site, WasiSubset};
+pub use catalog::{NameError, Names};
 use console::Console;
 pub use counters::Charging;
 use grant::Use;
@@ -51,11 +53,11 @@ impl Services {
     }
 }
 
-/// Where a capability needs the policy's word, or the client's ear.
+/// What capabilities ask of the pipeline, and tell it, while a tool runs.
 #[async_trait]
 pub trait Supervisor: Send + Sync {
     /// Judges a gateway request, and returns the parameters to send.
-    async fn clear_request(
+    async fn judge_request(
         &self,
         instance: &str,
         method: &str,
@@ -63,9 +65,15 @@ pub trait Supervisor: Send + Sync {
         params: Value,
     ) -> Result<Value, Failure>;
 
+    /// Hears of a request that the grant or the tool's effect rules out. `rule` says which.
+    fn deny_request(&self, method: &str, rule: &str, failure: &Failure);
+
+    /// Where requests go in a dry run, which also changes nothing and reaches no origin.
+    fn dry_run_gateways(&self) -> Option<&Gateways>;
+
     /// Hears that the call is about to change something other than by a gateway request, after
     /// which it cannot be run again from the top.
-    fn clear_change(&self) -> Result<(), Failure>;
+    fn begin_change(&self) -> Result<(), Failure>;
 
     /// Masks the secrets in text that the host's own masking has seen.
     async fn redact(&self, text: String) -> Result<String, Failure>;
@@ -88,10 +96,17 @@ pub struct CallPermissions {
     pub supervisor: Option<Arc<dyn Supervisor>>,
     /// Present while a policy judges.
     pub charging: Option<Charging>,
+    /// Present while a policy loads its settings.
+    pub names: Option<Arc<dyn Names>>,
 }
 
 impl CallPermissions {
-    pub const NONE: Self = Self { effect: Effect::Read, supervisor: None, charging: None };
+    pub const NONE: Self =
+        Self { effect: Effect::Read, supervisor: None, charging: None, names: None };
+
+    pub fn is_dry_run(&self) -> bool {
+        self.supervisor.as_ref().is_some_and(|it| it.dry_run_gateways().is_some())
+    }
 
     /// The one gate: the grant must allow the use, and the running tool its effect.
     fn check(
@@ -115,13 +130,13 @@ impl CallPermissions {
         action: &str,
         effect: Effect,
     ) -> Result<(), Failure> {
-        self.check(grant, wanted, action, effect).and_then(|()| self.clear(effect))
+        self.check(grant, wanted, action, effect).and_then(|()| self.note_change(effect))
     }
 
     /// Tells the supervisor of a change, before it is made.
-    fn clear(&self, effect: Effect) -> Result<(), Failure> {
+    fn note_change(&self, effect: Effect) -> Result<(), Failure> {
         match &self.supervisor {
-            Some(supervisor) if effect != Effect::Read => supervisor.clear_change(),
+            Some(supervisor) if effect != Effect::Read => supervisor.begin_change(),
             _ => Ok(()),
         }
     }
@@ -196,6 +211,11 @@ impl Sandbox {
         left_behind.refundable.append(&mut self.refundable);
     }
 
+    fn supervisor(&self, action: &str) -> Result<Arc<dyn Supervisor>, Failure> {
+        let supervisor = self.permissions.supervisor.clone();
+        supervisor.ok_or_else(|| denied(format!("`{action}` can be used only while a tool runs.")))
+    }
+
     /// Checks a use that only a running tool may make.
     fn authorise(
         &self,
@@ -203,11 +223,7 @@ impl Sandbox {
         action: &str,
         effect: Effect,
     ) -> Result<Arc<dyn Supervisor>, Failure> {
-        let supervisor = self
-            .permissions
-            .supervisor
-            .clone()
-            .ok_or_else(|| denied(format!("`{action}` can be used only while a tool runs.")))?;
+        let supervisor = self.supervisor(action)?;
         self.permissions.check(&self.grant, wanted, action, effect)?;
         Ok(supervisor)
     }
@@ -220,6 +236,7 @@ pub fn link<T: SandboxView>(linker: &mut Linker<T>, subset: WasiSubset) -> wasmt
         WasiSubset::Whole => wasmtime_wasi::p2::add_to_linker_async(linker)?,
     }
     contract::types::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)?;
+    contract::catalog::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)?;
     contract::context::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)?;
     contract::elicitation::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)?;
     contract::grants::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)?;

@@ -54,7 +54,7 @@ async fn examine(
     );
     errors.extend(check_audit(&host).await.err().map(|error| error.to_string()));
     report["store"] = check_store(invocation).await?.into();
-    let ingests = host.ingest_status().await;
+    let ingests = crate::ingest::status(&host).await;
     errors.extend(ingests.iter().filter_map(|ingest| {
         Some(format!("`{}` stores no messages. {}", ingest.component, ingest.problem.as_ref()?))
     }));

@@ -139,9 +139,9 @@ pub async fn list(invocation: &Invocation) -> Outcome {
     Ok(true)
 }
 
-pub fn remove(invocation: &Invocation, name: &str) -> Outcome {
+pub async fn remove(invocation: &Invocation, name: &str) -> Outcome {
     let config = invocation.config()?;
-    packaging::remove(&config, &invocation.home, name)?;
+    packaging::remove(&invocation.loader()?, &config, &invocation.home, name).await?;
     show(&format!("Removed `{name}` from {}.", config.path.display()))?;
     Ok(true)
 }

@@ -13,7 +13,7 @@ use crate::config::{Config, Environment, Home};
 use crate::gateway::Gateways;
 use crate::identity::{EntryPoint, Identity, Keys, TokenError};
 use crate::pipeline::Host;
-use crate::runtime::Loader;
+use crate::runtime::{Loader, Profiles};
 use crate::state::{Shared, State};
 
 const DEFAULT_PROFILE: &str = "operator";
@@ -111,7 +111,7 @@ impl Invocation {
 
     /// Starts a host, and identifies whoever ran the command.
     pub async fn start(&self) -> Result<(Arc<Host>, Arc<Identity>), CliError> {
-        self.start_as(self.identity().await?).await
+        self.start_as(self.identity().await?, Profiles::All).await
     }
 
     /// The same, for a command whose answer goes to the operator and not to a client.
@@ -119,7 +119,7 @@ impl Invocation {
         let identity = self.identity().await?;
         let entry_point =
             if identity.token.is_none() { EntryPoint::CommandLine } else { identity.entry_point };
-        self.start_as(Identity { entry_point, ..identity }).await
+        self.start_as(Identity { entry_point, ..identity }, Profiles::All).await
     }
 
     /// The same, for an event of one conversation.
@@ -129,13 +129,18 @@ impl Invocation {
     ) -> Result<(Arc<Host>, Arc<Identity>), CliError> {
         let Identity { mut principal, token, .. } = self.identity().await?;
         principal.conversation = conversation.map(|id| crate::text::shorten(id.into(), 128));
-        self.start_as(Identity::new(principal, token)).await
+        self.start_as(Identity::new(principal, token), Profiles::FirstCallers).await
     }
 
-    async fn start_as(&self, identity: Identity) -> Result<(Arc<Host>, Arc<Identity>), CliError> {
+    async fn start_as(
+        &self,
+        identity: Identity,
+        checked: Profiles,
+    ) -> Result<(Arc<Host>, Arc<Identity>), CliError> {
         let kept = (self.state().await?, self.audit().await?);
         let host =
-            Host::start(&self.home, self.config()?, self.gateways()?, kept, &identity).await?;
+            Host::start(&self.home, self.config()?, self.gateways()?, kept, (&identity, checked))
+                .await?;
         match host.active_profile(&host.snapshot(), &identity).await {
             Ok(_) => Ok((Arc::clone(&host), Arc::new(identity))),
             Err(failure) if identity.token.is_some() => {

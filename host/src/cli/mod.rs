@@ -151,7 +151,7 @@ fn run(cli: Cli) -> Outcome {
         Command::Inspect(options) => block_on(false, review::inspect(&invocation, options)),
         Command::Add(options) => block_on(false, install::add(&invocation, options)),
         Command::List => block_on(false, install::list(&invocation)),
-        Command::Remove { name } => install::remove(&invocation, &name),
+        Command::Remove { name } => block_on(false, install::remove(&invocation, &name)),
         Command::Completions { shell } => manual::completions(shell),
         Command::Schema => manual::schema(),
         Command::Man => manual::page(),

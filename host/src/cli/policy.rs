@@ -14,6 +14,7 @@ use crate::config::{self, Config, Home};
 use crate::files::FileError;
 use crate::identity::{Identity, Principal};
 use crate::pipeline::{Explanation, Host};
+use crate::runtime::Profiles;
 use crate::secrets;
 use crate::state::State;
 use crate::text::printable;
@@ -61,7 +62,7 @@ pub async fn explain(invocation: &Invocation, call: &Call, json: bool) -> Outcom
 }
 
 fn describe(
-    Explanation { verdict, rule, code, reason, arguments, unjudged }: &Explanation,
+    Explanation { verdict, rule, code, reason, arguments, requests, unjudged }: &Explanation,
 ) -> Vec<String> {
     let lines = [
         ("verdict", Some(verdict.name().to_owned())),
@@ -69,14 +70,13 @@ fn describe(
         ("rule", Some(rule.clone().unwrap_or_else(|| "none".into()))),
         ("reason", Some(reason.clone()).filter(|reason| !reason.is_empty())),
         ("arguments", arguments.as_ref().map(Value::to_string)),
-        (
-            "requests",
-            (!unjudged.is_empty()).then(|| {
-                format!("{}, and any that it needs besides: judged when sent", unjudged.join(", "))
-            }),
-        ),
     ];
-    lines.into_iter().filter_map(|(label, value)| Some(format!("{label:10} {}", value?))).collect()
+    let sent = requests.iter().map(|it| ("request", Some(format!("{} {}", it.method, it.params))));
+    let later = unjudged
+        .iter()
+        .map(|method| ("request", Some(format!("{method}, judged when it is sent"))));
+    let lines = lines.into_iter().chain(sent).chain(later);
+    lines.filter_map(|(label, value)| Some(format!("{label:10} {}", value?))).collect()
 }
 
 fn read_required(file: &Path) -> Result<String, CliError> {
@@ -102,7 +102,7 @@ pub async fn test(invocation: &Invocation, file: &Path) -> Outcome {
         config,
         invocation.gateways()?,
         (State::new(&home.data, None), Audit::new(home.audit(), None, None)),
-        &Identity::of_profile(invocation.profile_or_default()),
+        (&Identity::of_profile(invocation.profile_or_default()), Profiles::All),
     )
     .await?;
     host.snapshot().catalog().await.faults.iter().for_each(|fault| tracing::warn!("{fault}"));
@@ -124,7 +124,11 @@ pub async fn test(invocation: &Invocation, file: &Path) -> Outcome {
             ..Principal::default()
         };
         let found = host
-            .explain(&Identity::new(principal, None), &case.tool, config::to_json(&case.arguments))
+            .explain(
+                &Identity::new(principal, None).into(),
+                &case.tool,
+                config::to_json(&case.arguments),
+            )
             .await;
 
         let name = case.name.as_ref().unwrap_or(&case.tool);

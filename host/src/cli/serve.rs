@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::arguments::Serve;
 use super::{CliError, Invocation, Outcome, block_on};
 use crate::mcp::http::Credentials;
-use crate::{hooks, mcp};
+use crate::{hooks, ingest, mcp, reload};
 
 pub const DEFAULT_HOST: &str = "127.0.0.1";
 pub const DEFAULT_PORT: u16 = 3333;
@@ -26,8 +26,8 @@ pub fn run(invocation: &Invocation, options: &Serve) -> Outcome {
     block_on(http, async {
         let (host, identity) = invocation.start().await?;
         let stop = stop_signal()?;
-        tokio::spawn(Arc::clone(&host).watch(Arc::clone(&identity)));
-        tokio::spawn(Arc::clone(&host).ingest());
+        tokio::spawn(reload::watch(Arc::clone(&host), Arc::clone(&identity)));
+        tokio::spawn(ingest::run(Arc::clone(&host)));
         if http {
             let address = options
                 .http_host

@@ -8,6 +8,7 @@ use super::arguments::Token;
 use super::{CliError, Invocation, Outcome, log};
 use crate::audit::{Event, Record};
 use crate::identity::{Claims, Identity, Keys, Principal};
+use crate::runtime::{Profiles, Snapshot};
 use crate::text;
 
 const ID_BYTES: usize = 8;
@@ -23,7 +24,7 @@ pub async fn run(invocation: &Invocation, options: Token) -> Outcome {
             invocation.environment.http_bearer().unwrap_or(keys.http_bearer).expose()
         )?;
     } else {
-        let claims = claims(invocation, options)?;
+        let claims = claims(invocation, options).await?;
         let holder = Identity::of_token(claims.clone());
         invocation.audit().await?.write(&Record::by(Event::TokenIssued, &holder)).await?;
         writeln!(io::stdout(), "{}", keys.sign(&claims))?;
@@ -32,7 +33,7 @@ pub async fn run(invocation: &Invocation, options: Token) -> Outcome {
     Ok(true)
 }
 
-fn claims(invocation: &Invocation, options: Token) -> Result<Claims, CliError> {
+async fn claims(invocation: &Invocation, options: Token) -> Result<Claims, CliError> {
     let name = invocation
         .profile
         .clone()
@@ -59,6 +60,20 @@ fn claims(invocation: &Invocation, options: Token) -> Result<Claims, CliError> {
             )));
         }
         principal.scope.entry(kind).or_default().extend(names);
+    }
+    // A misspelt kind would leave the holder all of the one that was meant.
+    let new_kinds: Vec<_> =
+        principal.scope.keys().filter(|it| !profile.scope.contains_key(*it)).collect();
+    if !new_kinds.is_empty() {
+        let holder = Identity::of_profile(&principal.profile);
+        let snapshot =
+            Snapshot::load(&invocation.loader()?, config, &holder, Profiles::All).await?;
+        for kind in new_kinds {
+            snapshot
+                .check_scope(kind)
+                .await
+                .map_err(|flaw| CliError::Usage(format!("In --scope, {flaw}")))?;
+        }
     }
     let expires = options
         .ttl

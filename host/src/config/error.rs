@@ -13,11 +13,9 @@ pub enum ConfigError {
     #[error("{0} is not UTF-8 text. Save it again as UTF-8.")]
     Encoding(PathBuf),
     #[error(
-        "{0} is missing, or is a link that leads nowhere. Restore it or, to go back to the defaults, remove any link and run `creel init`."
+        "{0} is missing or empty, or is a link that leads nowhere. Restore it or, to go back to the defaults, make it a file with only a comment in it."
     )]
-    Missing(PathBuf),
-    #[error("{0} is empty. Restore it or, to go back to the defaults, leave a comment in it.")]
-    Emptied(PathBuf),
+    Lost(PathBuf),
     #[error("{0} is still being written. Try again once the program that writes it is done.")]
     BeingWritten(PathBuf),
     #[error("{path}{}: {}{message}", .line.map(|line| format!(":{line}")).unwrap_or_default(), quoted(.key))]

@@ -81,8 +81,7 @@ pub fn read(home: &Home) -> Result<(String, Option<Fingerprint>), ConfigError> {
                 return Ok((text, now));
             }
             (Ok(Some(text)), None) => return Ok((text, now)),
-            (Ok(Some(_)), Some(_)) => return Err(ConfigError::Emptied(path)),
-            (Ok(None), _) => return Err(ConfigError::Missing(path)),
+            (Ok(_), _) => return Err(ConfigError::Lost(path)),
             (Err(error), _) => return Err(error),
         }
     }

@@ -1,7 +1,9 @@
 //! The reviewed table of what each gateway method does.
 
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use serde_json::Value;
 use wildmatch::WildMatch;
 
 use crate::contract::Effect;
@@ -12,6 +14,25 @@ static TABLE: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {
     rows.filter_map(|row| row.split_once('\t')).collect()
 });
 
+/// Each method that today's gateway has, with its scope and the schema of its params, or `-`.
+pub(super) fn params_rows() -> impl Iterator<Item = (&'static str, &'static str, &'static str)> {
+    include_str!("catalog/params.tsv").lines().filter_map(|line| {
+        let mut fields = line.splitn(3, '\t');
+        Some((fields.next()?, fields.next()?, fields.next()?))
+    })
+}
+
+/// The JSON Schema of a method's params, where the gateway publishes one.
+pub fn params_schema(method: &str) -> Option<&'static str> {
+    static SCHEMAS: LazyLock<HashMap<&str, &str>> =
+        LazyLock::new(|| params_rows().map(|(name, _, schema)| (name, schema)).collect());
+    SCHEMAS.get(method).copied().filter(|schema| *schema != "-")
+}
+
+pub fn method_names() -> impl Iterator<Item = &'static str> + Clone {
+    TABLE.iter().map(|(name, _)| *name)
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct MethodTraits {
     pub known: bool,
@@ -19,23 +40,25 @@ pub struct MethodTraits {
     /// The gateway runs it once per idempotency key, until it restarts.
     pub keyed: bool,
     pub overwrites: bool,
-    pub reveals_secret: bool,
+    /// Its reply holds a secret: always, or when this param is set.
+    reveals: Option<Option<&'static str>>,
 }
 
 impl MethodTraits {
-    pub fn any_matches(pattern: &WildMatch) -> bool {
-        TABLE.iter().any(|(name, _)| pattern.matches(name))
-    }
-
     /// Whether the pattern lets through a method that is not a read.
     pub fn any_changes(pattern: &WildMatch) -> bool {
         let changes = |name| pattern.matches(name) && Self::of(name).effect != Effect::Read;
-        !Self::any_matches(pattern) || TABLE.iter().any(|(name, _)| changes(name))
+        !method_names().any(|name| pattern.matches(name)) || method_names().any(changes)
     }
 
     /// Whether its parameters or its reply may hold a secret that no rule would recognise.
     pub fn handles_secrets(self) -> bool {
-        self.overwrites || self.reveals_secret
+        self.overwrites || self.reveals.is_some()
+    }
+
+    pub fn reveals_secret(self, params: &Value) -> bool {
+        let is_set = |name: &str| !matches!(params[name], Value::Null | Value::Bool(false));
+        self.reveals.is_some_and(|param| param.is_none_or(is_set))
     }
 
     /// A method that the table lacks is taken to destroy and to overwrite.
@@ -50,7 +73,10 @@ impl MethodTraits {
             effect,
             keyed: has("keyed"),
             overwrites: has("overwrites"),
-            reveals_secret: has("reveals"),
+            reveals: flags
+                .split(',')
+                .find_map(|it| it.strip_prefix("reveals"))
+                .map(|it| it.strip_prefix(':')),
         }
     }
 }
@@ -65,6 +91,19 @@ mod tests {
             let traits = MethodTraits::of(name);
             assert!(traits.known && row.starts_with(traits.effect.name()), "{name}");
         }
+    }
+
+    #[test]
+    fn a_method_may_reveal_only_when_a_param_asks() {
+        let reveals = |method, params: &str| {
+            MethodTraits::of(method).reveals_secret(&params.parse().unwrap())
+        };
+        assert!(
+            reveals("talk.config", r#"{"includeSecrets":true}"#) && reveals("portal.list", "{}")
+        );
+        assert!(
+            !reveals("talk.config", r#"{"includeSecrets":false}"#) && !reveals("talk.config", "{}")
+        );
     }
 
     #[test]

@@ -24,7 +24,7 @@ use arc_swap::ArcSwap;
 pub use error::GatewayError;
 use keyring::Keyring;
 pub use link::Link;
-pub use methods::MethodTraits;
+pub use methods::{MethodTraits, method_names, params_schema};
 use parking_lot::Mutex;
 use store::{Credentials, SavedGateway, Store};
 
@@ -77,6 +77,11 @@ impl Gateways {
         Self::with(Keyring::new(variables, Store::in_memory(credentials), Some(Arc::default())))
     }
 
+    /// A mock of its own, for a dry run.
+    pub fn fresh_mock(&self) -> Self {
+        Self::mock(self.keyring.variables.clone())
+    }
+
     fn with(keyring: Keyring) -> Self {
         Self { keyring: Arc::new(keyring), settings: ArcSwap::default(), links: Mutex::default() }
     }
@@ -91,6 +96,12 @@ impl Gateways {
 
     pub fn has_saved(&self) -> bool {
         self.keyring.store.read().is_ok_and(|stored| !stored.instances.is_empty())
+    }
+
+    /// The name of the gateway that `instance` means, or would mean if it were saved.
+    pub fn name_of(&self, instance: Option<&str>) -> String {
+        let unsaved = |_| instance.unwrap_or(DEFAULT_INSTANCE).into();
+        self.endpoint(instance).map_or_else(unsaved, |endpoint| endpoint.name)
     }
 
     /// Where a call to `instance` would go, in words for a person.

@@ -115,7 +115,8 @@ impl Store {
         fingerprint: Option<Fingerprint>,
         credentials: Credentials,
     ) -> Arc<Credentials> {
-        secrets::hold(FILE, credentials.secrets());
+        // The mock's credentials must not take the place of the real ones.
+        secrets::hold(if self.file.is_some() { FILE } else { "mock" }, credentials.secrets());
         Arc::clone(
             &self
                 .seen

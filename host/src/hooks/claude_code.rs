@@ -6,12 +6,14 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::outline::outline;
 use crate::contract::{Code, Effect, Failure};
 use crate::identity::Identity;
+use crate::message::{self, TooLarge};
 use crate::pipeline::Host;
 use crate::runtime::Hook;
 
-/// Begins the names of Creel's own tools, which the server judges itself.
+/// Begins the names of Creel's own tools, and those of a server such as `creel__staging`.
 const OWN_TOOLS: &str = "mcp__creel__";
 
 const WITHHELD: &str = "[withheld]";
@@ -31,6 +33,8 @@ enum Kind {
 pub struct HookEvent {
     kind: Kind,
     fields: Value,
+    /// Why `fields` is only an outline of the event.
+    excess: Option<TooLarge>,
 }
 
 /// How the hook's process ends.
@@ -50,8 +54,11 @@ impl HookEvent {
             hook_event_name: Kind,
         }
         let kind = serde_json::from_str::<Named>(json).ok()?.hook_event_name;
-        let fields = serde_json::from_str(json).or_else(|_| serde_json::from_str(&mend(json)));
-        Some(Self { kind, fields: fields.unwrap_or_default() })
+        let excess = message::check_values(json.as_bytes()).err();
+        let read =
+            |json: &str| if excess.is_some() { outline(json) } else { serde_json::from_str(json) };
+        let fields = read(json).or_else(|_| read(&mend(json))).unwrap_or_default();
+        Some(Self { kind, fields, excess })
     }
 
     pub fn session(&self) -> Option<&str> {
@@ -59,7 +66,15 @@ impl HookEvent {
     }
 
     pub fn needs_host(&self) -> bool {
-        self.kind != Kind::Other && !self.tool().is_ok_and(|tool| tool.starts_with(OWN_TOOLS))
+        self.kind != Kind::Other
+    }
+
+    /// Whether the event is about a tool that this Creel serves, and so judges when it is called.
+    async fn is_left_to_server(&self, host: &Host) -> bool {
+        let Some(name) = self.tool().ok().and_then(|tool| tool.strip_prefix(OWN_TOOLS)) else {
+            return false;
+        };
+        host.snapshot().catalog().await.get(name).is_some()
     }
 
     fn tool(&self) -> Result<&str, Failure> {
@@ -67,6 +82,12 @@ impl HookEvent {
     }
 
     pub async fn answer(&self, host: &Arc<Host>, caller: &Arc<Identity>) -> Result<Reply, Failure> {
+        if self.is_left_to_server(host).await {
+            return Ok(Reply::Silence);
+        }
+        if let Some(excess) = &self.excess {
+            return Err(Failure::new(Code::LimitExceeded, excess.to_string()));
+        }
         let context = |event: &str, text: String| match text.as_str() {
             "" => Reply::Silence,
             _ => Reply::Json(specific(event, json!({ "additionalContext": text }))),
@@ -108,7 +129,8 @@ impl HookEvent {
         let mut output =
             json!({ "permissionDecision": "ask", "permissionDecisionReason": reason.trim() });
         if let Some(arguments) = clearance.arguments {
-            output["updatedInput"] = arguments;
+            (output["updatedInput"], output["additionalContext"]) =
+                (arguments, clearance.note.into());
         }
         Ok(Reply::Json(specific("PreToolUse", output)))
     }

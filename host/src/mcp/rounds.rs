@@ -66,7 +66,9 @@ impl Server {
             let next = match self.call(identity, tool, attempt, context).await {
                 Answer::Output(output) => return Ok(Ending::Output(output)),
                 Answer::Failure(failure) => return Ok(Ending::Failure(failure)),
-                Answer::NeedsApproval(waiting) if was_approved || !self.may_approve(identity) => {
+                Answer::NeedsApproval(waiting)
+                    if (was_approved && !waiting.is_further) || !self.may_approve(identity) =>
+                {
                     return Ok(Ending::Failure(waiting.failure));
                 }
                 Answer::NeedsApproval(waiting) => {
@@ -119,7 +121,7 @@ async fn seek_approval(
     identity: &Identity,
     context: &RequestContext<RoleServer>,
 ) -> Next {
-    let Waiting { approval, failure, arguments } = waiting;
+    let Waiting { approval, failure, arguments, .. } = waiting;
     let Some(form) = approval::form(&approval).filter(|_| has_forms(context)) else {
         return Next::End(Ending::Failure(failure));
     };

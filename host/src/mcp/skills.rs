@@ -10,7 +10,7 @@ use rmcp::model::{
 use super::offers::{Context, error};
 use super::server::Server;
 use crate::contract::{Body, Code, Failure};
-use crate::pipeline::{Extent, Released};
+use crate::pipeline::{Extent, ServedSkill};
 use crate::runtime::{SKILL_FILE, Tool};
 use crate::text;
 
@@ -35,12 +35,12 @@ pub fn fit(tool: &Tool, uri: &str) -> Option<JsonObject> {
     (name == skill.name && skill.files.iter().any(|file| *file == path)).then(|| reading(&path))
 }
 
-fn description(skill: &Released) -> String {
+fn description(skill: &ServedSkill) -> String {
     skill.front_matter.get("description").and_then(|it| it.as_str()).unwrap_or_default().into()
 }
 
 /// The digests are of what this caller would read, after redaction.
-fn entry(skill: Released) -> Skill {
+fn entry(skill: ServedSkill) -> Skill {
     let mut front_matter = SkillFrontmatter::new(&skill.name, description(&skill));
     front_matter.extra = skill.front_matter;
     front_matter.extra.retain(|key, _| key != "name" && key != "description");
@@ -57,12 +57,12 @@ fn entry(skill: Released) -> Skill {
 }
 
 impl Server {
-    async fn released(
+    async fn served(
         &self,
         context: &Context,
         extent: Extent,
         uri: Option<&str>,
-    ) -> Result<impl Iterator<Item = Released> + use<>, ErrorData> {
+    ) -> Result<impl Iterator<Item = ServedSkill> + use<>, ErrorData> {
         let skills = self.host.skills(self.identity(context)?, extent, |skill| {
             uri.is_none_or(|uri| uri == address(&skill.name, SKILL_FILE))
         });
@@ -75,7 +75,7 @@ impl Server {
         mut prompts: Vec<Prompt>,
         context: &Context,
     ) -> Result<Vec<Prompt>, ErrorData> {
-        for skill in self.released(context, Extent::FrontMatter, None).await? {
+        for skill in self.served(context, Extent::FrontMatter, None).await? {
             if prompts.iter().all(|prompt| prompt.name != skill.name) {
                 prompts.push(Prompt::new(&skill.name, Some(description(&skill)), None));
             }
@@ -88,7 +88,7 @@ impl Server {
         mut resources: Vec<Resource>,
         context: &Context,
     ) -> Result<Vec<Resource>, ErrorData> {
-        for skill in self.released(context, Extent::FrontMatter, None).await? {
+        for skill in self.served(context, Extent::FrontMatter, None).await? {
             let mut listed = Resource::new(address(&skill.name, SKILL_FILE), &skill.name);
             listed.description = Some(description(&skill));
             listed.mime_type = Some("text/markdown".into());
@@ -98,7 +98,7 @@ impl Server {
     }
 
     pub(super) async fn skill_entries(&self, context: &Context) -> Result<Vec<Skill>, ErrorData> {
-        Ok(self.released(context, Extent::Whole, None).await?.map(entry).collect())
+        Ok(self.served(context, Extent::Whole, None).await?.map(entry).collect())
     }
 
     pub(super) async fn skill_entry(
@@ -107,7 +107,7 @@ impl Server {
         context: &Context,
     ) -> Result<GetSkillResult, ErrorData> {
         let message = "This profile has no such skill. List the skills again.";
-        let skill = self.released(context, Extent::Whole, Some(uri)).await?.next();
+        let skill = self.served(context, Extent::Whole, Some(uri)).await?.next();
         let skill = skill.ok_or_else(|| error(&Failure::new(Code::ToolNotAllowed, message)))?;
         Ok(GetSkillResult::new(entry(skill)).with_ttl_ms(0).with_cache_scope(CacheScope::Private))
     }

@@ -12,7 +12,7 @@ use crate::capabilities::Form;
 use crate::config::{BASE_POLICY_TABLES, ComponentEntry, Config, Home, Limits, Publisher};
 use crate::files::{FileError, PrivateDir};
 use crate::identity::Identity;
-use crate::runtime::{Component, Loader, Manifest, Snapshot, Source, locate, signature};
+use crate::runtime::{Component, Loader, Manifest, Profiles, Snapshot, Source, locate, signature};
 use crate::text;
 
 /// Holds the installed copies, beside `creel.toml`.
@@ -221,7 +221,7 @@ impl<'a> Installation<'a> {
     }
 }
 
-pub fn remove(config: &Config, home: &Home, name: &str) -> Result<()> {
+pub async fn remove(loader: &Loader, config: &Config, home: &Home, name: &str) -> Result<()> {
     let Some(entry) = config.components.get(name) else {
         return SkillFolder::remove(config, home, name);
     };
@@ -242,6 +242,13 @@ pub fn remove(config: &Config, home: &Home, name: &str) -> Result<()> {
         if is_table(&file, &path) && !BASE_POLICY_TABLES.contains(&name) {
             file.remove(&path);
         }
+    }
+    // A rule that names its tools would keep every host from starting. Removing must still be a way
+    // out of a file that is refused already.
+    if let Err(refusal) = try_out(loader, file.edited()?, name).await
+        && try_out(loader, ConfigFile::open(config).edited()?, "").await.is_ok()
+    {
+        return Err(refusal);
     }
     file.save(home)?;
     discard(installed_copy(config, name));
@@ -330,7 +337,7 @@ pub(super) async fn try_out(loader: &Loader, config: Config, name: &str) -> Resu
         let loaded = loader.begin(&config, name).await;
         loaded.map_err(|error| rejected(&locate(&config, name, &error)))?;
     }
-    Snapshot::load(loader, config, &Identity::of_profile(""))
+    Snapshot::load(loader, config, &Identity::of_profile(""), Profiles::All)
         .await
         .map(drop)
         .map_err(|error| rejected(&error))

@@ -2,9 +2,11 @@
 
 use std::time::SystemTime;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use super::chain::Denial;
+use super::call::Accepted;
+use super::context::CallContext;
+use super::ruling::{Denial, Policies};
 use super::{Host, arguments, plugin};
 use crate::audit::{Event, Record};
 use crate::config::Profile;
@@ -15,30 +17,65 @@ use crate::runtime::{Catalog, Snapshot, Tool};
 use crate::text;
 
 /// What the audit log blames when the caller itself is refused.
-pub const CALLER_RULE: &str = "host: caller";
+const CALLER_RULE: &str = "host: caller";
 
 /// Strangers must not be able to fill the disk.
 const FAILED_LOGINS_RECORDED_PER_MINUTE: u32 = 60;
 
-impl Host {
-    /// Finds the tool for a call that the host itself has nothing against, and normalises its
-    /// arguments.
-    pub(super) async fn screen<'a>(
+impl CallContext {
+    /// Finds the tool, and normalises and validates its arguments.
+    pub async fn accept(
         &self,
-        snapshot: &Snapshot,
-        catalog: &'a Catalog,
-        identity: &Identity,
         name: &str,
-        arguments: &mut Value,
-    ) -> Result<&'a Tool, Denial> {
+        mut arguments: Map<String, Value>,
+    ) -> Result<Accepted<'_>, Failure> {
+        let catalog = self.snapshot.catalog().await;
+        // A name that is no tool's is the caller's own text.
+        let recorded_name = match catalog.get(&text::served_name(name)) {
+            Some(tool) => tool.name().to_owned(),
+            None => self.chain().for_audit(name.into()).await,
+        };
+        self.draft.lock().tool.clone_from(&recorded_name);
+        let profile = self.accept_caller().await?;
+
+        let (view, mut arguments) =
+            (arguments::take_view(&mut arguments), Value::Object(arguments));
         let blame = |rule: &'static str| move |failure| (failure, rule.to_owned());
-        let profile = self.active_profile(snapshot, identity).await.map_err(blame(CALLER_RULE))?;
-        let tool = resolve(catalog, identity, profile, name).map_err(blame("host: tools"))?;
-        arguments::normalise(tool.schema(), arguments);
-        arguments::validate(tool, arguments).map_err(blame("host: schema"))?;
-        Ok(tool)
+        let found = resolve(catalog, &self.identity, profile, name).map_err(blame("host: tools"));
+        let valid = found.and_then(|tool| {
+            arguments::normalise(tool.schema(), &mut arguments);
+            arguments::validate(tool, &arguments).map(|()| tool).map_err(blame("host: schema"))
+        });
+        let denial = match valid {
+            Ok(tool) => {
+                self.draft.lock().component_digest = Some(tool.component.digest().into());
+                return Ok(Accepted { tool, arguments, view });
+            }
+            Err(denial) => self.chain().count_attempt(&recorded_name).await.unwrap_or(denial),
+        };
+        Err(self.draft.lock().deny(denial))
     }
 
+    pub async fn accept_caller(&self) -> Result<&Profile, Failure> {
+        let profile = self.host.active_profile(&self.snapshot, &self.identity).await;
+        profile.map_err(|failure| self.draft.lock().deny((failure, CALLER_RULE.into())))
+    }
+
+    /// A tool that the profile excepts takes its gateway methods with it.
+    pub fn objection_to(&self, method: &str) -> Option<Denial> {
+        let name = &self.identity.principal.profile;
+        let profile = self.snapshot.config.profiles.get(name).filter(|it| !it.except.is_empty())?;
+        let mut wrappers = self.snapshot.settled_catalog()?.wrappers(method);
+        let tool = wrappers.find(|tool| profile.excepts(&tool.component.name, tool.name()))?;
+        let message = format!(
+            "The profile `{name}` excepts `{}`, so no tool may send `{method}`.",
+            tool.name()
+        );
+        Some((Failure::new(Code::PolicyDenied, message), "host: except".into()))
+    }
+}
+
+impl Host {
     /// The caller's profile, if its token still holds and the profile still exists.
     pub async fn active_profile<'a>(
         &self,
@@ -86,12 +123,17 @@ impl Host {
     }
 }
 
-/// The tool that `name` is a slip of the pen for.
+/// The tool that `name` is a misspelling of.
 fn nearest<'a>(tools: impl Iterator<Item = &'a Tool>, name: &str) -> Option<&'a Tool> {
     const MAX_TYPOS: usize = 2;
     let alike = tools.filter(|tool| tool.name().len().abs_diff(name.len()) <= MAX_TYPOS);
     let scored = alike.map(|tool| (strsim::osa_distance(tool.name(), name), tool));
-    Some(scored.filter(|(slips, _)| *slips <= MAX_TYPOS).min_by_key(|(slips, _)| *slips)?.1)
+    Some(
+        scored
+            .filter(|(mistakes, _)| *mistakes <= MAX_TYPOS)
+            .min_by_key(|(mistakes, _)| *mistakes)?
+            .1,
+    )
 }
 
 /// A hidden tool and a missing one get the same answer.

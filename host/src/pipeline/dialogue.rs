@@ -6,11 +6,11 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::arguments;
-use super::call::CallContext;
+use super::call::Accepted;
+use super::context::CallContext;
 use crate::contract::elicitation::{Answer, Question};
 use crate::contract::{Code, Failure};
-use crate::runtime::{Tool, form_validator};
+use crate::runtime::form_validator;
 use crate::text;
 
 /// The key under which the host itself asks.
@@ -30,8 +30,8 @@ pub struct Dialogue {
     /// The digest of the call that it belongs to, once there has been a round.
     call: Option<String>,
     rounds: u32,
-    /// The approval that an earlier round used up.
-    approval: Option<String>,
+    /// The approval that a round used up: its id, and the digests of its questions.
+    pub(super) approval: Option<(String, Vec<String>)>,
     exchanges: BTreeMap<String, Exchange>,
 }
 
@@ -43,7 +43,14 @@ struct Exchange {
     reply: Value,
 }
 
+pub(super) enum Consulted {
+    Answers(Vec<Answer>),
+    /// The questions that have no answer yet.
+    Open(Vec<Form>),
+}
+
 /// A question, redacted.
+#[derive(Clone)]
 pub struct Form {
     pub question: Question,
     digest: String,
@@ -64,6 +71,11 @@ impl Dialogue {
 
     pub fn has_begun(&self) -> bool {
         self.call.is_some()
+    }
+
+    /// The digests of the policies' questions that a person has said yes to.
+    pub(super) fn answered(&self) -> &[String] {
+        self.approval.as_ref().map_or(&[], |(_, questions)| questions)
     }
 
     /// Takes the reply to an open question. A first call may bring its answers with it.
@@ -95,28 +107,23 @@ impl Dialogue {
 }
 
 impl CallContext {
-    /// Checks that a dialogue is this call's, and returns the approval that it carries.
-    pub(super) fn resume(
-        &self,
-        dialogue: &Dialogue,
-        tool: &Tool,
-        arguments: &Value,
-    ) -> Result<Option<String>, Failure> {
-        if dialogue.call.as_ref().is_some_and(|call| *call != self.digest_of_call(tool, arguments))
-        {
+    pub fn require_own(&self, dialogue: &Dialogue, call: &Accepted) -> Result<(), Failure> {
+        if dialogue.call.as_ref().is_some_and(|digest| *digest != self.digest_of_call(call)) {
             let message = "The answers were given for another call, or the tool has changed since. Make the call afresh, without `requestState`.";
             return Err(Failure::new(Code::ParamInvalid, message));
         }
-        Ok(dialogue.approval.clone())
+        Ok(())
     }
 
-    /// The answers, or `None` once the questions that lack one have been noted.
-    pub(super) async fn consult(
+    pub async fn consult(
         &self,
         dialogue: &Dialogue,
         questions: Vec<Question>,
-    ) -> Result<Option<Vec<Answer>>, Failure> {
-        self.check_may_ask(dialogue)?;
+    ) -> Result<Consulted, Failure> {
+        if !dialogue.can_ask {
+            let message = "The tool has a question for the user, and this client cannot ask it. Use a client that supports elicitation.";
+            return Err(Failure::new(Code::Unavailable, message));
+        }
         check_questions(&questions).map_err(|flaw| misasked(&flaw))?;
         let (mut answers, mut forms) = (Vec::new(), Vec::new());
         for Question { key, message, schema } in questions {
@@ -135,7 +142,7 @@ impl CallContext {
             forms.push(Form { question: Question { key, message, schema }, digest });
         }
         if forms.is_empty() {
-            return Ok(Some(answers));
+            return Ok(Consulted::Answers(answers));
         }
         if dialogue.rounds >= MAX_ROUNDS {
             let message = format!(
@@ -143,42 +150,18 @@ impl CallContext {
             );
             return Err(Failure::new(Code::LimitExceeded, message));
         }
-        self.draft.lock().forms = forms;
-        Ok(None)
-    }
-
-    fn check_may_ask(&self, dialogue: &Dialogue) -> Result<(), Failure> {
-        let draft = self.draft.lock();
-        if let Some(reason) = &draft.ask {
-            return Err(Failure::new(Code::ApprovalRequired, reason));
-        }
-        if draft.has_changed_anything() {
-            return Err(misasked("it has already changed something, which asking would repeat"));
-        }
-        if !dialogue.can_ask {
-            let message = "The tool has a question for the user, and this client cannot ask it. Use a client that supports elicitation.";
-            return Err(Failure::new(Code::Unavailable, message));
-        }
-        Ok(())
+        Ok(Consulted::Open(forms))
     }
 
     /// What the next round needs.
-    pub(super) fn suspend(
-        &self,
-        mut dialogue: Dialogue,
-        forms: Vec<Form>,
-        tool: &Tool,
-        arguments: Value,
-        view: Option<Value>,
-    ) -> Box<Asking> {
-        dialogue.call = Some(self.digest_of_call(tool, &arguments));
-        dialogue.approval.clone_from(&self.draft.lock().approval);
+    pub fn suspend(&self, mut dialogue: Dialogue, forms: Vec<Form>, call: Accepted) -> Box<Asking> {
+        dialogue.call = Some(self.digest_of_call(&call));
         dialogue.rounds += 1;
         for Form { question, digest } in &forms {
             let open = Exchange { question: Some(digest.clone()), reply: Value::Null };
             dialogue.exchanges.insert(question.key.clone(), open);
         }
-        Box::new(Asking { forms, dialogue, arguments: arguments::with_view(arguments, view) })
+        Box::new(Asking { forms, dialogue, arguments: call.into_arguments() })
     }
 }
 

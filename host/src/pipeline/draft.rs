@@ -1,23 +1,15 @@
-//! What is known of a call so far, for its audit records and its notes to the model.
+//! What the audit log will say of a call. Nothing that the call does depends on it.
 
 use std::sync::{Arc, LazyLock};
 
 use serde_json::{Map, Value};
 
-use super::chain::{Chain, Denial, Ruling};
-use super::dialogue::Form;
+use super::ruling::Denial;
 use crate::audit::{Event, Record, Traceparent, Verdict};
-use crate::contract::policy::Method;
-use crate::contract::{Code, Effect, Failure, Place, Scoping};
-use crate::gateway::MethodTraits;
+use crate::contract::{Failure, Place, Scoping};
 use crate::identity::Identity;
 use crate::runtime::Tool;
-use crate::state::Charge;
 use crate::text;
-
-/// A caller's text in one audit field is cut to this, after redaction.
-const MAX_FIELD_LEN: usize = 1024;
-const MAX_ARGUMENTS_LEN: usize = 64 << 10;
 
 /// A list in one audit record stops growing here.
 pub const MAX_ENTRIES: usize = 64;
@@ -39,65 +31,46 @@ pub fn digest_of(arguments: String) -> Digest {
     digest
 }
 
-/// Every string here is fit for the audit log, except the notes.
+/// Every string here is fit for the audit log.
 #[derive(Default)]
 pub struct AuditDraft {
     pub tool: String,
     pub traceparent: Option<Traceparent>,
     pub component_digest: Option<String>,
     pub arguments_digest: Option<Digest>,
-    pub arguments: Option<Value>,
+    /// The arguments whole, and their names alone.
+    arguments: Option<(Value, Value)>,
+    /// What a call stores may be a secret that no rule would recognise, so only the names are
+    /// recorded unless it is known to store nothing.
+    pub stores: Option<bool>,
     pub scoped: Option<Value>,
     pub verdict: Option<Verdict>,
     pub rule: Option<String>,
     pub approval: Option<String>,
     pub mock: bool,
     pub instances: Vec<String>,
-    /// The names of `methods`, redacted.
-    pub method_names: Vec<String>,
-    pub methods: Vec<Method>,
+    pub methods: Vec<String>,
     pub refused: Vec<String>,
     pub changed_by: Vec<String>,
     pub removed: Vec<String>,
-    pub notes: Vec<String>,
-    /// Part of the result was cut off.
-    pub cut: bool,
-    pub refundable: Vec<Charge>,
-    /// The tool has changed something other than by a gateway request.
-    pub changed: bool,
-    /// The questions that the tool has stopped at.
-    pub forms: Vec<Form>,
-    /// A gateway request needs approval, for this reason.
-    pub ask: Option<String>,
 }
 
 impl AuditDraft {
-    /// Takes in a ruling. The gravest verdict of a call stands, with its rule.
-    pub fn absorb(&mut self, ruling: &mut Ruling) {
-        let verdict = ruling.verdict();
+    pub fn new(mock: bool) -> Self {
+        Self { mock, ..Self::default() }
+    }
+
+    /// The gravest verdict of a call stands, with its rule.
+    pub fn add_verdict(&mut self, verdict: Verdict, rule: Option<&str>) {
         if self.verdict.is_none_or(|before| before < verdict) {
-            (self.verdict, self.rule) = (Some(verdict), ruling.rule.clone());
-        }
-        for note in ruling.notes.drain(..) {
-            remember(&mut self.notes, note);
+            (self.verdict, self.rule) = (Some(verdict), rule.map(String::from));
         }
     }
 
-    /// Whether running the call again from the top would repeat a write.
-    pub fn has_changed_anything(&self) -> bool {
-        self.changed || self.methods.iter().any(|sent| sent.effect != Effect::Read)
-    }
-
-    /// Whether a tool that failed so was only turned away, and did nothing.
-    pub fn shows_refusal(&self, failure: &Failure) -> bool {
-        use Code::{
-            Conflict, DeviceOutOfScope, ParamInvalid, PolicyDenied, QuotaExceeded, RateLimited,
-        };
-        let turned_away = matches!(
-            failure.code,
-            ParamInvalid | Conflict | PolicyDenied | DeviceOutOfScope | QuotaExceeded | RateLimited
-        );
-        turned_away && !self.changed && self.methods.is_empty()
+    pub fn set_arguments(&mut self, whole: Value) {
+        let names = whole.as_object().into_iter().flat_map(Map::keys);
+        let withheld = names.map(|name| (name.clone(), "(withheld)")).collect();
+        self.arguments = Some((whole, withheld));
     }
 
     pub fn deny(&mut self, (failure, rule): Denial) -> Failure {
@@ -121,7 +94,7 @@ impl AuditDraft {
             approval: self.approval.as_deref(),
             mock: self.mock,
             instances: &self.instances,
-            methods: &self.method_names,
+            methods: &self.methods,
             scoped: self.scoped.as_ref(),
             changed_by: &self.changed_by,
             removed: &self.removed,
@@ -129,7 +102,10 @@ impl AuditDraft {
             component_digest: self.component_digest.as_deref(),
             policy_digest: Some(policy_digest),
             arguments_digest: self.arguments_digest.as_ref().map(|digest| digest.as_str()),
-            arguments: self.arguments.as_ref(),
+            arguments: self
+                .arguments
+                .as_ref()
+                .map(|(whole, names)| if self.stores == Some(false) { whole } else { names }),
             ..Record::by(event, identity)
         }
     }
@@ -142,8 +118,9 @@ pub fn remember(list: &mut Vec<String>, entry: String) {
 }
 
 /// The arguments that name scoped things, if the tool declares any.
-pub fn scoped_values(tool: &Tool, arguments: &Value) -> Option<String> {
+pub fn scoped_values(tool: &Tool, arguments: &str) -> Option<String> {
     let Scoping::By(all) = &tool.declared().conduct.scoping else { return None };
+    let arguments: &Value = &serde_json::from_str(arguments).ok()?;
     let named = all.iter().filter(|scoped| scoped.place != Place::Listing).filter_map(|scoped| {
         let value = scoped.name.split('.').try_fold(arguments, |value, name| value.get(name))?;
         Some((scoped.name.clone(), value.clone()))
@@ -151,34 +128,4 @@ pub fn scoped_values(tool: &Tool, arguments: &Value) -> Option<String> {
     Some(named.collect::<Map<_, _>>())
         .filter(|named| !named.is_empty())
         .map(|named| Value::Object(named).to_string())
-}
-
-/// What a call stores may be a secret that no rule would recognise, so only the names are kept.
-pub fn withhold_stored_values(tool: &Tool, arguments: &Value, recorded: &mut Value) {
-    let method = tool.chosen_method(arguments);
-    if method
-        .map_or(tool.declared().conduct.overwrites, |method| MethodTraits::of(method).overwrites)
-    {
-        let names = recorded.as_object().into_iter().flat_map(Map::keys);
-        *recorded = names.map(|name| (name.clone(), "(withheld)")).collect();
-    }
-}
-
-impl Chain<'_> {
-    /// A caller's text, made fit for the audit log.
-    pub async fn for_audit(self, text: String) -> String {
-        self.redact_within(text, MAX_FIELD_LEN).await
-    }
-
-    /// A caller's JSON, made fit for the audit log. It becomes a string if it had to be cut.
-    pub async fn json_for_audit(self, json: String) -> Value {
-        let text = self.redact_within(json, MAX_ARGUMENTS_LEN).await;
-        serde_json::from_str(&text).unwrap_or(Value::String(text))
-    }
-
-    async fn redact_within(self, text: String, longest: usize) -> String {
-        Box::pin(self.redact(text))
-            .await
-            .map_or_else(|_| "(withheld)".into(), |text| text::shorten(text, longest))
-    }
 }

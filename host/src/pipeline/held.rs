@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use crate::contract::policy::{Call, Method};
+use super::judge::Permit;
+use super::review::Origin;
 use crate::contract::{Code, Effect, Failure, Output, Retry};
 use crate::identity::Identity;
 use crate::runtime::Tool;
@@ -20,15 +21,18 @@ const LIFETIME: Duration = Duration::from_secs(600);
 
 pub struct Held {
     caller: Arc<str>,
-    pub call: Call,
-    pub methods: Vec<Method>,
-    pub output: Output,
+    origin: Origin,
+    output: Output,
     since: Instant,
 }
 
 impl Held {
-    pub fn new(identity: &Identity, call: Call, methods: Vec<Method>, output: Output) -> Self {
-        Self { caller: Arc::clone(&identity.key), call, methods, output, since: Instant::now() }
+    pub fn new(identity: &Identity, origin: Origin, output: Output) -> Self {
+        Self { caller: Arc::clone(&identity.key), origin, output, since: Instant::now() }
+    }
+
+    pub fn show(&self, permit: Permit) -> (Output, Origin) {
+        (self.output.clone(), Origin { notes: permit.redeem().notes, ..self.origin.clone() })
     }
 }
 
@@ -38,7 +42,7 @@ pub struct HeldResults(Mutex<VecDeque<Arc<Held>>>);
 impl HeldResults {
     pub fn keep(&self, held: Held) {
         let mut all = self.0.lock();
-        all.retain(|other| other.call.id != held.call.id);
+        all.retain(|other| other.origin.call.id != held.origin.call.id);
         all.push_back(Arc::new(held));
         while all.len() > MAX_RESULTS
             || all.iter().map(|held| held.output.size()).sum::<usize>() > MAX_BYTES
@@ -68,7 +72,8 @@ impl HeldResults {
             return Ok(None);
         };
         let is_it = |held: &&Arc<Held>| {
-            *id == held.call.id && held.caller == identity.key && held.call.tool.name == tool.name()
+            let call = &held.origin.call;
+            *id == call.id && held.caller == identity.key && call.tool.name == tool.name()
         };
         let found = self.0.lock().iter().find(is_it).cloned();
         if found.is_none() && tool.effect() != Effect::Read {

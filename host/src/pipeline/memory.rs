@@ -5,13 +5,12 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 
 use super::Host;
-use super::call::CallContext;
-use super::chain::{Chain, Question};
-use super::supervisor::Supervision;
-use crate::audit::{Event, Verdict};
-use crate::capabilities::{CallPermissions, Charging, LogsAndCharges};
-use crate::contract::policy::Call;
-use crate::contract::{Code, Content, Effect, Failure, Output};
+use super::act::{Act, Kind};
+use super::context::CallContext;
+use super::judge::{Mode, Permit, Refusal, judge};
+use super::review::Revised;
+use crate::audit::Event;
+use crate::contract::{Code, Content, Failure, Output};
 use crate::identity::Identity;
 use crate::runtime::{Component, Hook, Snapshot, Tool};
 
@@ -37,9 +36,9 @@ impl Host {
         let memories =
             snapshot.catalog().await.components.iter().filter(|it| it.manifest.is_memory);
         let runs = memories.map(|memory| async {
-            let tool = self.authorizing_tool(&snapshot, identity, memory, hook).await?;
-            let context = self.begin_on(Arc::clone(&snapshot), identity);
-            let answer = context.run_hook(tool, hook, text).await;
+            let (context, permit) = self.judge_hook(&snapshot, identity, memory, hook).await?;
+            let answer =
+                async { context.run_and_review_hook(permit?, memory, hook, text).await }.await;
             let answer = context.conclude(Event::Memory, answer).await;
             if let (Err(failure), false) = (&answer, hook == Hook::SelfTest) {
                 tracing::warn!(
@@ -56,30 +55,36 @@ impl Host {
 
     /// A hook does unasked what a tool does on request, so the caller must be free to call one of
     /// the memory's tools that has the same effect.
-    async fn authorizing_tool<'a>(
-        &self,
-        snapshot: &'a Snapshot,
-        identity: &Identity,
+    async fn judge_hook(
+        self: &Arc<Self>,
+        snapshot: &Arc<Snapshot>,
+        identity: &Arc<Identity>,
         memory: &Arc<Component>,
         hook: Hook,
-    ) -> Option<&'a Tool> {
-        let mut tools =
-            snapshot.catalog().await.all().filter(|it| Arc::ptr_eq(&it.component, memory));
-        if hook == Hook::SelfTest {
-            return tools.next();
-        }
+    ) -> Option<(Arc<CallContext>, Result<Permit, Failure>)> {
+        let kind = if hook == Hook::SelfTest { Kind::SelfTest } else { Kind::MemoryHook };
         let profile = self
             .active_profile(snapshot, identity)
             .await
             .ok()
             .filter(|_| !identity.principal.shared)?;
-        let (chain, no_arguments) = (Chain::new(snapshot, identity, Charging::Waive), "{}".into());
-        let tools: Vec<_> = tools.filter(|tool| tool.effect() == hook.effect()).collect();
-        for tool in tools.into_iter().filter(|tool| tool.is_open_to(identity, profile)) {
-            let call = Call { id: hook.name().into(), tool: tool.subject(), approved: false };
-            let question = Question { call: &call, tool: None, request: None };
-            if chain.decide(question, &no_arguments).await.verdict() <= Verdict::Rewrite {
-                return Some(tool);
+        let stands_for_it = |tool: &&Tool| {
+            Arc::ptr_eq(&tool.component, memory)
+                && (kind == Kind::SelfTest
+                    || tool.effect() == hook.effect() && tool.is_open_to(identity, profile))
+        };
+        for tool in Vec::from_iter(snapshot.catalog().await.all().filter(stands_for_it)) {
+            let context = self.begin(Arc::clone(snapshot), identity, Mode::Live);
+            context.draft.lock().tool = format!("{}/{}", memory.name, hook.name());
+            context.draft.lock().component_digest = Some(memory.digest().into());
+            let mut call = context.call_of(tool.subject());
+            call.tool.conduct.effect = hook.effect();
+            match judge(&context, Act::new(kind, call, "{}".into()))
+                .await
+                .map_err(Refusal::into_failure)
+            {
+                Err(failure) if failure.code != Code::AuditUnavailable => {}
+                judged => return Some((context, judged)),
             }
         }
         None
@@ -87,53 +92,24 @@ impl Host {
 }
 
 impl CallContext {
-    async fn run_hook(
+    async fn run_and_review_hook(
         self: &Arc<Self>,
-        authorizing_tool: &Tool,
+        permit: Permit,
+        memory: &Arc<Component>,
         hook: Hook,
         text: &str,
     ) -> Result<Option<String>, Failure> {
-        let memory = &authorizing_tool.component;
-        {
-            let mut draft = self.draft.lock();
-            draft.tool = format!("{}/{}", memory.name, hook.name());
-            draft.component_digest = Some(memory.digest().into());
-            draft.verdict = Some(Verdict::Allow);
-        }
         let text = self.chain().redact(text.into()).await?;
-        if hook.effect() != Effect::Read {
-            self.record_intent().await?;
-        }
-        let mut call =
-            Call { id: self.trace.clone(), tool: authorizing_tool.subject(), approved: false };
-        let supervision = Supervision {
-            context: Arc::clone(self),
-            call: call.clone(),
-            dialogue: Default::default(),
-            progress: None,
+        let (Some(said), mut origin) = self.run_hook(permit, memory, hook, &text).await? else {
+            return Ok(None);
         };
-        let permissions = CallPermissions {
-            effect: hook.effect(),
-            supervisor: Some(Arc::new(supervision)),
-            charging: None,
-        };
-        let mut left_behind = LogsAndCharges::default();
-        let answer = self
-            .snapshot
-            .call_hook(memory, &self.identity, hook, &text, permissions, &mut left_behind)
-            .await;
-        self.chain().log(memory, left_behind.log).await;
-        let answer = answer.map_err(|fault| {
-            Failure::new(fault.code(), format!("The component `{}` {fault}.", memory.name))
-        });
-        let Some(said) = answer?? else { return Ok(None) };
-
         // What the rules say of the tool's own results is not meant for this text.
-        (call.tool.name, call.tool.conduct.reveals_secret) = (hook.name().into(), false);
+        let tool = &mut origin.call.tool;
+        (tool.name, tool.conduct.reveals_secret) = (hook.name().into(), false);
         let output = Output { content: vec![Content::Text(said)], structured: None };
-        let (output, _) = self.revise(&call, None, output).await?;
+        let Revised { output, is_cut, .. } = self.revise(origin, None, output).await?;
         // A cut would take off the mark that tells the model where untrusted text ends.
-        if self.draft.lock().cut {
+        if is_cut {
             let message = "It is larger than the profile's `max-result`. Raise that, or have the memory recall less.";
             return Err(Failure::new(Code::LimitExceeded, message));
         }

@@ -1,50 +1,52 @@
 //! The one path that every call takes, whichever way it came in.
 
+mod act;
 mod admission;
 mod agent_tool;
 mod approval;
 mod arguments;
 mod call;
 mod chain;
-mod delivery;
+mod context;
 mod dialogue;
 mod draft;
-mod explain;
+mod dry_run;
 mod held;
-mod ingest;
+mod judge;
 mod memory;
-mod metrics;
 mod plugin;
-mod release;
+#[cfg(test)]
+mod properties;
+mod review;
+mod ruling;
+mod run;
 mod shadow;
 mod skills;
 mod supervisor;
-mod swap;
 
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 pub use approval::Waiting;
 pub use call::{Answer, Progress, ToolCall};
-use chain::Chain;
+pub use chain::Chain;
 pub use dialogue::{APPROVAL_KEY, Asking, Dialogue, Form, misasked};
-pub use explain::Explanation;
+pub use dry_run::Explanation;
 use held::HeldResults;
-pub use ingest::Ingest;
-use metrics::Metrics;
 pub use plugin::TICKET;
 use shadow::Shadow;
-pub use skills::{Extent, Released};
+pub use skills::{Extent, ServedSkill};
 use tokio::sync::watch;
 use tokio_util::task::TaskTracker;
 
-use crate::audit::Audit;
+use crate::audit::{Audit, Event, Record};
 use crate::capabilities::{Charging, Services};
 use crate::config::{Config, ConfigError, Home};
 use crate::gateway::Gateways;
 use crate::identity::Identity;
-use crate::runtime::{Loader, Snapshot};
+use crate::metrics::Metrics;
+use crate::runtime::{Loader, Profiles, Snapshot};
 use crate::state::State;
 
 /// The handshake waits no longer than this for packs that are compiling.
@@ -53,8 +55,8 @@ const HANDSHAKE_TIMEOUT: Duration = Duration::from_millis(200);
 pub struct Host {
     pub services: Arc<Services>,
     pub audit: Audit,
-    loader: Loader,
-    /// The set in force.
+    pub loader: Loader,
+    /// The one in force.
     snapshots: watch::Sender<Arc<Snapshot>>,
     held: HeldResults,
     shadow: Shadow,
@@ -70,12 +72,12 @@ impl Host {
         config: Config,
         gateways: Gateways,
         (state, audit): (State, Audit),
-        first_caller: &Identity,
+        (first_caller, checked): (&Identity, Profiles),
     ) -> Result<Arc<Self>, ConfigError> {
         gateways.configure(&config.gateway);
         let services = Arc::new(Services::new(home, gateways, state));
         let loader = Loader::new(&home.cache, Arc::clone(&services));
-        let snapshot = Snapshot::load(&loader, config, first_caller).await?;
+        let snapshot = Snapshot::load(&loader, config, first_caller, checked).await?;
         Ok(Arc::new(Self {
             services,
             audit,
@@ -93,6 +95,12 @@ impl Host {
         Arc::clone(&self.snapshots.borrow())
     }
 
+    /// Puts a snapshot in force. Calls that have begun end on the old one.
+    pub fn swap(&self, snapshot: Arc<Snapshot>) {
+        self.services.gateways.configure(&snapshot.config.gateway);
+        self.snapshots.send_replace(snapshot);
+    }
+
     /// Wakes after each swap.
     pub fn swaps(&self) -> watch::Receiver<Arc<Snapshot>> {
         self.snapshots.subscribe()
@@ -108,6 +116,50 @@ impl Host {
         });
         let names: Vec<_> = tools.map(|tool| tool.name().to_owned()).collect();
         Chain::new(&snapshot, identity, Charging::Peek).boundary(&names).await
+    }
+
+    /// Logs and records a snapshot's components, and whatever was left out of it.
+    pub async fn announce(&self, event: Event, snapshot: &Snapshot) {
+        let catalog = snapshot.catalog().await;
+        for fault in &catalog.faults {
+            self.report(fault);
+        }
+        let components = catalog
+            .components
+            .iter()
+            .map(|component| (component.name.as_str(), component.digest()))
+            .collect();
+        self.audit.note(&Record {
+            components,
+            policy_digest: Some(&snapshot.policy_digest),
+            ..Record::new(event)
+        });
+    }
+
+    pub fn report(&self, fault: &str) {
+        tracing::warn!("{fault}");
+        self.audit.note(&Record::saying(Event::Fault, &crate::secrets::mask(fault)));
+    }
+
+    /// Nothing is counted before this is first called, so only a server that can be asked pays.
+    pub fn keep_metrics(&self) -> &Metrics {
+        self.metrics.get_or_init(Box::default)
+    }
+
+    pub fn count(&self, counter: impl FnOnce(&Metrics) -> &AtomicU64) {
+        if let Some(metrics) = self.metrics.get() {
+            counter(metrics).fetch_add(1, Ordering::Relaxed);
+        }
+    }
+
+    pub fn calls_in_flight(&self) -> usize {
+        self.in_flight.len()
+    }
+
+    /// Lets go of the instances and the held results that have not been used for a while.
+    pub fn drop_unused(&self) {
+        self.snapshot().drop_long_idle_instances();
+        self.held.drop_expired();
     }
 
     /// Waits for the calls in flight, and for the work that they leave behind.

@@ -4,9 +4,12 @@ use std::sync::Arc;
 
 use tokio::sync::Semaphore;
 
-use super::call::CallContext;
-use super::chain::{Question, Ruling};
+use super::act::Act;
+use super::context::CallContext;
+use super::judge::JudgeContext;
+use super::ruling::{Ruling, decide};
 use crate::audit::{Event, Record, Verdict};
+use crate::capabilities::Charging;
 
 /// A candidate that falls this far behind skips calls, and never holds one up.
 const MAX_BACKLOG: u32 = 256;
@@ -26,38 +29,33 @@ impl Shadow {
 }
 
 impl CallContext {
-    pub(super) async fn shadow(
-        self: &Arc<Self>,
-        question: Question<'_>,
-        arguments: &str,
-        live: &Ruling,
-    ) {
+    pub async fn judge_in_shadow(self: &Arc<Self>, act: &Act<'_>, live: &Ruling) {
         let Some(candidate) = self.snapshot.catalog().await.shadow.clone() else { return };
-        let Ok(permit) = Arc::clone(&self.host.shadow.0).try_acquire_owned() else {
+        let Ok(turn) = Arc::clone(&self.host.shadow.0).try_acquire_owned() else {
             return tracing::warn!(
                 "The shadow policy is {MAX_BACKLOG} calls behind, and skips {}.",
                 self.trace
             );
         };
-        let (context, call, arguments) =
-            (Arc::clone(self), question.call.clone(), arguments.to_owned());
-        let request =
-            question.request.map(|(instance, method)| (instance.to_owned(), method.clone()));
+        let (context, mut copy) =
+            (Arc::clone(self), Act::new(act.kind, act.call.clone(), act.arguments.clone()));
+        let request = act.request.map(|(instance, method)| (instance.to_owned(), method.clone()));
+        // The candidate's questions were never shown, so the live approval stands for them.
+        copy.call.approved = !act.answered.is_empty();
+        let has_schema = act.tool.is_some();
         let (live_verdict, live_arguments) =
             (live.verdict(), live.rewritten.as_ref().map(|(value, _)| value.clone()));
         tokio::spawn(async move {
-            let _permit = permit;
-            let tool = context.snapshot.catalog().await.get(&call.tool.name);
-            let tool = tool.filter(|tool| tool.component.name == call.tool.component);
+            let _turn = turn;
+            let tool =
+                context.snapshot.catalog().await.get(&copy.call.tool.name).filter(|_| has_schema);
             let request = request.as_ref().map(|(instance, method)| (instance.as_str(), method));
-            let ruling = context
-                .chain()
-                .only(&candidate)
-                .decide(Question { call: &call, tool, request }, &arguments)
-                .await;
+            let act = Act { tool, request, ..copy };
+            let mut ruling = decide(&context.chain().only(&candidate), &act, Charging::Spend).await;
+            ruling.questions.retain(|_| !act.call.approved);
             let verdict = ruling.verdict();
             if verdict > Verdict::Rewrite {
-                context.refund(&ruling.refundable);
+                context.refund(&ruling.refundable).await;
             }
             let same_arguments = ruling.rewritten.map(|(value, _)| value) == live_arguments;
             if verdict == live_verdict && (verdict != Verdict::Rewrite || same_arguments) {
@@ -69,7 +67,7 @@ impl CallContext {
             };
             context.host.audit.note(&Record {
                 trace: Some(&context.trace),
-                tool: Some(&call.tool.name),
+                tool: Some(&act.call.tool.name),
                 verdict: Some(verdict),
                 live_verdict: Some(live_verdict),
                 rule: ruling.rule.as_deref(),

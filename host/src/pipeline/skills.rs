@@ -6,12 +6,13 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 
 use super::Host;
-use super::call::CallContext;
-use super::chain::{Chain, Question};
-use super::supervisor::Supervision;
+use super::act::{Act, Kind};
+use super::chain::Chain;
+use super::context::CallContext;
+use super::judge::{Mode, Refusal, judge};
+use super::run::{Client, Stop};
 use crate::audit::Event;
 use crate::capabilities::Charging;
-use crate::contract::policy::Call;
 use crate::contract::skills::Skill;
 use crate::contract::{Body, Code, Content, Document, Failure};
 use crate::identity::Identity;
@@ -21,7 +22,7 @@ use crate::text;
 const PREAMBLE: &str = "When a request fits the description of one of these skills, follow it.";
 
 /// A skill as one caller gets it.
-pub struct Released {
+pub struct ServedSkill {
     pub name: String,
     pub front_matter: Map<String, Value>,
     /// By path. Without `SKILL.md` if no file was wanted, and without any that is withheld.
@@ -43,16 +44,16 @@ impl Host {
         identity: &Arc<Identity>,
         extent: Extent,
         wanted: impl Fn(&Skill) -> bool,
-    ) -> Result<Vec<Released>, Failure> {
+    ) -> Result<Vec<ServedSkill>, Failure> {
         let snapshot = self.snapshot();
         let (profile, catalog) =
             (self.active_profile(&snapshot, identity).await?, snapshot.catalog().await);
-        let mut released = Vec::new();
+        let mut served = Vec::new();
         for tool in catalog.offers().filter(|tool| catalog.is_open(tool, identity, profile)) {
             let Some(skill) = tool.skill().filter(|skill| wanted(skill)) else { continue };
             let mut files = Vec::new();
             if extent != Extent::FrontMatter {
-                let context = self.begin_on(Arc::clone(&snapshot), identity);
+                let context = self.begin(Arc::clone(&snapshot), identity, Mode::Live);
                 let read = context.read_skill(tool, skill, extent).await;
                 match context.conclude(Event::Skill, read).await {
                     Ok(read) => files = read,
@@ -64,13 +65,13 @@ impl Host {
                 }
             }
             let front_matter = front_matter(&snapshot, identity, skill).await?;
-            released.extend(front_matter.map(|front_matter| Released {
+            served.extend(front_matter.map(|front_matter| ServedSkill {
                 name: skill.name.clone(),
                 front_matter,
                 files,
             }));
         }
-        Ok(released)
+        Ok(served)
     }
 
     /// For the system prompt of an agent that may have no way to open a skill: each whole, or not
@@ -82,7 +83,7 @@ impl Host {
             let wanted =
                 |skill: &Skill| skill.tools.is_empty() != names_tools && is_for_models(skill);
             let skills = self.skills(identity, Extent::Instructions, wanted).await;
-            for Released { name, files, .. } in skills.unwrap_or_default() {
+            for ServedSkill { name, files, .. } in skills.unwrap_or_default() {
                 let [(_, Body::Text(text))] = &*files else { continue };
                 let section = format!("\n\n<skill name=\"{name}\">\n{}\n</skill>", text.trim());
                 if prompt.len() + section.len() <= budget {
@@ -148,29 +149,16 @@ impl CallContext {
     }
 
     async fn read_skill_file(self: &Arc<Self>, tool: &Tool, path: &str) -> Result<Body, Failure> {
-        let arguments = text::json(&json!({ "path": path }));
-        let call = Call { id: self.trace.clone(), tool: tool.subject(), approved: false };
-        let question = Question { call: &call, tool: Some(tool), request: None };
-        let mut ruling = self.chain().charging(Charging::Waive).decide(question, &arguments).await;
-        {
-            let mut draft = self.draft.lock();
-            draft.absorb(&mut ruling);
-            draft.cut = false;
-        }
-        // Nobody is there to be asked.
-        let unapproved = ruling.ask.map(|reason| Failure::new(Code::PolicyDenied, reason));
-        if let Some(failure) = ruling.denial.or(unapproved) {
-            return Err(failure);
-        }
-        let arguments = ruling.rewritten.map_or(arguments, |(_, text)| text);
-        let supervision = Arc::new(Supervision {
-            context: Arc::clone(self),
-            call,
-            dialogue: Default::default(),
-            progress: None,
-        });
-        let output = self.run(tool, &arguments, &supervision).await?;
-        match self.release_whole(&supervision.call, output).await?.content.pop() {
+        let act = Act::new(
+            Kind::Skill,
+            self.call_of(tool.subject()),
+            text::json(&json!({ "path": path })),
+        );
+        let permit =
+            judge(self, Act { tool: Some(tool), ..act }).await.map_err(Refusal::into_failure)?;
+        let (output, origin) =
+            self.run_tool(permit, tool, Client::default()).await.map_err(Stop::into_failure)?;
+        match self.review_output(tool, origin, None, output).await?.content.pop() {
             Some(Content::Document(Document { body, .. })) => Ok(body),
             _ => Err(Failure::new(Code::PolicyDenied, "The policy withheld all of it.")),
         }

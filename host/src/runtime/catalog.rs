@@ -1,4 +1,4 @@
-//! The tools of a set. A pack that is broken is left out alone.
+//! The tools of a snapshot. A pack that is broken is left out alone.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
@@ -9,22 +9,27 @@ use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
 use super::component::{Declared, Manifest};
-use super::{Component, Offer, Snapshot, loader, schema};
+use super::names::declares;
+use super::{Component, Offer, Profiles, Snapshot, loader, schema};
 use crate::config::Profile;
+use crate::contract::aliases::Alias;
 use crate::contract::policy::Subject;
-use crate::contract::{Effect, tools};
+use crate::contract::{Effect, Place, Scoping, tools};
+use crate::gateway::params_schema;
 use crate::identity::Identity;
 
 #[derive(Default)]
 pub struct Catalog {
     /// By served name, which keeps the list's order stable.
-    tools: BTreeMap<String, Tool>,
+    pub(super) tools: Arc<BTreeMap<String, Tool>>,
     pub components: Vec<Arc<Component>>,
     pub shadow: Option<Arc<Component>>,
     /// What was left out or is doubtful, and why.
     pub faults: Vec<String>,
     /// The components that were left out.
     pub disabled: Vec<String>,
+    /// Those that are still compiling, or have a tool whose name another has too.
+    not_all_served: Vec<String>,
 }
 
 pub struct Tool {
@@ -70,9 +75,35 @@ impl Tool {
         self.declared().conduct.methods.iter().any(|method| method == "*")
     }
 
-    /// The method that a passthrough tool's arguments name.
-    pub fn chosen_method<'a>(&self, arguments: &'a Value) -> Option<&'a str> {
-        arguments["method"].as_str().filter(|_| self.is_passthrough())
+    /// The gateway methods that it stands for. The first is its main one.
+    pub fn methods(&self) -> impl Iterator<Item = &str> + Clone {
+        self.declared().conduct.methods.iter().map(String::as_str).filter(|method| *method != "*")
+    }
+
+    pub(super) fn aliases(&self) -> impl Iterator<Item = &Alias> {
+        self.component.manifest.aliases.iter().filter(|alias| alias.tool == self.declared().name)
+    }
+
+    /// The argument whose members become a gateway request's params, if it declares one.
+    pub fn argument_for_params(&self) -> Option<&str> {
+        self.aliases().find(|alias| alias.target.is_empty()).map(|alias| &*alias.argument)
+    }
+
+    pub(super) fn takes_number(&self, argument: &str) -> bool {
+        matches!(self.schema()["properties"][argument]["type"].as_str(), Some("integer" | "number"))
+    }
+
+    /// The tool as it binds another that sends `method`. What it says of scope holds there only if
+    /// the method takes the same arguments.
+    pub fn subject_for(&self, method: &str) -> Subject {
+        let mut subject = self.subject();
+        if let (Scoping::By(fields), Some(schema)) =
+            (&subject.conduct.scoping, params_schema(method))
+            && fields.iter().any(|it| it.place != Place::Listing && !declares(schema, &it.name))
+        {
+            subject.conduct.scoping = Scoping::Undeclared;
+        }
+        subject
     }
 
     pub fn subject(&self) -> Subject {
@@ -112,6 +143,16 @@ impl Catalog {
         self.tools.values().filter(|tool| tool.offer().is_some())
     }
 
+    /// The tools that stand for a gateway method.
+    pub fn wrappers<'a>(&'a self, method: &'a str) -> impl Iterator<Item = &'a Tool> {
+        self.all().filter(move |tool| tool.methods().any(|own| own == method))
+    }
+
+    /// The components that are enabled, and whose tools are not all here.
+    pub(super) fn incomplete(&self) -> Vec<String> {
+        [&*self.disabled, &*self.not_all_served].concat()
+    }
+
     /// Serves neither of two tools with one name, so that load order never decides which runs.
     fn index_tools(&mut self) {
         let mut claims: BTreeMap<&str, Vec<Tool>> = BTreeMap::new();
@@ -127,9 +168,10 @@ impl Catalog {
                 claims.entry(&declared.served_name).or_default().push(tool);
             }
         }
+        let mut tools = BTreeMap::new();
         for (name, mut claimants) in claims {
             if claimants.len() == 1 {
-                self.tools.insert(name.into(), claimants.remove(0));
+                tools.insert(name.into(), claimants.remove(0));
             } else {
                 let names: Vec<_> =
                     claimants.iter().map(|tool| tool.component.name.as_str()).collect();
@@ -137,8 +179,10 @@ impl Catalog {
                     "The tool `{name}` is not served: `{}` each provide it. Disable all but one.",
                     names.join("` and `")
                 ));
+                self.not_all_served.extend(names.into_iter().map(String::from));
             }
         }
+        self.tools = Arc::new(tools);
     }
 }
 
@@ -176,7 +220,7 @@ impl Snapshot {
         (!late.is_empty()).then(|| select_all(late).map(drop).boxed())
     }
 
-    async fn gather(&self, timeout: Option<(Instant, &Catalog)>) -> Catalog {
+    pub(super) async fn gather(&self, timeout: Option<(Instant, &Catalog)>) -> Catalog {
         let mut catalog = Catalog::default();
         for (name, loading) in &self.loading {
             let loaded = match timeout {
@@ -192,7 +236,7 @@ impl Snapshot {
                 }
             };
             match loaded {
-                Some(Ok(component)) => self.add_component(component, &mut catalog).await,
+                Some(Ok(component)) => self.add_component(component, &mut catalog),
                 Some(Err(error)) => {
                     catalog.faults.push(format!(
                         "The component `{name}` is disabled. {}",
@@ -200,18 +244,29 @@ impl Snapshot {
                     ));
                     catalog.disabled.push(name.clone());
                 }
-                None => tracing::info!(
-                    "The component `{name}` is compiling, and will be served when it is done."
-                ),
+                None => {
+                    tracing::info!(
+                        "The component `{name}` is compiling, and will be served when it is done."
+                    );
+                    catalog.not_all_served.push(name.clone());
+                }
             }
         }
         catalog.disable_writers_of_skills();
         catalog.index_tools();
-        catalog.faults.extend(super::misspellings::find(&self.config, &catalog));
+        let is_shadow = |it: &&Arc<Component>| self.config.policy.shadow.as_ref() == Some(&it.name);
+        if let Some(shadow) = catalog.components.iter().find(is_shadow).cloned() {
+            let nobody = Identity::of_profile("");
+            match Box::pin(self.check_policy(&shadow, &nobody, Profiles::All, Some(&catalog))).await
+            {
+                Ok(()) => catalog.shadow = Some(shadow),
+                Err(error) => catalog.faults.push(format!("The shadow policy is off. {error}")),
+            }
+        }
         catalog
     }
 
-    async fn add_component(&self, component: Arc<Component>, catalog: &mut Catalog) {
+    fn add_component(&self, component: Arc<Component>, catalog: &mut Catalog) {
         let name = &component.name;
         catalog.faults.extend(
             component
@@ -225,13 +280,8 @@ impl Snapshot {
                 "The component `{name}` hears nothing from its broker: it is no subscriber, or asks for none of `grant.mqtt.topics`. `creel inspect` shows what it asks for."
             ));
         }
-        if self.config.policy.shadow.as_ref() == Some(name) {
-            match self.check_policy(&component, &Identity::of_profile("")).await {
-                Ok(()) => catalog.shadow = Some(Arc::clone(&component)),
-                Err(error) => catalog.faults.push(format!("The shadow policy is off. {error}")),
-            }
-        } else if component.manifest.is_policy && !self.config.chain().any(|policy| policy == name)
-        {
+        let mut judging = self.config.chain().chain(self.config.policy.shadow.as_deref());
+        if component.manifest.is_policy && !judging.any(|policy| policy == name) {
             catalog.faults.push(format!(
                 "The policy `{name}` judges nothing. Name it in `policy.chain` or `policy.shadow`."
             ));

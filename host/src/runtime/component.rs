@@ -14,6 +14,7 @@ use super::{Fault, LoadError, Offer, Runtime, require_component, schema, signatu
 use crate::capabilities::Grant;
 use crate::capabilities::mqtt::Subscription;
 use crate::config::{self, ComponentEntry};
+use crate::contract::aliases::Alias;
 use crate::contract::component::Description;
 use crate::contract::{Caller, Effect, tools};
 use crate::fair_semaphore::FairSemaphore;
@@ -46,6 +47,7 @@ pub struct Manifest {
     pub idle_memory: u64,
     /// The tools that can be served, under their served names.
     pub tools: Vec<Declared>,
+    pub aliases: Vec<Alias>,
     /// Its prompts, resources, completions and skills, as the tools that stand for them.
     pub offers: Vec<Declared>,
     /// What is wrong with the others, and what some clients may dislike.
@@ -126,6 +128,10 @@ impl Component {
 
     pub fn digest(&self) -> &str {
         &self.program.digest
+    }
+
+    pub fn reaches_gateways(&self) -> bool {
+        self.grant.reaches_gateways()
     }
 
     /// What it hears from its broker, if anything.
@@ -238,6 +244,8 @@ impl Program {
             completion,
             skills,
             subscriber,
+            aliases,
+            ..
         } = instance;
         let description = self.run(budget, component.call_describe(&mut store)).await?;
         let mut manifest = Manifest {
@@ -248,6 +256,7 @@ impl Program {
             is_subscriber: subscriber.is_some(),
             idle_memory,
             tools: Vec::new(),
+            aliases: Vec::new(),
             offers: Vec::new(),
             complaints: Vec::new(),
         };
@@ -260,6 +269,9 @@ impl Program {
             for resource in self.run(budget, resources.call_list_resources(&mut store)).await? {
                 manifest.offer_resource(resource, completion.is_some());
             }
+        }
+        if let Some(aliases) = aliases {
+            manifest.aliases = self.run(budget, aliases.call_list_aliases(&mut store)).await?;
         }
         let Some(tools) = tools else { return Ok(manifest) };
         for tool in self.run(budget, tools.call_list_tools(&mut store)).await? {

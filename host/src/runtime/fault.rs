@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 
+use crate::capabilities::NameError;
 use crate::config::Publisher;
 use crate::contract::{Code, ConfigError, Failure};
 
@@ -84,6 +85,8 @@ pub enum Fault {
     Nonsense(String),
     #[error("refused its configuration at `{}`: {}", .0.key, .0.message)]
     Config(ConfigError),
+    #[error("looked up a name before the packs had loaded")]
+    PacksLoading,
     #[error("cannot be loaded: {0}")]
     Load(Box<LoadError>),
 }
@@ -95,9 +98,11 @@ impl Fault {
                 Code::LimitExceeded
             }
             Self::Stopped(failure) => failure.code,
-            Self::Trap(_) | Self::Nonsense(_) | Self::Config(_) | Self::Load(_) => {
-                Code::ComponentFailed
-            }
+            Self::Trap(_)
+            | Self::Nonsense(_)
+            | Self::Config(_)
+            | Self::PacksLoading
+            | Self::Load(_) => Code::ComponentFailed,
         }
     }
 
@@ -108,6 +113,9 @@ impl Fault {
         };
         if let Some(failure) = error.downcast_ref::<Failure>() {
             return Self::Stopped(failure.clone());
+        }
+        if error.is::<NameError>() {
+            return Self::PacksLoading;
         }
         if error.downcast_ref() == Some(&wasmtime::Trap::StackOverflow) {
             return Self::Stack;

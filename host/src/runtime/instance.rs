@@ -12,8 +12,8 @@ use super::{LoadError, Runtime};
 use crate::capabilities::{Grant, Sandbox, WasiSubset};
 use crate::config::Limits;
 use crate::contract::{
-    self, Caller, Effect, completion, component, memory_hooks, policy, prompts, resources, skills,
-    subscriber, tools,
+    self, Caller, Effect, aliases, completion, component, memory_hooks, policy, prompts, resources,
+    skills, subscriber, tools,
 };
 
 /// Each memory reserves gigabytes of address space, however little it holds.
@@ -31,6 +31,7 @@ pub struct Code {
     completion: Option<completion::GuestIndices>,
     skills: Option<skills::GuestIndices>,
     subscriber: Option<subscriber::GuestIndices>,
+    aliases: Option<aliases::GuestIndices>,
 }
 
 impl Code {
@@ -71,6 +72,7 @@ impl Code {
                 completion: role!(completion, "completion"),
                 skills: role!(skills, "skills"),
                 subscriber: role!(subscriber, "subscriber"),
+                aliases: role!(aliases, "aliases"),
                 linked,
             })
         };
@@ -118,6 +120,9 @@ pub struct Instance {
     pub completion: Option<completion::Guest>,
     pub skills: Option<skills::Guest>,
     pub subscriber: Option<subscriber::Guest>,
+    pub aliases: Option<aliases::Guest>,
+    /// A policy that loaded before every pack had is not kept, as it does not know their tools.
+    pub is_reusable: bool,
 }
 
 impl Instance {
@@ -160,6 +165,7 @@ impl Instance {
                     component: code.component.load(&mut store, instance)?,
                     $($role: code.$role.as_ref().map(|it| it.load(&mut store, instance)).transpose()?,)*
                     store,
+                    is_reusable: true,
                 }
             };
         }
@@ -171,7 +177,8 @@ impl Instance {
             resources,
             completion,
             skills,
-            subscriber
+            subscriber,
+            aliases
         ))
     }
 

@@ -2,12 +2,13 @@
 
 mod cache;
 mod catalog;
+mod check;
 mod clock;
 mod component;
 mod fault;
 mod instance;
 mod loader;
-mod misspellings;
+mod names;
 mod offers;
 mod pool;
 mod roles;
@@ -23,11 +24,13 @@ use std::sync::{Arc, OnceLock};
 
 use cache::Cache;
 pub use catalog::{Catalog, Tool};
+pub use check::Profiles;
 use clock::Clock;
 pub use component::{Component, Manifest};
 pub use fault::{Fault, LoadError};
 use instance::Guest;
 pub use loader::{Loader, locate};
+pub use names::AgentTool;
 pub use offers::{Offer, Speakers};
 pub use roles::{Hook, PolicyCaller};
 pub use schema::{form_validator, prepare_validation};

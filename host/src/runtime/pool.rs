@@ -21,6 +21,8 @@ pub enum Role {
     Tools,
     /// Tools that may write to a directory. An instance keeps those rights for life.
     WritingTools,
+    /// Tools that are only being tried, and must leave nothing in an instance that runs for real.
+    DryRun,
     Policy,
 }
 
@@ -66,6 +68,9 @@ impl Pool {
     }
 
     pub fn put(&self, owner: Owner, instance: Box<Instance>) {
+        if !instance.is_reusable {
+            return;
+        }
         let (component, caller, bytes) =
             (Arc::clone(owner.component), Arc::clone(owner.caller), instance.memory_used());
         let mut all = self.0.lock();

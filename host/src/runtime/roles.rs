@@ -7,7 +7,7 @@ use super::clock::Budget;
 use super::instance::Instance;
 use super::offers::{self, MAX_SUGGESTIONS, Offer, Typing};
 use super::pool::{Owner, Role};
-use super::{Component, Fault, Snapshot, Tool};
+use super::{Catalog, Component, Fault, Snapshot, Tool};
 use crate::capabilities::{CallPermissions, Charging, LogsAndCharges};
 use crate::config::{self, Profile};
 use crate::contract::policy::{Call, Decision, Outcome, Redaction, Request, Revision};
@@ -96,7 +96,11 @@ impl Snapshot {
                 component.name
             ))));
         };
-        let role = Role::of_tools(component, tool.effect());
+        let role = if permissions.is_dry_run() {
+            Role::DryRun
+        } else {
+            Role::of_tools(component, tool.effect())
+        };
         let owner = Owner { component, role, caller: &identity.key };
         if let Some(offer) = tool.offer() {
             let lease = Lease { owner, identity, budget, permissions };
@@ -221,37 +225,60 @@ impl Snapshot {
         identity: &Identity,
         budget: Budget,
     ) -> Result<Box<Instance>, Fault> {
-        let profile = &identity.principal.profile;
-        let settings = (owner.role == Role::Policy)
-            .then(|| self.config.policy_settings(Some(profile), &owner.component.name).1);
+        if owner.role == Role::Policy {
+            let profile = &identity.principal.profile;
+            let (_, settings) = self.config.policy_settings(Some(profile), &owner.component.name);
+            return self.load_policy(owner.component, identity, &settings, None).await;
+        }
         let effect = if owner.role == Role::WritingTools { Effect::Write } else { Effect::Read };
-        self.instantiate_with(owner.component, identity, settings, effect, budget).await
+        self.new_instance(owner.component, identity, effect, budget).await
     }
 
-    pub(super) async fn instantiate_with(
+    async fn new_instance(
         &self,
         component: &Component,
         identity: &Identity,
-        settings: Option<toml::Table>,
         effect: Effect,
         budget: Budget,
     ) -> Result<Box<Instance>, Fault> {
         let unknown = Profile::default();
-        let caller = identity
-            .caller(self.config.profiles.get(&identity.principal.profile).unwrap_or(&unknown));
-        let mut instance = component
-            .program
-            .instantiate(Arc::clone(&component.grant), caller, effect, budget)
-            .await?;
-        if let (Some(settings), Some(policy)) = (settings, &instance.policy) {
-            let settings = serde_json::Value::Object(config::to_json(&settings)).to_string();
-            component
-                .program
-                .run(budget, policy.call_load(&mut instance.store, &settings))
-                .await?
-                .map_err(Fault::Config)?;
+        let profile = self.config.profiles.get(&identity.principal.profile).unwrap_or(&unknown);
+        let (grant, caller) = (Arc::clone(&component.grant), identity.caller(profile));
+        component.program.instantiate(grant, caller, effect, budget).await.map(Box::new)
+    }
+
+    /// An instance of a policy that has taken its settings. `catalog` is one that is being gathered.
+    pub(super) async fn load_policy(
+        &self,
+        policy: &Component,
+        identity: &Identity,
+        settings: &toml::Table,
+        catalog: Option<&Catalog>,
+    ) -> Result<Box<Instance>, Fault> {
+        let settings = serde_json::Value::Object(config::to_json(settings)).to_string();
+        let budget = policy.program.policy_budget(settings.len());
+        let mut names = self.names_in(catalog.or(self.settled_catalog()));
+        let mut is_reusable = true;
+        loop {
+            let mut instance = self.new_instance(policy, identity, Effect::Read, budget).await?;
+            let Instance { store, policy: Some(exports), .. } = &mut *instance else {
+                return Ok(instance);
+            };
+            store
+                .data_mut()
+                .sandbox
+                .begin(CallPermissions { names: Some(Arc::new(names)), ..CallPermissions::NONE });
+            let loaded =
+                policy.program.run(budget, exports.call_load(&mut *store, &settings)).await;
+            store.data_mut().sandbox.begin(CallPermissions::NONE);
+            // Most settings name no tool of a pack, and a first launch then waits for none.
+            if let Err(Fault::PacksLoading) = loaded {
+                (names, is_reusable) = self.wait_for_names().await;
+                continue;
+            }
+            instance.is_reusable = is_reusable;
+            return loaded?.map(|()| instance).map_err(Fault::Config);
         }
-        Ok(Box::new(instance))
     }
 }
 

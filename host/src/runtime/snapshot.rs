@@ -1,18 +1,24 @@
-//! One configuration with its components. A call ends on the set that it began with.
+//! One configuration with its components. A call ends on the snapshot that it began with.
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::OnceCell;
+use tokio::time::{Instant, timeout_at};
 
 use super::loader::{self, Loading};
-use super::pool::{Owner, Pool, Role};
-use super::{Catalog, Component, Fault, LoadError, Loader, watched_files};
+use super::names::{KnownNames, ScopesInUse};
+use super::pool::Pool;
+use super::{Catalog, Component, Loader, Profiles, watched_files};
 use crate::config::{Config, ConfigError};
-use crate::contract::Effect;
 use crate::files::Fingerprint;
 use crate::identity::Identity;
 use crate::text;
+
+/// Settings that name tools wait this long for packs that are compiling. Clients and hooks give up
+/// soon after.
+const NAMES_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Snapshot {
     pub config: Config,
@@ -22,19 +28,28 @@ pub struct Snapshot {
     pub chain: Vec<Arc<Component>>,
     /// Covers the policies' code and the configuration.
     pub policy_digest: String,
-    /// Every enabled component. Packs may still be compiling when the set is already answering.
+    /// Every enabled component. Packs may still be compiling when the snapshot is already answering.
     pub(super) loading: Vec<(String, Loading)>,
     pub(super) catalog: OnceCell<Catalog>,
     pub(super) pool: Pool,
+    scopes_in_use: ScopesInUse,
+    began: Instant,
 }
 
 impl Snapshot {
-    /// Succeeds once every policy has accepted the settings of every profile.
+    /// Succeeds once the policies have accepted the settings of `profiles`.
     pub async fn load(
         loader: &Loader,
         config: Config,
         first_caller: &Identity,
+        profiles: Profiles,
     ) -> Result<Self, ConfigError> {
+        let snapshot = Self::unchecked(loader, config).await?;
+        snapshot.check(first_caller, profiles).await.map(|()| snapshot)
+    }
+
+    /// Loads the policies, and begins to load the packs. It must pass `check` before it is used.
+    pub async fn unchecked(loader: &Loader, config: Config) -> Result<Self, ConfigError> {
         let files = watched_files(&config);
         let mut chain = Vec::new();
         for name in config.chain() {
@@ -50,7 +65,7 @@ impl Snapshot {
         let parts: Vec<_> =
             chain.iter().map(|policy| policy.digest()).chain([config.text.as_str()]).collect();
         let policy_digest = text::digest(parts.join("\n"));
-        let snapshot = Self {
+        Ok(Self {
             config,
             files,
             chain,
@@ -58,65 +73,25 @@ impl Snapshot {
             loading,
             catalog: OnceCell::new(),
             pool: Pool::default(),
-        };
-        for policy in &snapshot.chain {
-            snapshot.check_policy(policy, first_caller).await?;
-        }
-        Ok(snapshot)
+            scopes_in_use: ScopesInUse::default(),
+            began: Instant::now(),
+        })
     }
 
-    /// Tries each distinct table of settings. The instance that tried the first caller's is kept.
-    pub(super) async fn check_policy(
-        &self,
-        policy: &Arc<Component>,
-        first_caller: &Identity,
-    ) -> Result<(), ConfigError> {
-        let (config, name) = (&self.config, &policy.name);
-        if !policy.manifest.is_policy {
-            return Err(config.mistake(
-                &format!("components.{name}"),
-                "it is used as a policy, but does not export `policy`.",
-            ));
-        }
-        let (_, first_settings) =
-            config.policy_settings(Some(&first_caller.principal.profile), name);
-        let mut tried = Vec::new();
-        // The defaults go first, so that a mistake is blamed on the table that holds it.
-        for profile in
-            [None].into_iter().chain(config.profiles.keys().map(|profile| Some(profile.as_str())))
-        {
-            let (key, settings) = config.policy_settings(profile, name);
-            if tried.contains(&settings) || (profile.is_none() && settings.is_empty()) {
-                continue;
+    pub(super) fn names_in(&self, catalog: Option<&Catalog>) -> KnownNames {
+        KnownNames::new(&self.config, catalog, &self.scopes_in_use)
+    }
+
+    /// The names once the packs have loaded, or those known when time is up; and which it is.
+    pub(super) async fn wait_for_names(&self) -> (KnownNames, bool) {
+        let deadline = self.began + NAMES_TIMEOUT;
+        match timeout_at(deadline, self.catalog()).await {
+            Ok(catalog) => (self.names_in(Some(catalog)), true),
+            Err(_) => {
+                let so_far = Box::pin(self.gather(Some((deadline, &Catalog::default())))).await;
+                (self.names_in(Some(&so_far)), false)
             }
-            match self
-                .instantiate_with(
-                    policy,
-                    first_caller,
-                    Some(settings.clone()),
-                    Effect::Read,
-                    policy.program.policy_budget(0),
-                )
-                .await
-            {
-                Ok(instance) if settings == first_settings => {
-                    self.pool.put(
-                        Owner { component: policy, role: Role::Policy, caller: &first_caller.key },
-                        instance,
-                    );
-                }
-                Ok(_) => {}
-                Err(Fault::Config(mistake)) => {
-                    return Err(config.mistake(
-                        format!("{key}.{}", mistake.key).trim_end_matches('.'),
-                        mistake.message,
-                    ));
-                }
-                Err(fault) => return Err(loader::locate(config, name, &LoadError::from(fault))),
-            }
-            tried.push(settings);
         }
-        Ok(())
     }
 
     pub fn drop_long_idle_instances(&self) {

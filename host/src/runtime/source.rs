@@ -42,8 +42,12 @@ impl Source {
         found.map(Self::BuiltIn).ok_or_else(|| LoadError::NoSuchBuiltIn(built_in.into()))
     }
 
+    pub fn built_ins() -> impl Iterator<Item = &'static str> {
+        BUILT_INS.iter().map(|built_in| built_in.name)
+    }
+
     pub fn is_built_in(name: &str) -> bool {
-        BUILT_INS.iter().any(|built_in| built_in.name == name)
+        Self::built_ins().any(|built_in| built_in == name)
     }
 
     pub fn file(&self) -> Option<&PathBuf> {

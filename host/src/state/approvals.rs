@@ -25,6 +25,9 @@ pub struct Approval {
     /// Redacted.
     pub arguments: String,
     pub reason: String,
+    /// The digests of the questions that `reason` shows, which are all that it answers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub questions: Vec<String>,
     pub expires: Timestamp,
     pub granted: bool,
 }
@@ -50,6 +53,7 @@ impl Approval {
             tool,
             arguments,
             reason,
+            questions: Vec::new(),
             expires: Timestamp::now() + LIFETIME,
             granted: false,
         }
@@ -57,15 +61,17 @@ impl Approval {
 }
 
 impl Approvals {
-    /// Files a request, or returns the one that already waits for the same call.
+    /// Files a request, or returns the one that already waits with the same call and questions.
     pub async fn request(
         &self,
         call_digest: &str,
         approval: Approval,
     ) -> Result<Approval, StoreError> {
-        while !self.0.swap(call_digest, None, Some(&approval)).await? {
-            if let Some(earlier) = self.0.get(call_digest).await? {
-                return Ok(earlier);
+        let mut earlier = None;
+        while !self.0.swap(call_digest, earlier.as_ref(), Some(&approval)).await? {
+            earlier = self.0.get(call_digest).await?;
+            if let Some(same) = earlier.take_if(|it| it.questions == approval.questions) {
+                return Ok(same);
             }
         }
         let mut own = self.0.all().await?;
@@ -93,13 +99,13 @@ impl Approvals {
         self.0.swap(name, Some(asked), granted.as_ref()).await
     }
 
-    /// Uses up the approval of a call, and returns its id. `consent` is the id of a request that
+    /// Uses up the approval of a call, and returns it. `consent` is the id of a request that
     /// the client's user has just accepted. Every call comes here, so the usual case is one `stat`.
     pub async fn redeem(
         &self,
         call_digest: impl FnOnce() -> String,
         consent: Option<&str>,
-    ) -> Result<Option<String>, StoreError> {
+    ) -> Result<Option<Approval>, StoreError> {
         if self.0.is_untouched() {
             return Ok(None);
         }
@@ -107,7 +113,7 @@ impl Approvals {
         match self.0.get(&name).await? {
             Some(approval) if approval.granted || consent == Some(&approval.id) => {
                 let is_ours = Box::pin(self.0.swap(&name, Some(&approval), None)).await?;
-                Ok(is_ours.then_some(approval.id))
+                Ok(is_ours.then_some(approval))
             }
             _ => Ok(None),
         }

@@ -116,7 +116,7 @@ impl<T: Expiring> ExpiringStore<T> {
 }
 
 fn encode<T: Expiring>(entry: &T) -> String {
-    serde_json::to_string(entry).expect("a slip is always JSON")
+    serde_json::to_string(entry).expect("an entry is always JSON")
 }
 
 fn decode<T: Expiring>(json: &str) -> Option<T> {

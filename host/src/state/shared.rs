@@ -89,7 +89,7 @@ impl Shared {
         failed(self.address(), cause)
     }
 
-    /// The slip under a name, unless it has expired.
+    /// The entry under a name, unless it has expired.
     pub async fn get(&self, kind: &str, name: &str) -> Result<Option<String>, StoreError> {
         const GET: &str =
             "SELECT value FROM creel_slips WHERE kind = $1 AND name = $2 AND expires_ms > $3";
@@ -126,7 +126,7 @@ impl Shared {
         Ok(!rows?.is_empty())
     }
 
-    /// Deletes the slips of a kind that expire before the last `most` of them.
+    /// Deletes the entries of a kind that expire before the last `most` of them.
     pub async fn trim(&self, kind: &str, most: i64) -> Result<(), StoreError> {
         const TRIM: &str = "DELETE FROM creel_slips WHERE kind = $1 AND expires_ms < (SELECT expires_ms FROM creel_slips WHERE kind = $1 ORDER BY expires_ms DESC OFFSET $2 LIMIT 1)";
         self.query(TRIM, &[&kind, &(most - 1)]).await.map(drop)

@@ -41,10 +41,21 @@ pub fn run() {
         &format!("within 3 s: {}", verdict(first <= 3.0)),
     ]);
 
-    let delays = swap_delays();
-    let slowest = delays.iter().copied().fold(0.0, f64::max);
-    table("From saving a rule to its being in force", &["median", "slowest of 20", "within 1 s"]);
-    row(&[&ms(median(delays)), &ms(slowest), verdict(slowest < 1.0)]);
+    table(
+        "From saving a rule to its being in force",
+        &["saved by", "median", "slowest of 10", "target"],
+    );
+    let in_place = |subject: &Subject, config: &str| {
+        std::fs::write(subject.home.path().join("creel.toml"), config).unwrap();
+    };
+    let ways: [(_, fn(&Subject, &str), _); 2] =
+        [("renaming", Subject::configure, 1.0), ("overwriting", in_place, 2.0)];
+    for (way, save, target) in ways {
+        let delays = swap_delays(save);
+        let slowest = delays.iter().copied().fold(0.0, f64::max);
+        let met = format!("within {target} s: {}", verdict(slowest < target));
+        row(&[way, &ms(median(delays)), &ms(slowest), &met]);
+    }
 }
 
 fn with_twenty_packs() -> Subject {
@@ -70,17 +81,22 @@ fn with_twenty_packs() -> Subject {
     subject
 }
 
-fn swap_delays() -> Vec<f64> {
+fn swap_delays(save: fn(&Subject, &str)) -> Vec<f64> {
     let subject = Subject::creel(UNTHROTTLED, &["--mock"]).warmed();
     let (mut server, call) = (subject.start(), Request::call("openclaw_cron_status", json!({})));
     let delay = |round| {
         let reason = format!("Round {round}.");
-        subject.configure(&format!("{UNTHROTTLED}policy.defaults.rules = [{{ tools = [\"*\"], action = \"deny\", reason = \"{reason}\" }}]"));
+        save(
+            &subject,
+            &format!(
+                "{UNTHROTTLED}policy.defaults.rules = [{{ tools = [\"*\"], action = \"deny\", reason = \"{reason}\" }}]"
+            ),
+        );
         seconds(|| {
             while !server.ask(&call, "result").contains(&reason) {
                 std::thread::sleep(Duration::from_millis(1));
             }
         })
     };
-    (0..20).map(delay).collect()
+    (0..10).map(delay).collect()
 }

@@ -80,12 +80,13 @@ fn a_thousand_reconnects_leave_nothing_behind() {
     let mut client = home.serve(&[]);
     // A write is not tried again, so there is no back-off to wait for.
     let reconnect = |client: &mut Client, times| {
-        for fate in [RequestOutcome::LoseAnswer, RequestOutcome::CutAnswer, RequestOutcome::Close]
-            .into_iter()
-            .cycle()
-            .take(times)
+        for outcome in
+            [RequestOutcome::LoseAnswer, RequestOutcome::CutAnswer, RequestOutcome::Close]
+                .into_iter()
+                .cycle()
+                .take(times)
         {
-            gateway.next("cron.remove", fate);
+            gateway.next("cron.remove", outcome);
             let lost = client.call("openclaw_cron_remove", json!({ "id": "none" }));
             assert_eq!(lost.code(), "OUTCOME_UNKNOWN", "{lost:?}");
         }

@@ -50,7 +50,7 @@ impl Gateway {
             while let Ok((stream, _)) = listener.accept().await {
                 let (mock, script, tls) = shared.clone();
                 tokio::spawn(async move {
-                    let fate = |request: &Value| {
+                    let outcome = |request: &Value| {
                         let mut script = script.lock();
                         script.seen.push(request.clone());
                         script
@@ -59,8 +59,8 @@ impl Gateway {
                             .map_or(RequestOutcome::Answer, |(_, step)| step(&mock))
                     };
                     match tls {
-                        Some(tls) => mock.serve(tls.accept(stream).await?, fate).await,
-                        None => mock.serve(stream, fate).await,
+                        Some(tls) => mock.serve(tls.accept(stream).await?, outcome).await,
+                        None => mock.serve(stream, outcome).await,
                     }
                 });
             }
@@ -68,9 +68,9 @@ impl Gateway {
         Self { url, token, mock, script, _runtime: runtime }
     }
 
-    /// Sets the fate of the next request for `method`.
-    pub fn next(&self, method: &'static str, fate: RequestOutcome) {
-        self.on_next(method, move |_| fate);
+    /// Sets the outcome of the next request for `method`.
+    pub fn next(&self, method: &'static str, outcome: RequestOutcome) {
+        self.on_next(method, move |_| outcome);
     }
 
     pub fn on_next(

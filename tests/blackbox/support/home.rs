@@ -91,10 +91,14 @@ impl Home {
         fs::create_dir_all(self.path(relative).parent().unwrap()).unwrap();
         fs::write(self.path(relative), content).unwrap();
         if relative == "creel.toml" {
-            // Setting its time shows that the writing is over, which spares each test the wait.
-            let file = File::open(self.path(relative)).unwrap();
-            file.set_modified(SystemTime::now() - Duration::from_secs(1)).unwrap();
+            self.mark_as_saved(relative);
         }
+    }
+
+    /// Setting a file's time shows that the writing is over, which spares a test the wait.
+    pub fn mark_as_saved(&self, relative: &str) {
+        let file = File::open(self.path(relative)).unwrap();
+        file.set_modified(SystemTime::now() - Duration::from_secs(1)).unwrap();
     }
 
     pub fn read(&self, relative: &str) -> String {

@@ -1,6 +1,7 @@
 //! A call's arguments, parsed only if a rule looks at them.
 
 use creel_sdk::Code;
+use creel_sdk::catalog::Declaration;
 use creel_sdk::policy::Decision;
 use serde_json::{Map, Value};
 
@@ -68,6 +69,36 @@ impl<'a> Arguments<'a> {
             })?,
         };
         Ok(self.parsed.insert(value))
+    }
+}
+
+/// An argument that a rule names, as one tool or method takes it.
+pub struct Spelt<'a> {
+    pub rule: &'a str,
+    pub paths: &'a [String],
+    /// Where it may be added.
+    pub declarations: &'a [Declaration],
+}
+
+impl<'a> Spelt<'a> {
+    /// Each path under which it is given, with its value.
+    pub fn given(&self, arguments: &mut Arguments) -> Judged<Vec<(&'a str, Value)>> {
+        let mut given = Vec::new();
+        for path in self.paths {
+            given.extend(arguments.get(self.rule, path)?.map(|value| (&**path, value.clone())));
+        }
+        Ok(given)
+    }
+
+    /// The first place at which these arguments can take it.
+    pub fn vacancy(&self, arguments: &mut Arguments) -> Option<&'a Declaration> {
+        self.declarations.iter().find(|declaration| {
+            let needs: Map<_, _> = serde_json::from_str(&declaration.needs).unwrap_or_default();
+            needs.iter().all(|(path, needed)| {
+                let found = arguments.get(self.rule, path).ok().flatten();
+                found.is_some_and(|found| needed.is_null() || found == needed)
+            })
+        })
     }
 }
 

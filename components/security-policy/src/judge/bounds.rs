@@ -3,50 +3,77 @@
 use std::time::{Duration, UNIX_EPOCH};
 
 use humantime::{format_rfc3339_millis, format_rfc3339_seconds, parse_rfc3339};
-use serde_json::Value;
+use serde_json::{Number, Value};
 
 use super::arguments::{Arguments, invalid};
-use super::{Absent, Judged};
+use super::{Act, Judged};
 use crate::host::Host;
 use crate::rule::Rule;
 
 /// The first time that RFC 3339 cannot spell.
 const YEAR_10000: i64 = 253_402_300_800_000;
 
-pub fn clamp(rule: &Rule, arguments: &mut Arguments) -> Judged {
+pub fn clamp<'a>(act: &Act<'a>, rule: &'a Rule, arguments: &mut Arguments) -> Judged {
     for (path, most) in &rule.clamp {
-        let Some(value) = arguments.get(&rule.name, path)? else { continue };
-        let number = value.as_number().ok_or_else(|| invalid(&rule.name, path, "a number"))?;
-        if number.as_f64() > most.as_f64() {
-            let note = format!("`{path}` was lowered from {number} to {most}, the most allowed.");
-            arguments.set(&rule.name, path, most.clone().into(), note)?;
+        let spelt = act.spelt(rule, path);
+        let given = spelt.given(arguments)?;
+        if given.is_empty()
+            && let Some(place) = spelt.vacancy(arguments)
+            && place.default_value.is_none_or(|usual| exceeds(&place.path, usual, most))
+        {
+            let greatest = place.maximum.filter(|greatest| Some(*greatest) < most.as_f64());
+            let most = greatest.map_or(most.clone(), |greatest| (greatest as i64).into());
+            let note = format!("`{}` was set to {most}, the most allowed.", place.path);
+            arguments.set(&rule.name, &place.path, most.into(), note)?;
+        }
+        for (path, value) in given {
+            let number = value.as_f64().ok_or_else(|| invalid(&rule.name, path, "a number"))?;
+            if exceeds(path, number, most) {
+                let note =
+                    format!("`{path}` was lowered from {value} to {most}, the most allowed.");
+                arguments.set(&rule.name, path, most.clone().into(), note)?;
+            }
         }
     }
     Ok(())
 }
 
+/// Many tools take 0 or less for no limit. In milliseconds, 0 means not to wait.
+fn exceeds(path: &str, number: f64, most: &Number) -> bool {
+    let name = path.to_ascii_lowercase();
+    let is_limit = ["limit", "timeout", "timeoutseconds"].iter().any(|end| name.ends_with(end));
+    let most = most.as_f64().unwrap_or_default();
+    number > most || is_limit && number <= 0.0 && most > 0.0
+}
+
 /// Moves the start of a window that is too long, or has no start. A missing end means now.
-pub fn narrow_window(
-    rule: &Rule,
-    absent: Absent,
+pub fn narrow_window<'a>(
+    act: &Act<'a>,
+    rule: &'a Rule,
     arguments: &mut Arguments,
     host: &dyn Host,
 ) -> Judged {
     let Some(window) = &rule.window else { return Ok(()) };
-    let mut numeric = false;
-    let mut read = |path: &str| -> Judged<Option<i64>> {
-        let Some(value) = arguments.get(&rule.name, path)? else { return Ok(None) };
-        numeric = value.is_number();
-        let expected = "an RFC 3339 time, or milliseconds since 1970";
-        time_of(value).map(Some).ok_or_else(|| invalid(&rule.name, path, expected))
+    let (start, end) = (act.spelt(rule, &window.from), act.spelt(rule, &window.to));
+    let (starts, ends) = (start.given(arguments)?, end.given(arguments)?);
+    let read = |given: &[(&str, Value)]| match given {
+        [] => Ok(None),
+        [(path, value)] => {
+            let expected = "an RFC 3339 time, or milliseconds since 1970";
+            time_of(value).map(Some).ok_or_else(|| invalid(&rule.name, path, expected))
+        }
+        [(path, _), ..] => Err(invalid(&rule.name, path, "given under one name alone")),
     };
-    let (to, from) = (read(&window.to)?, read(&window.from)?);
+    let (to, from) = (read(&ends)?, read(&starts)?);
+    let numeric = starts.first().or(ends.first()).is_some_and(|(_, value)| value.is_number());
+    let given = starts.first().map(|(path, _)| *path);
+    let Some(path) = given.or_else(|| Some(&start.vacancy(arguments)?.path)) else { return Ok(()) };
     if from.zip(to).is_some_and(|(from, to)| from > to) {
-        return Err(invalid(&rule.name, &window.from, &format!("before `{}`", window.to)));
+        return Err(invalid(&rule.name, path, &format!("before `{}`", window.to)));
     }
     let end = to.unwrap_or_else(|| host.now().as_millis() as i64);
     let earliest = end.saturating_sub_unsigned(window.max.millis());
-    if from.map_or(absent == Absent::Leave, |from| from >= earliest) {
+    if from.is_some_and(|from| from >= earliest) {
         return Ok(());
     }
     let earliest = earliest.max(0);
@@ -57,10 +84,10 @@ pub fn narrow_window(
         _ => format_rfc3339_millis(time).to_string().into(),
     };
     let note = format!(
-        "The time window was narrowed to its last {}, the most allowed: `{}` is now {start}.",
-        window.max, window.from
+        "The time window was narrowed to its last {}, the most allowed: `{path}` is now {start}.",
+        window.max
     );
-    arguments.set(&rule.name, &window.from, start, note)
+    arguments.set(&rule.name, path, start, note)
 }
 
 /// Milliseconds since 1970.

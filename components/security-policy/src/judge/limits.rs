@@ -8,7 +8,8 @@ use creel_sdk::{Code, Retry};
 
 use super::{Denial, Judged};
 use crate::CallerPolicy;
-use crate::rule::{Rule, ToolPattern};
+use crate::pattern::ToolPattern;
+use crate::rule::Rule;
 use crate::units::{Period, Rate, count, list};
 
 /// The longest key that the host takes.

@@ -8,11 +8,11 @@ mod scope;
 use creel_sdk::policy::{Call, Decision, Request, Subject};
 use creel_sdk::{Code, Failure};
 
-use self::arguments::Arguments;
+use self::arguments::{Arguments, Spelt};
 use crate::CallerPolicy;
 use crate::redact::holds_mask;
 use crate::review::holds_cut_mark;
-use crate::rule::{Action, Rule};
+use crate::rule::{Action, Rule, Taker, is_passthrough};
 
 /// A refusal, and the setting behind it.
 struct Denial {
@@ -28,38 +28,42 @@ impl Denial {
 
 type Judged<T = ()> = Result<T, Denial>;
 
-/// What a rule does about an argument that is not there.
-#[derive(Clone, Copy, PartialEq)]
-enum Absent {
-    Fill,
-    /// The tool may have renamed it, and a gateway refuses a param that it does not know.
-    Leave,
-}
-
 /// What a call and a gateway request have in common.
 struct Act<'a> {
-    /// The tool or the method.
-    name: &'a str,
-    /// The tools whose declarations apply.
-    tools: &'a [Subject],
-    /// The rules that apply in full.
-    rules: Vec<&'a Rule>,
-    /// The rules on methods that a tool is going to send. Only their actions apply yet.
-    foreseen: Vec<&'a Rule>,
-    /// The rules on the tool that sends a request. They bound only the params that it holds.
-    inherited: Vec<&'a Rule>,
+    /// The tool that is called.
+    tool: &'a Subject,
+    /// The method, if the act is a request of that tool's.
+    method: Option<&'a str>,
+    /// The tools whose declarations of scope apply.
+    declaring: &'a [Subject],
+    /// The rules whose actions apply.
+    deciding: Vec<&'a Rule>,
+    /// The rules whose bounds on arguments apply.
+    bounding: Vec<&'a Rule>,
     overwrites: bool,
     reveals_secret: bool,
 }
 
-impl Act<'_> {
-    fn rules_that(&self, action: Action) -> impl Iterator<Item = &Rule> {
-        self.rules.iter().chain(&self.foreseen).copied().filter(move |rule| rule.action == action)
+impl<'a> Act<'a> {
+    fn name(&self) -> &str {
+        self.method.unwrap_or(&self.tool.name)
     }
 
-    fn bounding_rules(&self) -> impl Iterator<Item = (&Rule, Absent)> {
-        let own = self.rules.iter().map(|&rule| (rule, Absent::Fill));
-        own.chain(self.inherited.iter().map(|&rule| (rule, Absent::Leave)))
+    fn rules_that(&self, action: Action) -> impl Iterator<Item = &Rule> {
+        self.deciding.iter().copied().filter(move |rule| rule.action == action)
+    }
+
+    /// How this act takes an argument that a rule names.
+    fn spelt(&self, rule: &'a Rule, path: &'a String) -> Spelt<'a> {
+        let spelling =
+            rule.spelling(path, self.method.map_or(Taker::Tool(self.tool), Taker::Method));
+        // A tool that has the argument was given it when it was called, and may have used it itself.
+        let is_settled = self.method.is_some() && rule.is_declared(path, Taker::Tool(self.tool));
+        Spelt {
+            rule: &rule.name,
+            paths: spelling.map_or(std::slice::from_ref(path), |it| &it.paths),
+            declarations: spelling.filter(|_| !is_settled).map_or(&[], |it| &it.declarations),
+        }
     }
 }
 
@@ -81,68 +85,69 @@ impl CallerPolicy<'_> {
     fn judge_call(&self, call: &Call, arguments: &str) -> Judged<Decision> {
         let tool = &call.tool;
         if !call.approved {
-            self.count_attempt(self.settings.quota.reserve.iter().any(|name| name.matches(tool)))?;
+            self.count_attempt(
+                self.settings.quota.reserve.iter().any(|name| name.matches_exactly(tool)),
+            )?;
         }
         let rules = self.settings.rules.iter();
         let act = Act {
-            name: &tool.name,
-            tools: std::slice::from_ref(tool),
-            rules: rules.clone().filter(|rule| rule.names_tool(tool)).collect(),
-            foreseen: rules.filter(|rule| !rule.names_tool(tool) && rule.foresees(tool)).collect(),
-            inherited: Vec::new(),
+            tool,
+            method: None,
+            declaring: std::slice::from_ref(tool),
+            deciding: rules.clone().filter(|rule| rule.foresees(tool)).collect(),
+            bounding: rules.clone().filter(|rule| rule.names_tool(tool)).collect(),
             overwrites: tool.conduct.overwrites,
             reveals_secret: tool.conduct.reveals_secret,
         };
         let decision = self.permit(&act, arguments)?;
         if !call.approved {
-            self.throttle_rules(act.name, act.rules.iter().copied())?;
+            self.throttle_rules(act.name(), rules.filter(|rule| rule.covers(tool)))?;
             self.throttle_overall()?;
         }
-        self.take_per_tool(|pattern| pattern.matches(tool))?;
+        self.take_per_tool(|pattern| pattern.matches_or_does(tool))?;
         Ok(self.question(call, &act).unwrap_or(decision))
     }
 
     fn judge_request(&self, call: &Call, request: &Request) -> Judged<Decision> {
-        let method = &request.method;
-        let tools = &*method.wrappers;
-        let declares = |name: &str| call.tool.conduct.methods.iter().any(|own| own == name);
-        let rules = self.settings.rules.iter();
-        // An argument may have other spellings, which only the params bring together.
-        let inherits = |rule: &&Rule| {
-            declares(&method.name) && rule.names_tool(&call.tool) && !rule.binds(method)
-        };
-        let act = Act {
-            name: &method.name,
-            tools,
-            rules: rules.clone().filter(|rule| rule.binds(method)).collect(),
-            foreseen: Vec::new(),
-            inherited: rules.filter(inherits).collect(),
-            overwrites: method.overwrites || tools.iter().any(|tool| tool.conduct.overwrites),
+        let (tool, method, wrappers) = (&call.tool, &request.method, &*request.method.wrappers);
+        let (name, rules) = (&*method.name, self.settings.rules.iter());
+        let bounds =
+            |rule: &&Rule| rule.binds(name) || is_passthrough(tool) && rule.names_tool(tool);
+        let mut act = Act {
+            tool,
+            method: Some(name),
+            declaring: wrappers,
+            deciding: rules
+                .clone()
+                .filter(|rule| rule.binds(name) && !rule.foresees(tool))
+                .collect(),
+            bounding: rules.clone().filter(bounds).collect(),
+            overwrites: method.overwrites || wrappers.iter().any(|it| it.conduct.overwrites),
             reveals_secret: method.reveals_secret
-                || tools.iter().any(|tool| tool.conduct.reveals_secret),
+                || wrappers.iter().any(|it| it.conduct.reveals_secret),
         };
-        if tools.is_empty() && declares("*") {
+        if wrappers.is_empty() && is_passthrough(tool) {
             self.require_scope_rule(&act)?;
         }
-        if act.reveals_secret && !declares("*") {
-            self.require_informed_approval(call, act.name)?;
-        }
         let decision = self.permit(&act, &request.params)?;
+        // What was asked or charged when the call began is not asked or charged again.
+        act.reveals_secret &= !tool.conduct.reveals_secret;
         if let Some(question) = self.question(call, &act) {
             return Ok(question);
         }
-        // Whatever names the calling tool was charged when the call began.
-        let uncharged = act.rules.iter().copied().filter(|rule| !rule.names_tool(&call.tool));
-        self.throttle_rules(act.name, uncharged)?;
+        self.throttle_rules(
+            name,
+            rules.filter(|rule| rule.is_about_request(tool, name) && !rule.covers(tool)),
+        )?;
         self.take_per_tool(|pattern| {
-            !pattern.matches(&call.tool) && tools.iter().any(|tool| pattern.matches(tool))
+            is_passthrough(tool) && pattern.stands_for(name) && !pattern.matches(tool)
         })?;
         Ok(decision)
     }
 
     /// Applies everything that needs neither a counter nor a person.
     fn permit(&self, act: &Act, arguments: &str) -> Judged<Decision> {
-        let name = act.name;
+        let name = act.name();
         let denied = |rule, message| Err(Denial::new(rule, Code::PolicyDenied, message));
         if let Some(rule) = act.rules_that(Action::Deny).next() {
             return denied(&rule.name, self.explain(rule, "forbids", name));
@@ -164,47 +169,27 @@ impl CallerPolicy<'_> {
         }
         let mut arguments = Arguments::new(arguments);
         self.confine(act, &mut arguments)?;
-        for (rule, absent) in act.bounding_rules() {
-            bounds::clamp(rule, &mut arguments)?;
-            bounds::narrow_window(rule, absent, &mut arguments, self.host)?;
+        for rule in &act.bounding {
+            bounds::clamp(act, rule, &mut arguments)?;
+            bounds::narrow_window(act, rule, &mut arguments, self.host)?;
         }
         Ok(arguments.into_decision())
     }
 
-    /// One approval answers every reason to ask, so the person is told them all.
+    /// A decision holds one question, so that gives every reason to ask.
     fn question(&self, call: &Call, act: &Act) -> Option<Decision> {
         if call.approved {
             return None;
         }
         let mut reasons: Vec<_> = act
             .rules_that(Action::Ask)
-            .map(|rule| (&*rule.name, self.explain(rule, "needs approval for", act.name)))
+            .map(|rule| (&*rule.name, self.explain(rule, "needs approval for", act.name())))
             .collect();
         if act.reveals_secret && self.settings.reveal == Action::Ask {
-            reasons.push(("reveal", format!("`{}` shows a secret to the model.", act.name)));
+            reasons.push(("reveal", format!("`{}` shows a secret to the model.", act.name())));
         }
         let (rules, reasons): (Vec<_>, Vec<_>) = reasons.into_iter().unzip();
         Some(Decision::ask(*rules.first()?, reasons.join(" ")))
-    }
-
-    /// If a rule asked about a tool that declares no secret, the person was not told of one.
-    fn require_informed_approval(&self, call: &Call, method: &str) -> Judged {
-        let tool = &call.tool;
-        let asked = |rule: &Rule| {
-            rule.action == Action::Ask && (rule.names_tool(tool) || rule.foresees(tool))
-        };
-        if self.settings.reveal != Action::Ask
-            || tool.conduct.reveals_secret
-            || !self.settings.rules.iter().any(asked)
-        {
-            return Ok(());
-        }
-        let message = format!(
-            "`{method}` reveals a secret, which the approval of `{}` did not mention. The tool \
-             must declare that it reveals one.",
-            tool.name
-        );
-        Err(Denial::new("reveal", Code::PolicyDenied, message))
     }
 
     fn explain(&self, rule: &Rule, verb: &str, name: &str) -> String {

@@ -4,8 +4,9 @@ use creel_sdk::{Code, Place, Scoped, Scoping};
 use serde_json::Value;
 
 use super::arguments::Arguments;
-use super::{Absent, Act, Denial, Judged};
+use super::{Act, Denial, Judged};
 use crate::CallerPolicy;
+use crate::rule::{Rule, Taker, is_passthrough};
 use crate::units::{brief, list};
 
 /// An argument that names something of a restricted kind.
@@ -25,25 +26,32 @@ impl CallerPolicy<'_> {
             return Ok(());
         }
         let mut declared: Vec<&Scoped> = Vec::new();
-        for tool in act.tools {
+        for tool in act.declaring {
             match &tool.conduct.scoping {
                 Scoping::By(fields) if !fields.is_empty() => declared.extend(fields),
                 Scoping::Free => {}
                 _ => self.require_scope_rule(act)?,
             }
         }
-        let from_tools =
-            declared.iter().filter(|field| field.place != Place::Listing).map(|field| {
-                ("scope", &field.name, &field.scope, field.place == Place::Values, Absent::Fill)
-            });
-        let from_rules = act.bounding_rules().flat_map(|(rule, absent)| {
-            rule.scope.iter().map(move |(path, kind)| (&*rule.name, path, kind, false, absent))
-        });
-        for (rule, path, kind, is_list, absent) in from_tools.chain(from_rules) {
-            let Some(allowed) = self.scope(kind) else { continue };
-            if absent == Absent::Leave && arguments.get(rule, path)?.is_none() {
-                continue;
+        let from_tools = declared.iter().filter(|field| field.place != Place::Listing);
+        let mut checks: Vec<_> = from_tools
+            .map(|it| ("scope", &*it.name, &it.scope, it.place == Place::Values))
+            .collect();
+        for rule in &act.bounding {
+            for (path, kind) in &rule.scope {
+                let spelt = act.spelt(rule, path);
+                let mut paths: Vec<_> =
+                    spelt.given(arguments)?.into_iter().map(|it| it.0).collect();
+                if paths.is_empty() {
+                    let passed_on =
+                        (act.method.is_none() && takes(act, rule, path)).then_some(&**path);
+                    paths.extend(spelt.declarations.first().map(|it| &*it.path).or(passed_on));
+                }
+                checks.extend(paths.into_iter().map(|path| (&*rule.name, path, kind, false)));
             }
+        }
+        for (rule, path, kind, is_list) in checks {
+            let Some(allowed) = self.scope(kind) else { continue };
             let is_filter =
                 declared.iter().any(|field| field.place == Place::Listing && field.scope == *kind);
             Check { rule, path, kind, allowed, is_list, is_filter }.apply(arguments)?;
@@ -53,20 +61,39 @@ impl CallerPolicy<'_> {
 
     /// Where nothing declares what an act touches, a scoped caller needs a rule that does.
     pub(super) fn require_scope_rule(&self, act: &Act) -> Judged {
-        let mut bound = act.rules.iter().flat_map(|rule| rule.scope.values());
-        if self.caller.scope.is_empty() || bound.any(|kind| self.scope(kind).is_some()) {
+        let confines = |rule: &&Rule| {
+            let is_about_it = act.method.is_none_or(|method| rule.binds(method));
+            is_about_it
+                && rule
+                    .scope
+                    .iter()
+                    .any(|(path, kind)| self.scope(kind).is_some() && takes(act, rule, path))
+        };
+        if self.caller.scope.is_empty() || act.bounding.iter().any(confines) {
             return Ok(());
         }
         let kinds: Vec<_> = self.caller.scope.iter().map(|scope| scope.name.clone()).collect();
-        let message = format!(
+        let mut message = format!(
             "You are limited to a scope ({}), and `{}` does not declare what it touches. The \
              operator can bind its arguments to that scope with `scope` in a rule of profile `{}`.",
             list(&kinds),
-            act.name,
+            act.name(),
             self.caller.profile
         );
+        if let (Some(_), [typed, ..]) = (act.method, act.declaring) {
+            message += &format!(" Its own tool, `{}`, may be open to you.", typed.name);
+        }
         Err(Denial::new("scope", Code::PolicyDenied, message))
     }
+}
+
+/// Whether the act has such an argument. Binding one that it would ignore confines nothing.
+fn takes(act: &Act, rule: &Rule, path: &str) -> bool {
+    let main = act.tool.conduct.methods.first().map(String::as_str);
+    let in_method = act.method.or(main).is_some_and(|it| rule.is_declared(path, Taker::Method(it)));
+    // Where the caller chooses the method, that shows only once the request is made.
+    let in_tool = is_passthrough(act.tool) || rule.is_declared(path, Taker::Tool(act.tool));
+    in_method || act.method.is_none() && in_tool
 }
 
 impl Check<'_> {

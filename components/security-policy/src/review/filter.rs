@@ -8,6 +8,9 @@ const LISTING_DEPTH: usize = 8;
 /// How many names of removed fields the audit log is given.
 const MAX_NAMES: usize = 64;
 
+/// What says where a list goes on. Any other number or name beside a list may tell of what it hides.
+const PAGING_FIELDS: [&str; 6] = ["cursor", "limit", "nextCursor", "nextOffset", "offset", "ts"];
+
 /// A field that decides whether an item is listed.
 pub struct Listing<'a> {
     pub field: &'a str,
@@ -15,7 +18,7 @@ pub struct Listing<'a> {
 }
 
 impl Listing<'_> {
-    /// Filters every list that is not itself inside an item. Counts the items left out.
+    /// Filters every list that is not itself inside an item. Counts what is left out.
     pub fn apply(&self, json: &str, hidden: &mut usize) -> String {
         let mut out = String::new();
         self.write(json, LISTING_DEPTH, &mut out, hidden);
@@ -29,10 +32,13 @@ impl Listing<'_> {
     }
 
     fn write(&self, json: &str, depth: usize, out: &mut String, hidden: &mut usize) {
+        let is_own = self.is_in_scope(json) == Some(true);
         rebuild(json, out, |child, out| {
             let is_container = child.value.starts_with(['[', '{']);
             let is_item = child.key.is_empty() && child.value.starts_with('{');
-            if !is_container || is_item && self.is_in_scope(child.value) == Some(true) {
+            if !is_container && !is_own && !self.tells_nothing(&child) {
+                *hidden += 1;
+            } else if !is_container || is_item && self.is_in_scope(child.value) == Some(true) {
                 child.write(out);
             } else if is_item || depth == 0 || self.is_in_scope(child.value) == Some(false) {
                 *hidden += 1;
@@ -45,9 +51,19 @@ impl Listing<'_> {
 
     /// `None` if the value lacks the field.
     fn is_in_scope(&self, item: &str) -> Option<bool> {
-        let value = &item[json::locate(item, self.field.split('.'))?];
+        Some(self.allows(&item[json::locate(item, self.field.split('.'))?]))
+    }
+
+    fn allows(&self, value: &str) -> bool {
         let name = json::text_of(value).unwrap_or(value.into());
-        Some(self.allowed.iter().any(|allowed| *allowed == name))
+        self.allowed.iter().any(|allowed| *allowed == name)
+    }
+
+    /// Whether a plain value outside the items can say nothing of those that are hidden.
+    fn tells_nothing(&self, child: &Child) -> bool {
+        matches!(child.value, "true" | "false" | "null")
+            || self.allows(child.value)
+            || !child.key.is_empty() && PAGING_FIELDS.contains(&&*child.name())
     }
 }
 

@@ -5,7 +5,7 @@ pub mod json;
 mod page;
 mod size;
 
-use creel_sdk::policy::{Call, Outcome, Revision};
+use creel_sdk::policy::{Call, Method, Outcome, Revision};
 use creel_sdk::{
     Audience, Body, Code, Content, Document, Effect, Failure, Output, Place, Result, Scoping,
 };
@@ -75,7 +75,8 @@ impl CallerPolicy<'_> {
     fn keep_fields(&self, call: &Call, outcome: &Outcome, revision: &mut Revision) -> Result<()> {
         for rule in &self.settings.rules {
             let Some(fields) = &rule.keep else { continue };
-            if !rule.names_tool(&call.tool) && !outcome.methods.iter().any(|m| rule.binds(m)) {
+            let is_about = |method: &Method| rule.is_about_request(&call.tool, &method.name);
+            if !rule.covers(&call.tool) && !outcome.methods.iter().any(is_about) {
                 continue;
             }
             let mut removed = Vec::new();
@@ -101,7 +102,12 @@ impl CallerPolicy<'_> {
             Action::Deny => false,
         };
         reveals && may_reveal
-            || self.settings.redaction.exempt_tools.iter().any(|tool| tool.matches(&call.tool))
+            || self
+                .settings
+                .redaction
+                .exempt_tools
+                .iter()
+                .any(|tool| tool.matches_exactly(&call.tool))
     }
 
     fn mask(&self, revision: &mut Revision) {

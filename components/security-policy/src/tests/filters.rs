@@ -65,11 +65,13 @@ fn what_cannot_be_filtered_is_withheld() {
 #[test]
 fn a_listing_shows_only_the_scope() {
     let items = json!([{ "id": "A" }, { "id": "B" }, { "name": "unowned" }]);
-    let result =
-        json!({ "paired": items, "page": { "pending": items }, "current": { "id": "B" }, "at": 1 });
+    let result = json!({ "paired": items, "page": { "pending": items }, "current": { "id": "B" }, "ts": 1, "total": 3, "default": "B", "names": ["A", "B"] });
     let only = json!([{ "id": "A" }]);
     let output = listed(result).unwrap().unwrap().output;
-    assert_eq!(output, mirrored(&json!({ "paired": only, "page": { "pending": only }, "at": 1 })));
+    assert_eq!(
+        output,
+        mirrored(&json!({ "paired": only, "page": { "pending": only }, "ts": 1, "names": ["A"] }))
+    );
     assert_eq!(listed(json!({ "items": only })), Ok(None));
     assert_eq!(listed(json!({ "id": "B" })).unwrap_err().code, Code::DeviceOutOfScope);
 }
@@ -77,7 +79,7 @@ fn a_listing_shows_only_the_scope() {
 #[test]
 fn the_typed_tools_filters_bind_its_method() {
     let typed = scoped_call(&[("id", Place::Listing)]);
-    let outcome = Outcome { methods: vec![method("node.list", &[&typed])], view: None };
+    let outcome = Outcome { methods: vec![method("thing.read", &[&typed])], view: None };
     let result = text(json!([{ "id": "A", "temp": 1 }, { "id": "B", "temp": 2 }]));
     let test = keeping(&["temp"]).devices(&["A"]);
     let revision = test.for_caller().after(&any_method(), &outcome, result).unwrap().unwrap();

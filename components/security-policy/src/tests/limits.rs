@@ -107,7 +107,7 @@ fn a_typed_tool_and_its_method_share_their_limits() {
     for (settings, expected) in [(by_rate, Code::RateLimited), (by_quota, Code::QuotaExceeded)] {
         let test = policy(settings);
         assert_eq!(test.denial("add"), None);
-        let request = test.request(&any_method(), method("cron.add", &[&call("add")]), json!({}));
+        let request = test.request(&any_method(), method("job.add", &[&call("add")]), json!({}));
         assert_eq!(code(&request), Some(expected));
     }
 }
@@ -118,7 +118,7 @@ fn a_limit_on_every_tool_is_not_charged_again_for_the_request() {
         "quota": { "per-tool": { "*": 1 } }, "rules": [{ "tools": ["*"], "rate": "1/h" }],
     }));
     assert_eq!(test.before(&any_method(), json!({})), Decision::allow());
-    let request = test.request(&any_method(), method("cron.add", &[&call("add")]), json!({}));
+    let request = test.request(&any_method(), method("job.add", &[&call("add")]), json!({}));
     assert_eq!(request, Decision::allow());
 }
 

@@ -12,6 +12,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::time::Duration;
 
+use creel_sdk::catalog::{Declaration, Spelling, UnknownName};
 use creel_sdk::counters::{Exhausted, Quota, Rate};
 use creel_sdk::policy::{Call, Decision, Method, Outcome, Request, Revision, Subject, Verdict};
 use creel_sdk::{
@@ -21,7 +22,8 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
 use crate::CallerPolicy;
-use crate::host::Host;
+use crate::host::{Catalog, Host};
+use crate::pattern::ToolPattern;
 use crate::settings::Settings;
 
 /// 2026-01-01T12:00:00Z.
@@ -58,6 +60,58 @@ impl Host for Counters {
     }
 }
 
+/// Knows every name. Three tools stand for a method, and have each argument that a rule names.
+struct Names;
+
+impl Names {
+    fn typed_tools(pattern: &str) -> impl Iterator<Item = (&'static str, &'static str)> {
+        let pattern = ToolPattern::from(pattern.to_owned());
+        let all = [("add", "job.add"), ("read", "thing.read"), ("resolve", "secrets.resolve")];
+        all.into_iter().filter(move |(tool, _)| pattern.matches(&call(tool).tool))
+    }
+}
+
+impl Catalog for Names {
+    fn find_tools(&self, pattern: &str) -> Result<Vec<String>, UnknownName> {
+        Ok(Self::typed_tools(pattern).map(|(_, method)| method.into()).collect())
+    }
+
+    fn check_methods(&self, _: &str) -> Result<(), UnknownName> {
+        Ok(())
+    }
+
+    fn use_scope(&self, _: &str) -> Result<(), UnknownName> {
+        Ok(())
+    }
+
+    fn find_argument(
+        &self,
+        tools: &[String],
+        methods: &[String],
+        path: &str,
+    ) -> Result<Vec<Spelling>, UnknownName> {
+        let typed = tools.iter().flat_map(|pattern| Self::typed_tools(pattern));
+        let typed = typed
+            .flat_map(|(tool, method)| [(Some("pack".into()), tool.into()), (None, method.into())]);
+        let methods = methods.iter().map(|name| (None, name.clone())).chain(typed);
+        let spelling = |(component, name)| {
+            let declaration = Declaration {
+                path: path.into(),
+                needs: "{}".into(),
+                default_value: None,
+                maximum: None,
+            };
+            Spelling { component, name, paths: vec![path.into()], declarations: vec![declaration] }
+        };
+        Ok(tools
+            .iter()
+            .map(|name| (Some("pack".into()), name.clone()))
+            .chain(methods)
+            .map(spelling)
+            .collect())
+    }
+}
+
 struct Test {
     settings: Settings,
     caller: Caller,
@@ -65,7 +119,7 @@ struct Test {
 }
 
 fn policy(settings: Value) -> Test {
-    let settings = serde_json::from_value::<Settings>(settings).unwrap().checked().unwrap();
+    let settings = serde_json::from_value::<Settings>(settings).unwrap().checked(&Names).unwrap();
     let caller = Caller {
         profile: "analyst".into(),
         agent: None,

@@ -118,8 +118,10 @@ fn a_tools_bounds_also_bind_what_it_sends_and_add_nothing_to_it() {
 fn a_clamp_lowers_a_number_and_refuses_anything_else() {
     let test = with_rule(json!({ "tools": ["a"], "clamp": { "limit": 500 } }));
     let limit = |limit: Value| test.before(&call("a"), json!({ "limit": limit, "other": 900 }));
-    assert_eq!([limit(json!(500)), limit(json!(null))], [Decision::allow(), Decision::allow()]);
-    assert_eq!(rewritten(limit(json!(501))), json!({ "limit": 500, "other": 900 }));
+    assert_eq!(limit(json!(500)), Decision::allow());
+    for unbounded in [json!(501), json!(null), json!(0), json!(-1)] {
+        assert_eq!(rewritten(limit(unbounded)), json!({ "limit": 500, "other": 900 }));
+    }
     assert_eq!(code(&limit(json!("9999"))), Some(Code::ParamInvalid));
 }
 

@@ -6,7 +6,7 @@ use super::*;
 #[test]
 fn mistakes_in_settings_are_errors() {
     let mistake = |settings: Value| match serde_json::from_value::<Settings>(settings) {
-        Ok(settings) => settings.checked().map(drop).unwrap_err().key,
+        Ok(settings) => settings.checked(&Names).map(drop).unwrap_err().key,
         Err(error) => error.to_string(),
     };
     for (settings, expected) in [
@@ -18,7 +18,8 @@ fn mistakes_in_settings_are_errors() {
         (json!({ "rate": "5/week" }), "is not a rate"),
         (json!({ "max-result": "1023" }), "is not a size"),
         (json!({ "quota": { "window": "soon" } }), "is not a length of time"),
-        (json!({ "rules": [{ "tools": ["a"] }, { "action": "deny" }] }), "rules[1]"),
+        (json!({ "rules": [{ "tools": ["a"], "rate": "1/s" }, { "action": "deny" }] }), "rules[1]"),
+        (json!({ "rules": [{ "tools": ["a"], "action": "allow", "reason": "fine" }] }), "rules[0]"),
         (json!({ "redaction": { "exempt-rules": ["jwt", "jot"] } }), "redaction.exempt-rules[1]"),
     ] {
         let found = mistake(settings);
@@ -45,7 +46,8 @@ fn tool_patterns_take_wildcards_components_and_dots() {
 #[test]
 fn deny_beats_ask_beats_allow_in_any_order() {
     let decide = |actions: [&str; 2]| {
-        let rules = actions.map(|action| json!({ "tools": ["a"], "action": action }));
+        let rules =
+            actions.map(|action| json!({ "tools": ["a"], "action": action, "rate": "9/s" }));
         policy(json!({ "rules": rules })).before(&call("a"), json!({}))
     };
     assert_eq!(decide(["ask", "deny"]).rule.unwrap(), "rules[1]");
@@ -131,15 +133,35 @@ fn a_question_gives_both_its_rule_and_the_secret_as_reasons() {
 }
 
 #[test]
-fn an_approval_that_spoke_of_no_secret_reveals_none() {
+fn a_secret_that_the_tool_did_not_declare_is_a_question_of_its_own() {
     let silent = call_that("a", |conduct| conduct.methods = vec!["secrets.resolve".into()]);
     let sent = Method { reveals_secret: true, ..method("secrets.resolve", &[]) };
-    let send = |test: Test| test.request(&approved(&silent), sent.clone(), json!({}));
-    assert_eq!(send(policy(json!({}))), Decision::allow());
     for (key, name) in [("tools", "a"), ("methods", "secrets.*")] {
-        let decision = send(with_rule(json!({ key: [name], "action": "ask" })));
-        assert_eq!(code(&decision), Some(Code::PolicyDenied));
+        let test = with_rule(json!({ key: [name], "action": "ask" }));
+        let decision = test.request(&silent, sent.clone(), json!({}));
+        assert_eq!(
+            decision,
+            Decision::ask("reveal", "`secrets.resolve` shows a secret to the model.")
+        );
     }
+}
+
+#[test]
+fn a_rule_on_a_tool_binds_another_that_stands_for_the_same_method() {
+    let sibling = call_that("add_daily", |conduct| conduct.methods = vec!["job.add".into()]);
+    let judge = |rule: Value| {
+        let test = with_rule(rule);
+        [(); 2].map(|()| test.before(&sibling, json!({})))
+    };
+    assert_eq!(
+        code(&judge(json!({ "tools": ["add"], "action": "deny" }))[0]),
+        Some(Code::PolicyDenied)
+    );
+    assert!(asks(&judge(json!({ "tools": ["add"], "action": "ask" }))[0]));
+    assert_eq!(
+        judge(json!({ "tools": ["add"], "rate": "1/h" })).each_ref().map(code),
+        [None, Some(Code::RateLimited)]
+    );
 }
 
 #[test]
@@ -177,7 +199,7 @@ fn rules() -> impl Strategy<Value = Vec<Value>> {
         json!({ "scope": { "other": "devices" } }),
         json!({ "window": { "from": "from", "to": "to", "max": "1h" } }),
     ];
-    let pattern = select(vec!["read", "re*", "pack/read", "*", "unrelated"]);
+    let pattern = select(vec!["read", "re*", "pack/read", "unrelated"]);
     let rule = (select(effects), pattern).prop_map(|(mut rule, pattern)| {
         rule["tools"] = json!([pattern]);
         rule

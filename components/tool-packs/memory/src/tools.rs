@@ -73,10 +73,10 @@ struct Search {
     /// A question or some words, as plain text.
     query: String,
     /// 10 by default.
-    #[schemars(range(min = 1, max = 50))]
+    #[schemars(range(min = 1, max = 50), extend("default" = USUAL_RESULTS))]
     max_results: Option<usize>,
     /// Leaves out results with a lower score.
-    #[schemars(range(min = 0, max = 1))]
+    #[schemars(range(min = 0, max = 1), extend("default" = 0))]
     min_score: Option<f64>,
     /// Only `memory` holds anything; `all` means the same.
     corpus: Option<Corpus>,
@@ -116,10 +116,10 @@ struct Get {
     /// The citation.
     path: String,
     /// The first line, counted from 1.
-    #[schemars(range(min = 1))]
+    #[schemars(range(min = 1), extend("default" = 1))]
     from: Option<usize>,
     /// How many lines, 120 by default.
-    #[schemars(range(min = 1))]
+    #[schemars(range(min = 1), extend("default" = USUAL_LINES))]
     lines: Option<usize>,
     corpus: Option<Corpus>,
 }

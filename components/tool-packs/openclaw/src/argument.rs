@@ -40,6 +40,10 @@ pub enum Handling {
 pub struct Argument {
     pub name: &'static str,
     pub handling: Handling,
+    /// The gateway's param that the tool's function makes of it, if that has another name.
+    pub becomes: Option<&'static str>,
+    /// What a count is taken to be when it is left out.
+    usual: Option<u64>,
     kind: Kind,
     about: &'static str,
 }
@@ -72,11 +76,19 @@ pub const fn count_to(name: &'static str, most: u64) -> Argument {
 
 impl Argument {
     const fn new(name: &'static str, kind: Kind) -> Self {
-        Self { name, kind, handling: Handling::Optional, about: "" }
+        Self { name, kind, handling: Handling::Optional, becomes: None, usual: None, about: "" }
     }
 
     pub const fn about(self, about: &'static str) -> Self {
         Self { about, ..self }
+    }
+
+    pub const fn becomes(self, param: &'static str) -> Self {
+        Self { becomes: Some(param), ..self }
+    }
+
+    pub const fn usually(self, count: u64) -> Self {
+        Self { usual: Some(count), ..self }
     }
 
     pub const fn required(self) -> Self {
@@ -123,6 +135,9 @@ impl Argument {
             Kind::Object => json!({ "type": "object" }),
             Kind::Any => json!({}),
         };
+        if let Some(usual) = self.usual {
+            schema["default"] = usual.into();
+        }
         let handling = match self.handling {
             Handling::Default(value) => format!("Default: {value}"),
             Handling::Alias(target) => format!("Same as {target}."),

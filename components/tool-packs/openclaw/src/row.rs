@@ -131,6 +131,11 @@ impl Row {
         for name in main.iter().map(|main| &main.name).chain(self.others) {
             tool = tool.wraps(name);
         }
+        for argument in self.arguments {
+            if let Some(target) = argument.target().or(argument.becomes) {
+                tool = tool.alias(argument.name, target);
+            }
+        }
         if self.overwrites || flagged("overwrites") {
             tool = tool.overwrites();
         }

@@ -106,7 +106,7 @@ struct ListReports {
     /// Only this device's.
     device_id: Option<String>,
     /// 50 by default.
-    #[schemars(range(min = 1))]
+    #[schemars(range(min = 1), extend("default" = 50))]
     limit: Option<u32>,
 }
 

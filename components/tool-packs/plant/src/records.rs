@@ -38,7 +38,7 @@ struct WorkOrders {
     /// By default, all.
     status: Option<Status>,
     /// 10 by default, at most 30.
-    #[schemars(range(min = 1))]
+    #[schemars(range(min = 1), extend("default" = 10))]
     limit: Option<u64>,
 }
 

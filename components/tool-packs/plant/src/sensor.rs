@@ -30,7 +30,7 @@ struct Arguments {
     /// The window's end in RFC 3339.
     to: String,
     /// How many readings to list: 300 by default, at most 500.
-    #[schemars(range(min = 1))]
+    #[schemars(range(min = 1), extend("default" = 300))]
     limit: Option<u64>,
 }
 

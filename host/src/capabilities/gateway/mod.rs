@@ -3,16 +3,17 @@
 mod grant;
 
 use std::fmt::Display;
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use grant::{Events, Methods, Raw};
 use serde_json::{Map, Value};
 use wildmatch::WildMatch;
 
-use super::{Sandbox, Supervisor};
+use super::{Sandbox, Supervisor, denied};
 use crate::contract::gateway::{Batch, Host, LinkStatus, RequestError};
 use crate::contract::{Code, Effect, Failure};
-use crate::gateway::{GatewayError, MethodTraits};
+use crate::gateway::{GatewayError, Link, MethodTraits};
 use crate::{secrets, text};
 
 /// How much of a request or a reply `OPENCLAW_DEBUG` shows.
@@ -24,6 +25,22 @@ const MAX_PATTERNS: usize = 64;
 impl From<Failure> for RequestError {
     fn from(failure: Failure) -> Self {
         Self { failure, reply: None }
+    }
+}
+
+impl Sandbox {
+    /// The link to an instance, and its name. A dry run gets the mock under the real one's name.
+    fn link(
+        &self,
+        supervisor: &dyn Supervisor,
+        instance: Option<&str>,
+    ) -> Result<(Arc<Link>, String), Failure> {
+        let gateways = &self.services.gateways;
+        let Some(mock) = supervisor.dry_run_gateways() else {
+            let link = gateways.link(instance)?;
+            return Ok((Arc::clone(&link), link.endpoint.name.clone()));
+        };
+        Ok((mock.link(None)?, gateways.name_of(instance)))
     }
 }
 
@@ -41,14 +58,19 @@ impl Host for Sandbox {
             return Err(invalid("A method's name is up to 128 letters, digits, `.`, `_` and `-`, as in `cron.list`.").into());
         }
         let traits = MethodTraits::of(&method);
-        let supervisor =
-            self.authorise(self.grant.gateway.method(&method), &method, traits.effect)?;
+        let supervisor = self.supervisor(&method)?;
+        let granted = self.grant.gateway.method(&method).require(&self.grant.component);
+        let within_effect = self.permissions.effect.require(&method, traits.effect);
+        for (rule, checked) in
+            [("host: grant", granted.map_err(denied)), ("host: effect", within_effect)]
+        {
+            checked.inspect_err(|failure| supervisor.deny_request(&method, rule, failure))?;
+        }
         let params: Map<_, _> = serde_json::from_str(&params)
             .map_err(|_| invalid("A method's parameters must be a JSON object."))?;
-        let link = self.services.gateways.link(instance.as_deref()).map_err(Failure::from)?;
-        let params = supervisor
-            .clear_request(&link.endpoint.name, &method, traits, Value::Object(params))
-            .await?;
+        let (link, name) = self.link(&*supervisor, instance.as_deref())?;
+        let params =
+            supervisor.judge_request(&name, &method, traits, Value::Object(params)).await?;
 
         let shown = |json: &dyn Display| {
             if traits.handles_secrets() { "(withheld)".into() } else { json.to_string() }
@@ -68,10 +90,13 @@ impl Host for Sandbox {
             Err(error) => {
                 debug(&*supervisor, || format!("gateway -> {method} {error}")).await;
                 let mut failure = Failure::from(&error);
-                failure.message = screen.pass(failure.message).await?;
+                // Its code says whether the request took effect, and holds though its words are lost.
+                let withheld =
+                    |_| "The gateway's answer is withheld, as the policy cannot redact it.".into();
+                failure.message = screen.pass(failure.message).await.unwrap_or_else(withheld);
                 let reply = match error {
                     GatewayError::Rejected { error, .. } => {
-                        Some(screen.pass(error.to_string()).await?)
+                        screen.pass(error.to_string()).await.ok()
                     }
                     _ => None,
                 };
@@ -101,7 +126,10 @@ impl Host for Sandbox {
         let wanted = |name: &str| {
             text::matches_any(&names, name) && grant.gateway_events.event(Some(name)).is_allowed()
         };
-        let link = self.services.gateways.link(instance.as_deref())?;
+        if wait_ms > 0 && self.permissions.is_dry_run() {
+            return Err(Failure::unavailable("A dry run waits for no event."));
+        }
+        let (link, _) = self.link(&*supervisor, instance.as_deref())?;
         let mut batch = link
             .events(
                 cursor.as_deref(),
@@ -118,8 +146,12 @@ impl Host for Sandbox {
     }
 
     async fn status(&mut self, instance: Option<String>) -> Result<LinkStatus, Failure> {
-        self.authorise(self.grant.gateway.any(), "gateway status", Effect::Read)?;
-        let mut status = self.services.gateways.status(instance.as_deref()).await?;
+        let supervisor =
+            self.authorise(self.grant.gateway.any(), "gateway status", Effect::Read)?;
+        let mut status = match supervisor.dry_run_gateways() {
+            Some(mock) => mock.status(None).await?,
+            None => self.services.gateways.status(instance.as_deref()).await?,
+        };
         status.url.as_mut().map(secrets::mask_in_place);
         secrets::mask_in_place(
             status.hello.as_mut().unwrap_or_else(|failure| &mut failure.message),

@@ -89,6 +89,9 @@ pub fn check(
         permissions.refused(grant.http.origin(&origin));
         return Err(denied("No component may send CONNECT or TRACE."));
     }
+    if permissions.is_dry_run() {
+        return Err(Failure::unavailable("A dry run reaches no origin."));
+    }
     Ok((url, effect))
 }
 
@@ -175,7 +178,8 @@ impl Sender {
             request.method().as_str(),
             &request.uri().to_string(),
         );
-        let authorized = checked.and_then(|(url, effect)| permissions.clear(effect).map(|()| url));
+        let authorized =
+            checked.and_then(|(url, effect)| permissions.note_change(effect).map(|()| url));
         let url = authorized.map_err(|refusal| {
             self.shared.console.print(format!("{}\n", refusal.message).as_bytes());
             Error::HttpRequestDenied

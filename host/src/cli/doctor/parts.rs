@@ -6,7 +6,8 @@ use super::{Findings, Mark, short};
 use crate::cli::{Invocation, health};
 use crate::contract::Audience;
 use crate::identity::{Identity, Principal};
-use crate::pipeline::{Host, Ingest};
+use crate::ingest;
+use crate::pipeline::Host;
 use crate::runtime::{Hook, Tool};
 use crate::text::sentence;
 
@@ -35,7 +36,7 @@ pub async fn check_health(host: &Host, findings: &mut Findings) {
         Err(error) => findings.add(Mark::Fault, "audit", error),
     }
     check_gateway(host, findings).await;
-    host.ingest_status().await.iter().for_each(|ingest| check_ingest(ingest, findings));
+    ingest::status(host).await.iter().for_each(|ingest| check_ingest(ingest, findings));
 }
 
 async fn check_gateway(host: &Host, findings: &mut Findings) {
@@ -54,8 +55,8 @@ async fn check_gateway(host: &Host, findings: &mut Findings) {
     errors.iter().for_each(|error| findings.add(Mark::Fault, "gateway", error));
 }
 
-fn check_ingest(ingest: &Ingest, findings: &mut Findings) {
-    let Ingest { component, broker, set_aside, discarded, directory, .. } = ingest;
+fn check_ingest(ingest: &ingest::Status, findings: &mut Findings) {
+    let ingest::Status { component, broker, set_aside, discarded, directory, .. } = ingest;
     let mut add = |mark, text: String| findings.add(mark, "mqtt", format!("`{component}` {text}"));
     match &ingest.problem {
         Some(problem) => add(Mark::Fault, format!("stores no messages. {problem}")),

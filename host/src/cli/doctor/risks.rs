@@ -14,6 +14,7 @@ pub async fn check(snapshot: &Snapshot, findings: &mut Findings) {
         let third_party = catalog.components.iter().find(|it| is_file && it.name == *name);
         let mut own = third_party.map(|it| of_third_party(it, entry)).unwrap_or_default();
         own.extend(capabilities::risks(name, &entry.grant));
+        own.extend(third_party.and_then(|it| could_leak(it, entry)));
         own.retain(|risk| third_party.is_some() || !risk.needs_distrust);
         risks.extend(own.into_iter().map(|risk| (risk.id, risk.text)));
     }
@@ -22,10 +23,8 @@ pub async fn check(snapshot: &Snapshot, findings: &mut Findings) {
     }
 }
 
-/// What no one capability shows.
 fn of_third_party(component: &Component, entry: &ComponentEntry) -> Vec<Risk> {
-    let (name, manifest) = (&component.name, &component.manifest);
-    let mut risks = Vec::new();
+    let (name, mut risks) = (&component.name, Vec::new());
     if entry.sha256.is_none() && entry.publisher.is_none() {
         let source = entry.source.as_deref().unwrap_or_default();
         let text =
@@ -38,17 +37,19 @@ fn of_third_party(component: &Component, entry: &ComponentEntry) -> Vec<Risk> {
         );
         risks.push(Risk { id: "replaces-built-in", text, needs_distrust: true });
     }
+    risks
+}
+
+/// What no one capability shows.
+fn could_leak(
+    Component { name, manifest, .. }: &Component,
+    entry: &ComponentEntry,
+) -> Option<Risk> {
     let reads =
         manifest.is_policy || manifest.is_memory || capabilities::grants_private_data(&entry.grant);
-    if reads && !entry.grant.http.is_empty() {
-        risks.push(Risk::of_misuse(
-            "read-and-send",
-            name,
-            "may read private data and send it out",
-            "http",
-        ));
-    }
-    risks
+    let risk =
+        || Risk::of_misuse("read-and-send", name, "may read private data and send it out", "http");
+    (reads && !entry.grant.http.is_empty()).then(risk)
 }
 
 /// Each is an id, and then what can happen and how to stop it.

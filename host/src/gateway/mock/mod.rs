@@ -79,11 +79,11 @@ impl Mock {
         let _ = self.events.send((event.into(), payload));
     }
 
-    /// Serves one client. `fate` sees each request frame first.
+    /// Serves one client. `outcome` sees each request frame first.
     pub async fn serve(
         &self,
         stream: impl AsyncRead + AsyncWrite + Unpin,
-        mut fate: impl FnMut(&Value) -> RequestOutcome,
+        mut outcome: impl FnMut(&Value) -> RequestOutcome,
     ) -> Result<(), Error> {
         let mut socket = tokio_tungstenite::accept_async(stream).await?;
         let send = |frame: Value| Message::text(frame.to_string());
@@ -116,8 +116,8 @@ impl Mock {
             let Ok(request) = serde_json::from_slice::<Value>(&message.into_data()) else {
                 continue;
             };
-            let fate = fate(&request);
-            let answer = match fate {
+            let outcome = outcome(&request);
+            let answer = match outcome {
                 RequestOutcome::Close => return socket.close(None).await,
                 RequestOutcome::Ignore => continue,
                 RequestOutcome::Freeze => std::future::pending().await,
@@ -127,10 +127,10 @@ impl Mock {
                 }
                 _ => self.gate.lock().accept_client(&request["params"], &nonce),
             };
-            if fate == RequestOutcome::LoseAnswer {
+            if outcome == RequestOutcome::LoseAnswer {
                 return Ok(());
             }
-            if fate == RequestOutcome::CutAnswer {
+            if outcome == RequestOutcome::CutAnswer {
                 // A text frame that promises 100 bytes.
                 return Ok(socket.get_mut().write_all(b"\x81\x64{\"type\":\"res\",").await?);
             }

@@ -4,6 +4,7 @@ use std::hint::black_box;
 use std::time::Duration;
 
 use creel_sdk::{Result, context, counters, gateway, gateway_admin};
+use wasip2::http::types::{Fields, OutgoingRequest};
 
 #[derive(Clone, Copy, serde::Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -11,6 +12,8 @@ pub enum Mischief {
     Spin,
     Sleep,
     MemoryBomb,
+    /// Fills the bodies of many HTTP requests, and sends none.
+    UnsentBodies,
     DeepRecursion,
     HugeOutput,
     LogFlood,
@@ -34,6 +37,10 @@ impl Mischief {
             Self::MemoryBomb => loop {
                 black_box(vec![1u8; 1 << 20]).leak();
             },
+            Self::UnsentBodies => {
+                let requests = Vec::from_iter((0..400).map(|_| unsent_request()));
+                return Ok(requests.len().to_string());
+            }
             Self::DeepRecursion => return Ok(descend(0).to_string()),
             Self::HugeOutput => return Ok("x".repeat(17 << 20)),
             Self::LogFlood => {
@@ -58,6 +65,14 @@ impl Mischief {
         }
         Ok("done".into())
     }
+}
+
+fn unsent_request() -> impl Sized {
+    let request = OutgoingRequest::new(Fields::new());
+    let body = request.body().expect("it is taken once");
+    let stream = body.write().expect("it is taken once");
+    let _ = stream.check_write().and_then(|room| stream.write_zeroes(room));
+    (stream, body, request)
 }
 
 pub fn print(text: &str) {

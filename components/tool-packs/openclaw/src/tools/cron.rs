@@ -23,13 +23,13 @@ macro_rules! template {
     ($name:literal, $about:literal, $run:ident, $($schedule:expr),+) => {
         method("cron.add").named($name, $about).run($run).takes(&[
             text("name").required(),
-            text("message").required().about("What the agent is asked."),
+            text("message").required().about("What the agent is asked.").becomes("payload.message"),
             $($schedule,)+
             AGENT,
-            text("model"),
-            count("timeoutSeconds").about("Default: 900"),
-            text("channel").about("Where the reply goes, such as telegram."),
-            text("to"),
+            text("model").becomes("payload.model"),
+            count("timeoutSeconds").usually(900).becomes("payload.timeoutSeconds"),
+            text("channel").about("Where the reply goes, such as telegram.").becomes("delivery.channel"),
+            text("to").becomes("delivery.to"),
             choice("deliveryMode", &["announce", "direct", "none"])
                 .about("Default: announce if channel or to is given, else none."),
         ])
@@ -65,7 +65,7 @@ pub const TOOLS: &[Row] = &[
     method("cron.add")
         .note("Give its fields directly, or in job.")
         .takes(&[
-            object("job"),
+            object("job").becomes(""),
             text("name"),
             object("schedule")
                 .about("{kind:cron,expr,tz}, {kind:every,everyMs} or {kind:at,at:ISO time}"),

@@ -29,7 +29,7 @@ pub const TOOLS: &[Row] = &[
         object("match").about("Payload fields that must be equal, such as {action:finished}."),
         CURSOR,
         TIMEOUT,
-        count("limit").about("Default: 50"),
+        count("limit").usually(50),
     ])
     .waits()
     .run(wait),
@@ -42,7 +42,7 @@ pub const TOOLS: &[Row] = &[
     .takes(&[
         SESSION,
         SESSION_ID,
-        count_to("durationMs", MAX_WAIT_MS).about("Default: 30000"),
+        count_to("durationMs", MAX_WAIT_MS).usually(DEFAULT_WAIT_MS),
         count("maxMessages").about("Stop after this many."),
         flag("untilDone").about("Stop when a turn ends."),
         count("intervalMs").about("Least time between reports of a growing reply."),

@@ -21,7 +21,7 @@ const EARLIEST_TIME_MS: u64 = 100_000_000_000;
 pub const TOOLS: &[Row] = &[method("logs.tail")
     .note("Filters search its last megabyte.")
     .takes(&[
-        count("limit").about("Default: 50"),
+        count("limit").usually(50),
         text("level").about("The lowest to show: debug, info, warn or error."),
         text("component").about("Part of a subsystem's name, such as cron."),
         count("sinceMs").about("Unix milliseconds, or an age in milliseconds."),

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::sync::LazyLock;
 
-use creel_sdk::{Effect, Failure, Output, Result};
+use creel_sdk::{Code, Effect, Failure, Output, Result};
 use serde_json::{Map, Value, json};
 
 use crate::argument::{Argument, choice, count, object, text};
@@ -13,7 +13,7 @@ use crate::gateway::advertises;
 use crate::row::{Bound, MAX_WAIT_MS, Row, tool};
 
 const REQUEST: &[Argument] =
-    &[text("method").required().about("Such as tasks.list."), object("params")];
+    &[text("method").required().about("Such as tasks.list."), object("params").becomes("")];
 
 pub const TOOLS: &[Row] = &[
     tool(
@@ -25,7 +25,7 @@ pub const TOOLS: &[Row] = &[
     .takes(&[
         text("query").about("Keywords, or a method's exact name for its full schema."),
         choice("effect", &["read", "write", "destructive"]),
-        count("limit").about("Default: 10"),
+        count("limit").usually(10),
     ])
     .bound(Bound::Free)
     .run(find),
@@ -53,15 +53,16 @@ fn send(mut call: Call) -> Result<Output> {
     call.reply(payload)
 }
 
-/// The host would refuse anything but a read; this says what to do about it.
+/// The host refuses anything but a read; this says what to do about it.
 fn read(call: Call) -> Result<Output> {
-    let name = call.params["method"].as_str().unwrap_or_default();
-    if Method::named(name).is_none_or(|method| method.effect != Effect::Read) {
-        return Err(Failure::invalid(format!(
+    let name = call.params["method"].as_str().unwrap_or_default().to_owned();
+    let is_read = Method::named(&name).is_some_and(|method| method.effect == Effect::Read);
+    send(call).map_err(|failure| match failure.code {
+        Code::CapabilityDenied if !is_read => Failure::invalid(format!(
             "`{name}` is not known to be a read. Check it with openclaw_find, or use openclaw_call."
-        )));
-    }
-    send(call)
+        )),
+        _ => failure,
+    })
 }
 
 fn find(mut call: Call) -> Result<Output> {

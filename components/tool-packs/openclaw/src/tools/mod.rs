@@ -43,7 +43,7 @@ const DEFAULT_WAIT_MS: u64 = 30_000;
 const OLD: &str = "Older gateways only.";
 const AGENT: Argument = text("agentId");
 const KEY: Argument = text("idempotencyKey").about("Made for you. Repeat one only to retry.");
-const TIMEOUT: Argument = count_to("timeoutMs", MAX_WAIT_MS).about("Default: 30000");
+const TIMEOUT: Argument = count_to("timeoutMs", MAX_WAIT_MS).usually(DEFAULT_WAIT_MS);
 
 pub fn all<'a>() -> impl Iterator<Item = &'a Row> {
     TABLES.iter().copied().flatten()

@@ -68,7 +68,7 @@ pub const TOOLS: &[Row] = &[
         .takes(&[
             AGENT.recent(),
             choice("agentScope", &["all"]).recent(),
-            count("days").about("Up to today. Default: 30"),
+            count("days").about("Up to today.").usually(30),
             text("startDate").about("YYYY-MM-DD"),
             text("endDate"),
             count("sinceMs").about("startDate as Unix milliseconds."),

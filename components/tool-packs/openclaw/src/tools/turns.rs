@@ -13,7 +13,8 @@ use crate::text::{of_message, so_far};
 
 const MESSAGE: Argument = text("message").required();
 const WAIT: Argument = flag("wait").about("Return the reply, not only the runId.");
-const WAIT_MS: Argument = count_to("waitMs", MAX_WAIT_MS).about("Implies wait. Default: 30000");
+const WAIT_MS: Argument =
+    count_to("waitMs", MAX_WAIT_MS).about("Implies wait.").usually(DEFAULT_WAIT_MS);
 
 /// How often to ask after a run that sends no events.
 const POLL_MS: u64 = 2_000;

@@ -27,12 +27,12 @@ struct Arguments {
     #[schemars(length(min = 1, max = 512))]
     query: String,
     /// How many passages: 5 by default, at most 10.
-    #[schemars(range(min = 1))]
+    #[schemars(range(min = 1), extend("default" = 5))]
     top_k: Option<u64>,
     /// Leaves out the manuals of other models.
     device_model: Option<String>,
     /// A score says how much of the query a passage covers. 0.5 by default.
-    #[schemars(range(min = 0, max = 1))]
+    #[schemars(range(min = 0, max = 1), extend("default" = 0.5))]
     min_score: Option<f64>,
 }
 

@@ -6,16 +6,7 @@ use jsonschema::Validator;
 use serde_json::Value;
 
 use super::{Reply, invalid};
-
-const PARAMS: &str = include_str!("../../catalog/params.tsv");
-
-/// Each method's name, scope and schema.
-fn rows() -> impl Iterator<Item = (&'static str, &'static str, &'static str)> {
-    PARAMS.lines().filter_map(|line| {
-        let mut fields = line.splitn(3, '\t');
-        Some((fields.next()?, fields.next()?, fields.next()?))
-    })
-}
+use crate::gateway::methods::params_rows as rows;
 
 pub(super) fn methods() -> impl Iterator<Item = &'static str> {
     rows().map(|(name, ..)| name)

@@ -11,7 +11,6 @@ use arc_swap::ArcSwap;
 use clap::ValueEnum;
 use parking_lot::Mutex;
 
-use super::Host;
 use crate::audit::Verdict;
 
 /// The upper bounds of the latency buckets, in microseconds.
@@ -72,19 +71,19 @@ impl Metrics {
 }
 
 #[derive(Default)]
-struct Page {
-    text: String,
+pub struct Page {
+    pub text: String,
     family: &'static str,
 }
 
 impl Page {
-    fn begin(&mut self, family: &'static str, kind: &str, help: &str) -> &mut Self {
+    pub fn begin(&mut self, family: &'static str, kind: &str, help: &str) -> &mut Self {
         let _ = writeln!(self.text, "# HELP creel_{family} {help}\n# TYPE creel_{family} {kind}");
         self.family = family;
         self
     }
 
-    fn add(&mut self, suffix: &str, labels: &[(&str, &str)], value: impl Display) -> &mut Self {
+    pub fn add(&mut self, suffix: &str, labels: &[(&str, &str)], value: impl Display) -> &mut Self {
         let escape =
             |text: &str| text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
         let labels = labels.iter().map(|(name, value)| format!("{name}=\"{}\"", escape(value)));
@@ -94,7 +93,7 @@ impl Page {
         self
     }
 
-    fn add_calls(&mut self, metrics: &Metrics) {
+    pub fn add_calls(&mut self, metrics: &Metrics) {
         let tools = metrics.tools.load_full();
         let tools: BTreeMap<_, _> = tools.iter().collect();
         self.begin("calls_total", "counter", "Calls that ended, by tool and verdict.");
@@ -120,44 +119,6 @@ impl Page {
         for (code, count) in metrics.failures.lock().iter() {
             self.add("", &[("code", code)], count);
         }
-    }
-}
-
-impl Host {
-    /// Nothing is counted before this is first called, so only a server that can be asked pays.
-    pub fn keep_metrics(&self) -> &Metrics {
-        self.metrics.get_or_init(Box::default)
-    }
-
-    pub(super) fn count(&self, counter: impl FnOnce(&Metrics) -> &AtomicU64) {
-        if let Some(metrics) = self.metrics.get() {
-            counter(metrics).fetch_add(1, Relaxed);
-        }
-    }
-
-    pub async fn metrics_page(&self) -> String {
-        let (metrics, snapshot, mut page) = (self.keep_metrics(), self.snapshot(), Page::default());
-        let build = [("version", crate::VERSION), ("policy", &snapshot.policy_digest[..12])];
-        page.begin("info", "gauge", "The version, and the policy in force.").add("", &build, 1);
-        page.add_calls(metrics);
-        page.begin("calls_in_flight", "gauge", "Calls that have begun and not ended.");
-        page.add("", &[], self.in_flight.len());
-        page.begin("failed_logins_total", "counter", "Requests turned away for their credentials.");
-        page.add("", &[], metrics.failed_logins.load(Relaxed));
-        page.begin("swaps_total", "counter", "Edits of the configuration or of a component.");
-        page.add("", &[("outcome", "applied")], metrics.swaps_applied.load(Relaxed));
-        page.add("", &[("outcome", "refused")], metrics.swaps_refused.load(Relaxed));
-        page.begin("components_disabled", "gauge", "Components that failed to load.");
-        page.add("", &[], snapshot.settled_catalog().map_or(0, |catalog| catalog.disabled.len()));
-        page.begin("gateway_connected", "gauge", "Whether a gateway that was used is connected.");
-        for (instance, is_connected) in self.services.gateways.connected() {
-            page.add("", &[("instance", &instance)], u8::from(is_connected));
-        }
-        if let Some(shared) = self.services.state.shared() {
-            page.begin("store_up", "gauge", "Whether the shared store answers.");
-            page.add("", &[], u8::from(shared.query("SELECT", &[]).await.is_ok()));
-        }
-        page.text
     }
 }
 

@@ -1,5 +1,7 @@
 //! The `subscriber` role: keeps each subscriber connected for as long as the host serves.
 
+mod delivery;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -8,10 +10,10 @@ use serde::Serialize;
 use tokio::time::sleep;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::Host;
-use super::delivery::{BackOff, Delivery};
+use self::delivery::{BackOff, Delivery};
 use crate::audit::{Event, Record};
 use crate::capabilities::mqtt::{BrokerConnection, BrokerError, Session, Subscription};
+use crate::pipeline::Host;
 use crate::runtime::{Component, Snapshot};
 
 /// How often a process looks whether the one that has a session has ended.
@@ -24,7 +26,7 @@ const STEADY: Duration = Duration::from_secs(10);
 /// How one subscriber stands, in whichever process serves it.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Ingest {
+pub struct Status {
     pub component: String,
     pub broker: String,
     pub topics: Vec<String>,
@@ -46,84 +48,82 @@ async fn subscribers(
     components.filter_map(|component| Some((component, component.subscription()?)))
 }
 
-impl Host {
-    /// Reads files, and opens no connection.
-    pub async fn ingest_status(&self) -> Vec<Ingest> {
-        let describe = |(component, subscription): (&Arc<Component>, &Subscription)| {
-            let path = Session::path(&self.services.home.data, &component.name);
-            let inspected = Session::inspect(&path);
-            let unreadable = inspected.as_ref().err().map(ToString::to_string);
-            let (running, record, set_aside) = inspected.unwrap_or_default();
-            Ingest {
-                component: component.name.clone(),
-                broker: subscription.broker.url.clone(),
-                topics: subscription.filters.clone(),
-                running,
-                problem: unreadable.or(record.problem.filter(|_| running)),
-                set_aside,
-                discarded: record.discarded,
-                directory: path.display().to_string(),
-            }
-        };
-        subscribers(&self.snapshot()).await.map(describe).collect()
-    }
+/// Reads files, and opens no connection.
+pub async fn status(host: &Host) -> Vec<Status> {
+    let describe = |(component, subscription): (&Arc<Component>, &Subscription)| {
+        let path = Session::path(&host.services.home.data, &component.name);
+        let inspected = Session::inspect(&path);
+        let unreadable = inspected.as_ref().err().map(ToString::to_string);
+        let (running, record, set_aside) = inspected.unwrap_or_default();
+        Status {
+            component: component.name.clone(),
+            broker: subscription.broker.url.clone(),
+            topics: subscription.filters.clone(),
+            running,
+            problem: unreadable.or(record.problem.filter(|_| running)),
+            set_aside,
+            discarded: record.discarded,
+            directory: path.display().to_string(),
+        }
+    };
+    subscribers(&host.snapshot()).await.map(describe).collect()
+}
 
-    /// A subscriber whose code and entry are the same keeps its connection through a swap.
-    pub async fn ingest(self: Arc<Self>) {
-        let mut swaps = self.swaps();
-        let mut running = BTreeMap::<String, (Arc<Component>, AbortOnDropHandle<()>)>::new();
-        loop {
-            let snapshot = Arc::clone(&swaps.borrow_and_update());
-            let mut before = std::mem::take(&mut running);
-            for (component, _) in subscribers(&snapshot).await {
-                let kept =
-                    before.remove(&component.name).filter(|(old, _)| Arc::ptr_eq(old, component));
-                let start = || {
-                    let task = tokio::spawn(Arc::clone(&self).subscribe(Arc::clone(component)));
-                    (Arc::clone(component), AbortOnDropHandle::new(task))
-                };
-                running.insert(component.name.clone(), kept.unwrap_or_else(start));
-            }
-            drop((snapshot, before));
-            if swaps.changed().await.is_err() {
-                return;
-            }
+/// A subscriber whose code and entry are the same keeps its connection through a swap.
+pub async fn run(host: Arc<Host>) {
+    let mut swaps = host.swaps();
+    let mut running = BTreeMap::<String, (Arc<Component>, AbortOnDropHandle<()>)>::new();
+    loop {
+        let snapshot = Arc::clone(&swaps.borrow_and_update());
+        let mut before = std::mem::take(&mut running);
+        for (component, _) in subscribers(&snapshot).await {
+            let kept =
+                before.remove(&component.name).filter(|(old, _)| Arc::ptr_eq(old, component));
+            let start = || {
+                let task = tokio::spawn(subscribe(Arc::clone(&host), Arc::clone(component)));
+                (Arc::clone(component), AbortOnDropHandle::new(task))
+            };
+            running.insert(component.name.clone(), kept.unwrap_or_else(start));
+        }
+        drop((snapshot, before));
+        if swaps.changed().await.is_err() {
+            return;
         }
     }
+}
 
-    async fn subscribe(self: Arc<Self>, component: Arc<Component>) {
-        let Some(subscription) = component.subscription() else { return };
-        let session = self.claim_session(&component.name).await;
-        let delivery = Delivery::new(&self, &component, session);
-        delivery.session.update(|record| record.problem = Some("It is connecting.".into()));
-        let listen = async {
-            let mut back_off = BackOff::default();
-            loop {
-                let began = Instant::now();
-                let Err(error) = delivery.listen(subscription).await;
-                delivery.stalled(format!("The broker {} {error}.", subscription.broker.url));
-                if began.elapsed() > STEADY {
-                    back_off = BackOff::default();
-                }
-                back_off.wait().await;
-            }
-        };
-        tokio::join!(listen, delivery.retry_set_aside(subscription));
-    }
-
-    async fn claim_session(&self, component: &str) -> Session {
-        let path = Session::path(&self.services.home.data, component);
-        let mut has_complained = false;
+async fn subscribe(host: Arc<Host>, component: Arc<Component>) {
+    let Some(subscription) = component.subscription() else { return };
+    let session = claim_session(&host, &component.name).await;
+    let delivery = Delivery::new(&host, &component, session);
+    delivery.session.update(|record| record.problem = Some("It is connecting.".into()));
+    let listen = async {
+        let mut back_off = BackOff::default();
         loop {
-            match Session::claim(&path) {
-                Ok(Some(session)) => return session,
-                Err(error) if !std::mem::replace(&mut has_complained, true) => {
-                    self.report(&format!("`{component}` receives no messages. {error}"));
-                }
-                _ => {}
+            let began = Instant::now();
+            let Err(error) = delivery.listen(subscription).await;
+            delivery.stalled(format!("The broker {} {error}.", subscription.broker.url));
+            if began.elapsed() > STEADY {
+                back_off = BackOff::default();
             }
-            sleep(TAKEOVER_INTERVAL).await;
+            back_off.wait().await;
         }
+    };
+    tokio::join!(listen, delivery.retry_set_aside(subscription));
+}
+
+async fn claim_session(host: &Host, component: &str) -> Session {
+    let path = Session::path(&host.services.home.data, component);
+    let mut has_complained = false;
+    loop {
+        match Session::claim(&path) {
+            Ok(Some(session)) => return session,
+            Err(error) if !std::mem::replace(&mut has_complained, true) => {
+                host.report(&format!("`{component}` receives no messages. {error}"));
+            }
+            _ => {}
+        }
+        sleep(TAKEOVER_INTERVAL).await;
     }
 }
 

@@ -5,13 +5,12 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 
-use super::Host;
-use super::chain::Chain;
 use crate::capabilities::mqtt::{Session, SetAside, Subscription};
 use crate::capabilities::{Charging, LogsAndCharges};
 use crate::contract::subscriber::Message;
 use crate::contract::{Code, Retry};
 use crate::identity::Identity;
+use crate::pipeline::{Chain, Host};
 use crate::runtime::{Component, Fault};
 use crate::text;
 
