@@ -78,11 +78,13 @@ impl Cron {
 
     fn position(&self, params: &Value) -> Reply<usize> {
         let id = job_id(params).unwrap_or_default();
-        self.jobs.iter().position(|job| job["id"] == id).ok_or_else(|| {
-            let mut error = invalid(format!("Automation not found: {id}."));
-            error["details"] = json!({ "code": "CRON_JOB_NOT_FOUND", "jobId": id });
-            error
-        })
+        self.jobs.iter().position(|job| job["id"] == id && is_of_agent(job, params)).ok_or_else(
+            || {
+                let mut error = invalid(format!("Automation not found: {id}."));
+                error["details"] = json!({ "code": "CRON_JOB_NOT_FOUND", "jobId": id });
+                error
+            },
+        )
     }
 
     fn list(&self, params: &Value) -> Value {
@@ -97,9 +99,7 @@ impl Cron {
                 && ["id", "name", "description"]
                     .iter()
                     .any(|field| text(job, field).to_lowercase().contains(&query))
-                && params
-                    .get("agentId")
-                    .is_none_or(|agent| agent == job["agentId"].as_str().unwrap_or("main"))
+                && is_of_agent(job, params)
         };
         let mut jobs: Vec<_> = self.jobs.iter().filter(wanted).collect();
         match text(params, "sortBy") {
@@ -170,8 +170,13 @@ impl Cron {
     fn runs(&self, params: &Value) -> Reply {
         let of_job = |run: &&Value| job_id(params).is_none_or(|id| run["jobId"] == id);
         let mut runs: Vec<_> = self.runs.iter().filter(of_job).collect();
-        if runs.is_empty() && job_id(params).is_some() {
+        let by_agent = params.get("agentId").is_some();
+        if (runs.is_empty() || by_agent) && job_id(params).is_some() {
             self.position(params)?;
+        }
+        if by_agent {
+            let jobs = || self.jobs.iter().filter(|job| is_of_agent(job, params));
+            runs.retain(|run| jobs().any(|job| job["id"] == run["jobId"]));
         }
         runs.retain(|_| matches!(text(params, "status"), "" | "all" | "ok"));
         if params["sortDir"] != "asc" {
@@ -183,6 +188,13 @@ impl Cron {
 
 fn job_id(params: &Value) -> Option<&str> {
     params["id"].as_str().or(params["jobId"].as_str())
+}
+
+/// Whether the job belongs to the agent that the params name, if they name one.
+fn is_of_agent(job: &Value, params: &Value) -> bool {
+    let of_session = || text(job, "sessionKey").strip_prefix("agent:")?.split(':').next();
+    let owner = job["agentId"].as_str().or_else(of_session).unwrap_or("main");
+    params["agentId"].as_str().is_none_or(|agent| agent.eq_ignore_ascii_case(owner))
 }
 
 fn announce(events: &mut Events, action: &str, job: &Value) {

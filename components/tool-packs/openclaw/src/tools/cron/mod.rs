@@ -1,8 +1,13 @@
 //! Scheduled jobs, and templates for the common schedules.
 
+mod owner;
+mod scope;
+
 use creel_sdk::{Failure, Output, Result};
 use serde_json::{Map, Value, json};
 
+use self::scope::Scope;
+pub use self::scope::check_request;
 use super::AGENT;
 use crate::argument::{Argument, choice, count, count_to, flag, object, text};
 use crate::call::{Call, missing};
@@ -13,6 +18,8 @@ use crate::text::{ago, now_ms, shorten};
 const DAYS: &[&str] = &["sun", "mon", "tue", "wed", "thu", "fri", "sat"];
 const ID: Argument = text("id").required().about("The job's id.");
 const JOB_ID: Argument = text("jobId").alias("id");
+const OWNER: Argument = text("agentId").about("Only this agent's jobs.");
+const BY_AGENT: Bound = Bound::By("agentId");
 const DIRECTION: Argument = choice("sortDir", &["asc", "desc"]);
 const HOUR: Argument = count_to("hour", 23).required();
 const MINUTE: Argument = count_to("minute", 59);
@@ -21,7 +28,7 @@ const ZONE: Argument = text("tz").about("Such as Europe/Paris. Default: the gate
 /// A template's row: its schedule's arguments among those that all four share.
 macro_rules! template {
     ($name:literal, $about:literal, $run:ident, $($schedule:expr),+) => {
-        method("cron.add").named($name, $about).run($run).takes(&[
+        method("cron.add").named($name, $about).bound(BY_AGENT).run($run).takes(&[
             text("name").required(),
             text("message").required().about("What the agent is asked.").becomes("payload.message"),
             $($schedule,)+
@@ -37,15 +44,19 @@ macro_rules! template {
 }
 
 pub const TOOLS: &[Row] = &[
-    method("cron.list").takes(&[
-        text("query"),
-        choice("enabled", &["all", "enabled", "disabled"]),
-        flag("includeDisabled"),
-        count("limit"),
-        count("offset"),
-        text("sortBy").about("nextRunAtMs, updatedAtMs or name"),
-        DIRECTION,
-    ]),
+    method("cron.list")
+        .takes(&[
+            text("query"),
+            choice("enabled", &["all", "enabled", "disabled"]),
+            flag("includeDisabled"),
+            count("limit"),
+            count("offset"),
+            text("sortBy").about("nextRunAtMs, updatedAtMs or name"),
+            DIRECTION,
+            OWNER,
+        ])
+        .bound(BY_AGENT)
+        .run(list),
     method("cron.status").bound(Bound::Free),
     method("cron.runs")
         .note("Without an id, of every job.")
@@ -57,11 +68,20 @@ pub const TOOLS: &[Row] = &[
             choice("status", &["all", "ok", "error", "skipped"]),
             flag("compact").about("Only outcome, age and a short summary."),
             count("summaryMaxChars").about("Default: 200 if compact."),
+            OWNER,
         ])
+        .bound(BY_AGENT)
         .run(runs),
     method("cron.run")
         .note("Its outcome comes in openclaw_cron_runs and as a cron event.")
-        .takes(&[ID, JOB_ID, text("mode").about("force, or due to run it only if it is due.")]),
+        .takes(&[
+            ID,
+            JOB_ID,
+            text("mode").about("force, or due to run it only if it is due."),
+            OWNER,
+        ])
+        .bound(BY_AGENT)
+        .run(run),
     method("cron.add")
         .note("Give its fields directly, or in job.")
         .takes(&[
@@ -75,6 +95,7 @@ pub const TOOLS: &[Row] = &[
             AGENT,
             flag("enabled"),
         ])
+        .bound(BY_AGENT)
         .run(add),
     method("cron.update")
         .takes(&[
@@ -82,9 +103,11 @@ pub const TOOLS: &[Row] = &[
             JOB_ID,
             object("patch").about("The fields to change, such as {enabled:false}."),
             object("job").alias("patch"),
+            OWNER,
         ])
+        .bound(BY_AGENT)
         .run(update),
-    method("cron.remove").takes(&[ID, JOB_ID]),
+    method("cron.remove").takes(&[ID, JOB_ID, OWNER]).bound(BY_AGENT).run(remove),
     template!(
         "cron_add_weekly",
         "Schedules an agent turn each week.",
@@ -110,7 +133,35 @@ pub const TOOLS: &[Row] = &[
     ),
 ];
 
+fn list(mut call: Call) -> Result<Output> {
+    if !call.has("agentId") || !call.gateway.is_old()? {
+        return call.send();
+    }
+    let agent: String = call.need("agentId")?;
+    let offset = call.take("offset")?.unwrap_or(0);
+    let limit = call.take("limit")?.unwrap_or(owner::MAX_PAGE).max(1);
+    let jobs = owner::jobs_of(&call.gateway, &agent, json!(call.params))?;
+    let total = jobs.len();
+    let jobs: Vec<_> = jobs.into_iter().skip(offset).take(limit).collect();
+    let next = Some(offset + jobs.len()).filter(|next| *next < total);
+    call.reply(json!({
+        "jobs": jobs,
+        "total": total,
+        "offset": offset,
+        "limit": limit,
+        "hasMore": next.is_some(),
+        "nextOffset": next,
+    }))
+}
+
 fn runs(mut call: Call) -> Result<Output> {
+    if call.has("agentId") && call.gateway.is_old()? {
+        const BY_JOB: &str = "This gateway's version cannot list runs by agent. Give one job's `id`, and no `scope`.";
+        if !call.has("id") || call.has("scope") {
+            return Err(Failure::invalid(BY_JOB));
+        }
+        owner::owned_job(&mut call)?;
+    }
     let compact = call.take_flag("compact")?;
     let Some(most) = call.take("summaryMaxChars")?.or(compact.then_some(200)) else {
         return call.send();
@@ -130,11 +181,40 @@ fn runs(mut call: Call) -> Result<Output> {
     call.reply(payload)
 }
 
+fn run(mut call: Call) -> Result<Output> {
+    require_own_job(&mut call)?;
+    call.send()
+}
+
+fn remove(mut call: Call) -> Result<Output> {
+    owner::owned_job(&mut call)?;
+    call.send()
+}
+
+/// Whoever runs or changes a job acts with all of its reach, whoever made it.
+fn require_own_job(call: &mut Call) -> Result<()> {
+    match (owner::owned_job(call)?, Scope::of_caller()) {
+        (Some(mut job), Some(scope)) => {
+            // Whatever session it is listed under, such a job runs as the default agent.
+            if job["agentId"].is_null() {
+                job["agentId"] = owner::default_agent(&call.gateway)?.into();
+            }
+            scope.check_stored(&job)
+        }
+        _ => Ok(()),
+    }
+}
+
 fn add(mut call: Call) -> Result<Output> {
     for (name, value) in call.take::<Map<String, Value>>("job")?.unwrap_or_default() {
         call.set_from("job", &name, value)?;
     }
+    send_job(call)
+}
+
+fn send_job(mut call: Call) -> Result<Output> {
     respell(&mut call.params);
+    check_request(call.method, &call.params)?;
     call.send()
 }
 
@@ -148,6 +228,8 @@ fn update(mut call: Call) -> Result<Output> {
     }
     respell(&mut patch);
     call.set("patch", patch);
+    check_request(call.method, &call.params)?;
+    require_own_job(&mut call)?;
     call.send()
 }
 
@@ -222,6 +304,5 @@ fn schedule_turn(mut call: Call, schedule: Value) -> Result<Output> {
         call.set(name, part);
     }
     call.set_default("sessionTarget", "isolated");
-    respell(&mut call.params);
-    call.send()
+    send_job(call)
 }
