@@ -1,21 +1,27 @@
 // Forwards OpenClaw's hooks to Creel, which decides everything. `creel connect openclaw` installs it.
 import { readFile } from "node:fs/promises";
 
+import { keepNote, takeNotes } from "./notes.js";
+import { question } from "./question.js";
+
 /**
  * @typedef {{ type: string, text?: string }} Block
  * @typedef {{ content?: Block[], details?: { status?: unknown, tool?: { name?: string } } }} Result
  * @typedef {{ role: string, content: string | Block[] }} Message
+ * @typedef {{ toolName: string, toolCallId?: string }} Call
  * @typedef {object} Context
  * @property {string} [agentId]
  * @property {string} [sessionKey]
+ * @property {string} [runId]
  * @property {string} [trigger]
  * @property {string[]} [activeProjectKeys]
  * @property {{ kind: string }} [inputProvenance]
  * @typedef {{ session?: { groupScope?: string } }} Routing
  * @typedef {object} Api
  * @property {{ url: string, credentialFile: string, hideTools?: boolean }} pluginConfig
- * @property {(hook: string, handler: (event: any, context: Context) => unknown) => void} on
- * @property {(handler: (event: { toolName: string, result: Result }, context: Context) => unknown,
+ * @property {(hook: string, handler: (event: any, context: Context) => unknown,
+ *   options?: { priority: number }) => void} on
+ * @property {(handler: (event: Call & { result: Result }, context: Context) => unknown,
  *   options: { runtimes: string[] }) => void} registerAgentToolResultMiddleware
  * @property {{ config: { current(): Routing & { bindings?: Routing[] } }, agent: { session: {
  *   getSessionEntry(key: Context): { chatType?: string } | undefined } } }} runtime
@@ -42,6 +48,13 @@ const OTHER_TOOLS = [...PREFIX].flatMap((expected, length) => {
  * @type {Map<string | undefined, string[]>}
  */
 const projects = new Map();
+
+/**
+ * The params that a call must run with. All hooks on one call share a context, and not every call
+ * has an id.
+ * @type {WeakMap<Context, object>}
+ */
+const judged = new WeakMap();
 
 /** @param {Block} block */
 const isText = (block) => block.type === "text";
@@ -109,6 +122,62 @@ async function post(api, event, context, fields) {
   return response.json();
 }
 
+/**
+ * @param {Api} api
+ * @param {Call & { params: object }} call
+ * @param {Context} context
+ */
+async function judge(api, { toolName: tool, toolCallId, params }, context) {
+  if (tool === STAND_IN) return undefined;
+  try {
+    const answer = await post(api, "call", context, { tool, arguments: params });
+    // OpenClaw lays these over the old ones, which a rewrite may have dropped.
+    const blanks = Object.fromEntries(Object.keys(params).map((name) => [name, undefined]));
+    judged.set(context, { ...blanks, ...(answer.arguments ?? params) });
+    if (answer.note && toolCallId) keepNote(context.runId, toolCallId, answer.note);
+    return {
+      params: judged.get(context),
+      requireApproval: answer.ask ? question(tool, answer.shown, answer.ask) : undefined,
+    };
+  } catch (error) {
+    return { block: true, blockReason: /** @type {Error} */ (error).message };
+  }
+}
+
+/**
+ * Undoes what other plugins' hooks have made of the params since they were judged.
+ * @param {Call} call
+ * @param {Context} context
+ */
+function insist({ toolName }, context) {
+  if (toolName === STAND_IN) return undefined;
+  const params = judged.get(context);
+  const blockReason =
+    "POLICY_UNAVAILABLE: Creel's plugin cannot match this call to its verdict. " +
+    "The operator must use a version of OpenClaw that Creel supports.";
+  return params ? { params } : { block: true, blockReason };
+}
+
+/**
+ * @param {Api} api
+ * @param {Call & { result: Result }} event
+ * @param {Context} context
+ */
+async function review(api, { toolName, toolCallId = "", result }, context) {
+  const tool = (toolName === STAND_IN && result.details?.tool?.name) || toolName;
+  const notes = takeNotes(context.runId, toolCallId).map(textBlock);
+  const blocks = result.content ?? [];
+  const texts = blocks.filter(isText).map(({ text }) => text ?? "");
+  const revised = await post(api, "result", context, { tool, texts }).then(
+    (answer) => answer.texts?.map(textBlock).concat(blocks.filter((block) => !isText(block))),
+    (error) => [textBlock(`${error.message} The tool's result is withheld.`)],
+  );
+  if (!revised && notes.length === 0) return undefined;
+  // The details repeat the text, and are stored with the conversation.
+  const details = revised ? { status: result.details?.status } : result.details;
+  return { result: { ...result, content: [...(revised ?? blocks), ...notes], details } };
+}
+
 /** @param {Api} api */
 function register(api) {
   api.on("before_prompt_build", async (event, context) => {
@@ -125,36 +194,13 @@ function register(api) {
     };
   });
 
-  api.on("before_tool_call", async ({ toolName: tool, params }, context) => {
-    if (tool === STAND_IN) return undefined;
-    try {
-      const answer = await post(api, "call", context, { tool, arguments: params });
-      // OpenClaw lays these over the old ones, which a rewrite may have dropped.
-      const blanks = Object.fromEntries(Object.keys(params).map((name) => [name, undefined]));
-      const question = { title: tool, description: answer.ask, allowedDecisions: ["allow-once", "deny"] };
-      return {
-        params: answer.arguments ? { ...blanks, ...answer.arguments } : undefined,
-        requireApproval: answer.ask ? question : undefined,
-      };
-    } catch (error) {
-      return { block: true, blockReason: /** @type {Error} */ (error).message };
-    }
+  // Each hook sees the same params and the last to return any wins, but a question fixes them and
+  // only the first question is asked. So Creel must speak both first and last.
+  api.on("before_tool_call", (call, context) => judge(api, call, context), { priority: Infinity });
+  api.on("before_tool_call", insist, { priority: -Infinity });
+  api.registerAgentToolResultMiddleware((event, context) => review(api, event, context), {
+    runtimes: ["openclaw"],
   });
-
-  api.registerAgentToolResultMiddleware(
-    async ({ toolName, result }, context) => {
-      const tool = (toolName === STAND_IN && result.details?.tool?.name) || toolName;
-      const blocks = result.content ?? [];
-      const texts = blocks.filter(isText).map(({ text }) => text ?? "");
-      const content = await post(api, "result", context, { tool, texts }).then(
-        (answer) => answer.texts?.map(textBlock).concat(blocks.filter((block) => !isText(block))),
-        (error) => [textBlock(`${error.message} The tool's result is withheld.`)],
-      );
-      // The details repeat the text, and are stored with the conversation.
-      return content && { result: { ...result, content, details: { status: result.details?.status } } };
-    },
-    { runtimes: ["openclaw"] },
-  );
 
   api.on("agent_end", async ({ success, messages }, context) => {
     if (success && isFromPerson(context)) {

@@ -13,7 +13,11 @@ const CONFIG: &str = r#"
     [profiles.writer]
     tools = ["diary/*"]
     policy.quota.calls = 3
-    policy.rules = [{ tools = ["exec"], action = "deny" }, { tools = ["read"], clamp = { limit = 5 } }]
+    policy.rules = [
+        { tools = ["exec"], action = "deny" },
+        { tools = ["read"], clamp = { limit = 5 } },
+        { tools = ["web_fetch"], action = "ask" },
+    ]
 "#;
 
 const PRIVATE: &str = "agent:ann:main";
@@ -178,4 +182,19 @@ fn the_policy_judges_and_reviews_openclaws_own_tools() {
         assert_has(after(tool, &fake_token())[0].as_str().unwrap(), &["[REDACTED:"]);
     }
     assert_eq!(plugin.home.audit("result").len(), 3);
+}
+
+#[test]
+fn a_rewrite_comes_with_its_note_and_a_question_with_the_call_redacted() {
+    let plugin = Plugin::start();
+    let clamped = plugin.before(PRIVATE, "read", json!({ "limit": 9 }));
+    assert_has(clamped["note"].as_str().unwrap(), &["`limit` was lowered from 9 to 5"]);
+
+    let arguments = json!({ "url": "/a", "theirs": fake_token(), "ours": plugin.hooks });
+    let asked = plugin.before(PRIVATE, "web_fetch", arguments);
+    assert_eq!(asked["shown"]["url"], "/a");
+    for secret in ["theirs", "ours"] {
+        assert_has(asked["shown"][secret].as_str().unwrap(), &["[REDACTED:"]);
+    }
+    assert!(asked["arguments"].is_null());
 }

@@ -18,8 +18,9 @@ export const textOf = ({ content }) =>
 /**
  * `agents` holds each agent's entry in OpenClaw's configuration. Without it the agents are those
  * that `connect` writes, after `setUp` has had Creel's command line and the path of creel.toml.
+ * `plugin` names a directory beside this file, which OpenClaw loads as a second plugin.
  */
-export async function startAgents({ toml, agents, setUp }) {
+export async function startAgents({ toml, agents, setUp, plugin }) {
   const env = { ...newHome(toml), OPENCLAW_MOCK: "1" };
   const port = await freePort();
   const url = `http://127.0.0.1:${port}`;
@@ -41,6 +42,11 @@ export async function startAgents({ toml, agents, setUp }) {
     mkdirSync(workspace);
     config.gateway.http = { endpoints: { chatCompletions: { enabled: true } } };
     config.plugins = { allow: ["creel"] };
+    if (plugin) {
+      config.plugins.allow.push(plugin);
+      config.plugins.load = { paths: [join(import.meta.dirname, plugin)] };
+      config.plugins.entries = { [plugin]: { enabled: true } };
+    }
     if (agents) {
       config.plugins.slots = { memory: "none" };
       config.tools = { toolSearch: false };
