@@ -46,6 +46,14 @@ function editConfig(edit) {
   world.gateway.writeConfig(config);
 }
 
+/** OpenClaw gives up on reloading a plugin that a turn is using, so none may run meanwhile. */
+async function editPlugin(edit) {
+  const log = () => readFileSync(join(world.gateway.state, "gateway.log"), "utf8");
+  const start = log().length;
+  editConfig((config) => edit(config.plugins.entries.creel));
+  await until("the plugin to reload", () => /reload applied \(plugins/.test(log().slice(start)));
+}
+
 test("a stored decision reaches a new conversation with its citation, in two languages", async () => {
   for (const [text, question] of [
     [DECISION, QUESTION],
@@ -187,13 +195,13 @@ test("with Creel stopped, the turn goes on and no tool runs", async (t) => {
 test("a plugin that may not see the conversation recalls nothing, and doctor says so", async () => {
   const recalls = async () => (await turn(fresh(), QUESTION)).seen.includes(DECISION);
   assert.ok(await recalls());
-  editConfig((config) => (config.plugins.entries.creel.hooks.allowConversationAccess = false));
+  await editPlugin((entry) => (entry.hooks.allowConversationAccess = false));
   await until("recall to stop", async () => !(await recalls().catch(() => true)));
   assert.match(creel("doctor").stdout, /FAULT.*not permitted to see the conversation/);
 });
 
 test("with the plugin disabled, Creel's tools give no data", async () => {
-  editConfig((config) => (config.plugins.entries.creel.enabled = false));
+  await editPlugin((entry) => (entry.enabled = false));
   const search = () => call(fresh(), SEARCH, { query: "OpenAPI" }).catch(() => ({}));
   const refused = async () => /needs a fresh ticket/.test((await search()).result);
   await until("a call without a ticket", refused);
