@@ -105,7 +105,7 @@ for (const version of [CURRENT, OLD]) {
           assert.equal(await refusal(id), await refusal("absent"));
           await ann.fails(tool, { id, agentId: "main", ...rest }, OUTSIDE);
           const method = tool.replace("_", ".");
-          await ann.fails("call", { method, params: { id, ...rest } }, /^POLICY_DENIED|invalid cron/);
+          await ann.fails("call", { method, params: { id, ...rest } }, /^POLICY_DENIED/);
         }
         assert.deepEqual(await stored("theirs"), untouched);
         holds(await main.call("cron_update", { id, patch: { enabled: false } }), { enabled: false });

@@ -125,7 +125,8 @@ impl HookEvent {
             return Ok(Reply::Silence);
         }
         // A changed input goes with a decision, and `allow` is not Creel's to give.
-        let reason = format!("{} {}", clearance.ask.unwrap_or_default(), clearance.note);
+        let reason =
+            format!("{} {}", clearance.ask.map(|it| it.reason).unwrap_or_default(), clearance.note);
         let mut output =
             json!({ "permissionDecision": "ask", "permissionDecisionReason": reason.trim() });
         if let Some(arguments) = clearance.arguments {

@@ -24,10 +24,16 @@ const CUT_NOTE: &str = "The result was cut to fit. To see the rest, ask for a sm
 pub struct Clearance {
     /// What the tool must get instead.
     pub arguments: Option<Value>,
-    /// Why the agent must first ask its user.
-    pub ask: Option<String>,
+    pub ask: Option<Ask>,
     /// What was rewritten.
     pub note: String,
+}
+
+/// What the agent must first put to its user, redacted.
+pub struct Ask {
+    pub reason: String,
+    /// As the tool will get them.
+    pub arguments: String,
 }
 
 /// What the model must see instead of a result.
@@ -46,7 +52,7 @@ impl Host {
     ) -> Result<Clearance, Failure> {
         let context = self.begin(self.snapshot(), identity, Mode::Live);
         let judged = match context.judge_agent_tool(tool, arguments).await {
-            Ok(permit) => Ok(context.clearance(permit).await),
+            Ok(permit) => context.clearance(permit).await,
             Err(failure) => Err(failure),
         };
         context.conclude(Event::Call, judged).await
@@ -97,13 +103,15 @@ impl CallContext {
         judge(self, Act { cannot_ask, ..act }).await.map_err(Refusal::into_failure)
     }
 
-    async fn clearance(&self, permit: Permit) -> Clearance {
-        let Permitted { rewritten, questions, notes, .. } = permit.redeem();
-        let ask = match &*questions {
-            [] => None,
-            questions => Some(self.chain().for_audit(Question::reasons(questions)).await),
-        };
-        Clearance { arguments: rewritten, ask, note: self.chain().for_audit(notes.join(" ")).await }
+    async fn clearance(&self, permit: Permit) -> Result<Clearance, Failure> {
+        let (Permitted { arguments, rewritten, questions, notes, .. }, chain) =
+            (permit.redeem(), self.chain());
+        let mut ask = None;
+        if !questions.is_empty() {
+            let reason = chain.for_audit(Question::reasons(&questions)).await;
+            ask = Some(Ask { reason, arguments: chain.redact(arguments).await? });
+        }
+        Ok(Clearance { arguments: rewritten, ask, note: chain.for_audit(notes.join(" ")).await })
     }
 
     async fn review_agent_tool(

@@ -28,6 +28,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+pub use agent_tool::Clearance;
 pub use approval::Waiting;
 pub use call::{Answer, Progress, ToolCall};
 pub use chain::Chain;

@@ -43,8 +43,10 @@ impl CallerPolicy<'_> {
                 let mut paths: Vec<_> =
                     spelt.given(arguments)?.into_iter().map(|it| it.0).collect();
                 if paths.is_empty() {
-                    let passed_on =
-                        (act.method.is_none() && takes(act, rule, path)).then_some(&**path);
+                    let passed_on = (act.method.is_none()
+                        && !is_passthrough(act.tool)
+                        && takes(act, rule, path))
+                    .then_some(&**path);
                     paths.extend(spelt.declarations.first().map(|it| &*it.path).or(passed_on));
                 }
                 checks.extend(paths.into_iter().map(|path| (&*rule.name, path, kind, false)));

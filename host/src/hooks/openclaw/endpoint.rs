@@ -17,13 +17,12 @@ use tokio::sync::Semaphore;
 use super::conversation::Who;
 use super::{ENDPOINT, NAME};
 use crate::audit::{Event, Record, Verdict};
-use crate::capabilities::{Charging, LogsAndCharges};
-use crate::contract::{Code, Effect, Failure, Retry};
+use crate::contract::{Code, Effect, Failure};
 use crate::identity::Identity;
-use crate::pipeline::{Host, TICKET};
-use crate::runtime::{Hook, PolicyCaller, Tool};
+use crate::message;
+use crate::pipeline::{Clearance, Host, TICKET};
+use crate::runtime::{Hook, Tool};
 use crate::secrets::{self, Secret};
-use crate::{message, text};
 
 /// Room for the largest result that a gateway handles.
 const MAX_BODY_SIZE: usize = 32 << 20;
@@ -164,39 +163,12 @@ async fn before_call(
         arguments.insert(TICKET.into(), ticket.into());
         return Ok(json!({ "arguments": arguments }));
     }
-    let given = serde_json::to_string(&arguments).expect("a JSON object can be written");
-    let clearance = host.judge_agent_tool(identity, name, arguments).await?;
-    let mut answer =
-        json!({ "arguments": clearance.arguments, "ask": clearance.ask, "note": clearance.note });
-    if clearance.ask.is_some() {
-        let to_run = clearance.arguments.as_ref().map_or(given, text::json);
-        let shown = redact(host, identity, to_run).await?;
-        // A policy's mask may have broken the JSON.
-        answer["shown"] = serde_json::from_str(&shown).unwrap_or(Value::String(shown));
-    }
-    Ok(answer)
-}
-
-/// Makes text fit to be shown in an approval prompt, which OpenClaw may send to a chat.
-async fn redact(host: &Host, identity: &Identity, mut text: String) -> Result<String, Failure> {
-    let snapshot = host.snapshot();
-    secrets::mask_in_place(&mut text);
-    for policy in snapshot.chain.iter().rev() {
-        let caller =
-            PolicyCaller { snapshot: &snapshot, policy, identity, charging: Charging::Waive };
-        let redaction = caller.redact(&text, &mut LogsAndCharges::default()).await;
-        let redaction = redaction.map_err(|fault| {
-            let message = format!(
-                "The call cannot be shown for approval, as the policy `{}` {fault}.",
-                policy.name
-            );
-            Failure::new(Code::PolicyUnavailable, message).retry(Retry::Later)
-        })?;
-        if let Some(redaction) = redaction {
-            text = redaction.text;
-        }
-    }
-    Ok(text)
+    let Clearance { arguments, ask, note } =
+        host.judge_agent_tool(identity, name, arguments).await?;
+    let (ask, shown) = ask.map(|it| (it.reason, it.arguments)).unzip();
+    // A policy's mask may have broken the JSON.
+    let shown = shown.map(|text| serde_json::from_str(&text).unwrap_or(Value::String(text)));
+    Ok(json!({ "arguments": arguments, "ask": ask, "shown": shown, "note": note }))
 }
 
 async fn after_call(
