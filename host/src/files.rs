@@ -242,11 +242,6 @@ impl Fingerprint {
     pub fn age(&self) -> Duration {
         self.changed().and_then(|time| time.elapsed().ok()).unwrap_or_default()
     }
-
-    /// Whether the last thing done to it was not a write: a renaming, say, or the setting of its times.
-    pub fn was_moved_after_writing(&self) -> bool {
-        self.changed() != self.modified
-    }
 }
 
 /// New text for a file, which need not exist.

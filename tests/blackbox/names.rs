@@ -25,6 +25,21 @@ fn a_setting_that_names_nothing_is_refused() {
         ),
         (denying("tools = ['agent/cron']"), &["`automations`"]),
         (denying("tools = ['mcp__creel__openclaw_call']"), &["Write `openclaw_call`"]),
+        (denying("tools = ['mcp__creel__openclaw_cal']"), &["Write `openclaw_call`"]),
+        (denying("tools = ['agent/openclaw_call']"), &["Write `openclaw_call`"]),
+        (denying("tools = ['agent/mcp__mail']"), &["`agent/mcp__mail__*`"]),
+        (denying("tools = ['agent/Task']"), &["`Agent`"]),
+        (denying("tools = ['gateway.restart.request']"), &["under `methods`"]),
+        (clamping("params.limt", "openclaw_call"), &["`limit`"]),
+        ("[policy.defaults.openclaw]\nrate = '1/h'".into(), &["creel.toml:1", "is no policy"]),
+        ("profiles.operator.scope = { agentId = ['a'] }".into(), &["`agents`"]),
+        (
+            format!(
+                "components.notes.source = 'gone.wasm'\n{}",
+                denying("tools = ['openclaw_cron_delete']")
+            ),
+            &["matches no tool"],
+        ),
         (denying("tools = ['opneclaw/*']"), &["matches no tool"]),
         (clamping("limt", "openclaw_cron_list"), &["creel.toml:3", "`limit`"]),
         (clamping("job.payload.timeoutSecs", "openclaw_cron_add"), &["`payload.timeoutSeconds`"]),

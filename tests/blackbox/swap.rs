@@ -155,7 +155,9 @@ fn replace(home: &Home, name: &str, content: &[u8], round: usize) {
             fs::write(&path, content).unwrap();
         }
     }
-    home.mark_as_saved(name);
+    if name == "creel.toml" {
+        home.mark_as_saved();
+    }
 }
 
 fn resident_kib(web: &Web) -> u64 {

@@ -159,3 +159,50 @@ fn what_an_agents_tool_stores_stays_out_of_the_audit_log() {
     let recorded: Vec<_> = home.audit("call").iter().map(|it| it["arguments"].clone()).collect();
     assert_eq!(recorded, [json!({ "content": "(withheld)" }), json!({ "command": "ls" })]);
 }
+
+#[test]
+fn a_clamp_holds_however_a_job_is_wrapped_or_its_kind_is_spelt() {
+    let home =
+        with_rules("{ tools = ['openclaw_cron_add'], clamp = { 'payload.timeoutSeconds' = 60 } }");
+    let job = |payload: Value| json!({ "name": "a", "schedule": { "kind": "every", "everyMs": 60_000 }, "payload": payload });
+    let plain = job(json!({ "kind": "agentTurn", "message": "a", "timeoutSeconds": 999 }));
+    for params in [
+        job(json!({ "message": "a" })),
+        job(json!({ "kind": " AgentTurn", "message": "a" })),
+        json!({ "job": plain }),
+        json!({ "data": { "job": plain } }),
+    ] {
+        let told =
+            explain(&home, "openclaw_call", json!({ "method": "cron.add", "params": params }));
+        assert_eq!(told["requests"][0]["params"]["payload"]["timeoutSeconds"], 60, "{told}");
+    }
+}
+
+#[test]
+fn a_clamp_never_makes_a_call_ask_for_more() {
+    for (rule, tool, arguments) in [
+        (
+            "tools = ['openclaw_sessions_compact'], clamp.maxLines = 100",
+            "openclaw_sessions_compact",
+            json!({ "key": "main" }),
+        ),
+        ("methods = ['logs.tail'], clamp.limit = 2000", "openclaw_logs_tail", json!({})),
+        (
+            "tools = ['agent/exec'], clamp.timeoutSeconds = 7200",
+            "agent/exec",
+            json!({ "command": "ls" }),
+        ),
+    ] {
+        let told = explain(&with_rules(&format!("{{ {rule} }}")), tool, arguments);
+        assert_eq!(told["verdict"], "allow", "{told}");
+    }
+}
+
+#[test]
+fn a_rule_leaves_alone_the_reads_that_its_tool_makes_on_its_way() {
+    let home = Home::with(
+        "[profiles.operator]\nexcept = ['openclaw_cron_run']\n\
+         policy.rules = [{ tools = ['openclaw_cron_remove'], action = 'deny' }]",
+    );
+    assert_eq!(explain(&home, "openclaw_cron_list", json!({}))["verdict"], "allow");
+}

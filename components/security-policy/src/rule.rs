@@ -155,7 +155,7 @@ impl Rule {
     /// Whether its action is taken when the tool is called, before any request.
     pub fn foresees(&self, tool: &Subject) -> bool {
         let mut methods = tool.conduct.methods.iter().filter(|method| *method != "*");
-        self.names_tool(tool) || methods.any(|method| self.binds(method))
+        self.covers(tool) || methods.any(|method| self.names_method(method))
     }
 
     /// Whether a request is the point of the call, as far as the rule goes. A tool may also send
@@ -170,16 +170,8 @@ impl Rule {
             Taker::Tool(tool) => (Some(&*tool.component), &*tool.name),
             Taker::Method(method) => (None, method),
         };
-        let own = || {
-            self.spellings
-                .get(path)
-                .into_iter()
-                .flatten()
-                .filter(|it| it.component.as_deref() == component)
-        };
-        own()
-            .find(|it| it.name == name)
-            .or_else(|| own().find(|it| it.name.eq_ignore_ascii_case(name)))
+        let mut spellings = self.spellings.get(path)?.iter();
+        spellings.find(|it| it.component.as_deref() == component && it.name == name)
     }
 
     pub fn is_declared(&self, path: &str, taker: Taker) -> bool {

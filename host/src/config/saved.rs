@@ -70,6 +70,9 @@ pub fn read(home: &Home) -> Result<(String, Option<Fingerprint>), ConfigError> {
         let is_finished = || is_finished(&path, now.as_ref(), last.as_ref(), seen.1.elapsed());
         match (text, &last) {
             (Ok(Some(text)), Some(last)) if text::digest(&text) == last.digest => {
+                if now.as_ref().and_then(Fingerprint::inode) != last.inode {
+                    LastRead::save(home, &text);
+                }
                 return Ok((text, now));
             }
             (Ok(None), None) if !is_broken_link(&path) => return Ok((String::new(), None)),
@@ -105,7 +108,7 @@ fn is_finished(
     };
     let is_new = last.is_none_or(|last| last.inode.zip(file.inode()).is_some_and(|(a, b)| a != b));
     let needed = if is_new { NEW_FILE_STILL_TIME } else { STILL_TIME };
-    (file.was_moved_after_writing() || watched.max(file.age()) >= needed) && !has_writer(path)
+    watched.max(file.age()) >= needed && !has_writer(path)
 }
 
 /// Linux refuses a read lease on a file that any process has open for writing.

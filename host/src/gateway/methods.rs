@@ -29,6 +29,20 @@ pub fn params_schema(method: &str) -> Option<&'static str> {
     SCHEMAS.get(method).copied().filter(|schema| *schema != "-")
 }
 
+/// What a gateway does about a param that is left out.
+pub enum IfAbsent {
+    Uses(f64),
+    Unused,
+}
+
+pub fn if_absent(method: &str, param: &str) -> Option<IfAbsent> {
+    let mut rows = include_str!("catalog/defaults.tsv")
+        .lines()
+        .filter_map(|row| row.strip_prefix(method)?.strip_prefix('\t')?.split_once('\t'));
+    let (_, value) = rows.find(|(params, _)| WildMatch::new(params).matches(param))?;
+    Some(value.parse().map_or(IfAbsent::Unused, IfAbsent::Uses))
+}
+
 pub fn method_names() -> impl Iterator<Item = &'static str> + Clone {
     TABLE.iter().map(|(name, _)| *name)
 }

@@ -24,7 +24,7 @@ use arc_swap::ArcSwap;
 pub use error::GatewayError;
 use keyring::Keyring;
 pub use link::Link;
-pub use methods::{MethodTraits, method_names, params_schema};
+pub use methods::{IfAbsent, MethodTraits, if_absent, method_names, params_schema};
 use parking_lot::Mutex;
 use store::{Credentials, SavedGateway, Store};
 

@@ -66,7 +66,10 @@ impl CallContext {
         let name = &self.identity.principal.profile;
         let profile = self.snapshot.config.profiles.get(name).filter(|it| !it.except.is_empty())?;
         let mut wrappers = self.snapshot.settled_catalog()?.wrappers(method);
-        let tool = wrappers.find(|tool| profile.excepts(&tool.component.name, tool.name()))?;
+        let tool = wrappers.find(|tool| {
+            profile.excepts(&tool.component.name, tool.name())
+                && tool.own_methods().any(|own| own == method)
+        })?;
         let message = format!(
             "The profile `{name}` excepts `{}`, so no tool may send `{method}`.",
             tool.name()

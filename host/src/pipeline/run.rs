@@ -11,6 +11,7 @@ use super::judge::{JudgeContext, Permit, Refusal};
 use super::review::{Origin, check_structure};
 use super::ruling::Question;
 use super::supervisor::{Report, Supervision};
+use crate::audit::Verdict;
 use crate::capabilities::LogsAndCharges;
 use crate::contract::{Code, Effect, Failure, Output, Retry};
 use crate::runtime::{Component, Fault, Hook, Tool};
@@ -98,7 +99,17 @@ impl CallContext {
             Err(_) => Ok(result),
         };
         let result = result.and_then(check).unwrap_or_else(|fault| Err(cut_off(tool, &fault)));
-        (result, supervision.report())
+        let mut report = supervision.report();
+        // A pack may hold a caller to its scope by what only it knows.
+        if let Err(failure) = &result
+            && matches!(failure.code, Code::DeviceOutOfScope | Code::PolicyDenied)
+            && report.shows_refusal(failure)
+            && report.denial.is_none()
+        {
+            self.draft.lock().add_verdict(Verdict::Deny, Some(&tool.component.name));
+            report.denial = Some(failure.clone());
+        }
+        (result, report)
     }
 
     pub async fn run_hook(

@@ -15,6 +15,7 @@ use crate::config::Profile;
 use crate::contract::aliases::Alias;
 use crate::contract::policy::Subject;
 use crate::contract::{Effect, Place, Scoping, tools};
+use crate::gateway::MethodTraits;
 use crate::gateway::params_schema;
 use crate::identity::Identity;
 
@@ -75,7 +76,13 @@ impl Tool {
         self.declared().conduct.methods.iter().any(|method| method == "*")
     }
 
-    /// The gateway methods that it stands for. The first is its main one.
+    /// The gateway methods that it stands for, without the reads that it makes on its way.
+    pub fn own_methods(&self) -> impl Iterator<Item = &str> {
+        let changes = |method: &&str| MethodTraits::of(method).effect != Effect::Read;
+        self.methods().take(1).chain(self.methods().skip(1).filter(changes))
+    }
+
+    /// The gateway methods that it may send. The first is its main one.
     pub fn methods(&self) -> impl Iterator<Item = &str> + Clone {
         self.declared().conduct.methods.iter().map(String::as_str).filter(|method| *method != "*")
     }

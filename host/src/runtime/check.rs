@@ -78,7 +78,9 @@ impl Snapshot {
         for policy in &self.chain {
             self.check_policy(policy, first_caller, profiles, None).await?;
         }
+        self.check_tables("policy.defaults", &self.config.policy.defaults).await?;
         for (name, profile) in self.chosen(first_caller, profiles) {
+            self.check_tables(&format!("profiles.{name}.policy"), &profile.policy).await?;
             let mistake = |key: String| {
                 move |message| self.config.mistake(&format!("profiles.{name}.{key}"), message)
             };
@@ -89,6 +91,19 @@ impl Snapshot {
             for kind in profile.scope.keys() {
                 self.check_scope(kind).await.map_err(mistake(format!("scope.{kind}")))?;
             }
+        }
+        Ok(())
+    }
+
+    /// A table that is named after a component is left to it, so that must be a policy.
+    async fn check_tables(&self, key: &str, settings: &toml::Table) -> Result<(), ConfigError> {
+        let config = &self.config;
+        let is_unread = |name: &&String| {
+            config.components.contains_key(*name) && config.chain().all(|policy| policy != *name)
+        };
+        for name in settings.keys().filter(is_unread) {
+            let checked = self.check_name(|names| names.check_policy_table(name)).await;
+            checked.map_err(|message| config.mistake(&format!("{key}.{name}"), message))?;
         }
         Ok(())
     }

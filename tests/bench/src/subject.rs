@@ -75,8 +75,6 @@ impl Subject {
     pub fn configure(&self, config: &str) {
         let beside = self.home.path().join("creel.toml.new");
         std::fs::write(&beside, config).unwrap();
-        // Creel need not wait for a file that was plainly renamed after it was written.
-        std::thread::sleep(std::time::Duration::from_millis(10));
         std::fs::rename(beside, self.home.path().join("creel.toml")).unwrap();
     }
 

@@ -1,11 +1,12 @@
 use std::fs::{self, File};
 use std::io::{Read, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::{Duration, SystemTime};
 
 use rustix::{pty, termios};
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
 use super::{Client, Era, Gateway, guest};
@@ -91,14 +92,22 @@ impl Home {
         fs::create_dir_all(self.path(relative).parent().unwrap()).unwrap();
         fs::write(self.path(relative), content).unwrap();
         if relative == "creel.toml" {
-            self.mark_as_saved(relative);
+            self.mark_as_saved();
         }
     }
 
-    /// Setting a file's time shows that the writing is over, which spares a test the wait.
-    pub fn mark_as_saved(&self, relative: &str) {
-        let file = File::open(self.path(relative)).unwrap();
-        file.set_modified(SystemTime::now() - Duration::from_secs(1)).unwrap();
+    /// Makes Creel remember `creel.toml` as a file that it has read whole, which spares a test the wait.
+    pub fn mark_as_saved(&self) {
+        let text = self.read("creel.toml");
+        let state = serde_json::json!({
+            "version": 1,
+            "digest": hex::encode(Sha256::digest(&text)),
+            "inode": fs::metadata(self.path("creel.toml")).unwrap().ino(),
+            "names_database": text.contains("postgres"),
+        });
+        let mut file = tempfile::NamedTempFile::new_in(self.path("")).unwrap();
+        write!(file, "{state}").unwrap();
+        file.persist(self.path("config-state.json")).unwrap();
     }
 
     pub fn read(&self, relative: &str) -> String {

@@ -94,10 +94,20 @@ impl<'a> Spelt<'a> {
     pub fn vacancy(&self, arguments: &mut Arguments) -> Option<&'a Declaration> {
         self.declarations.iter().find(|declaration| {
             let needs: Map<_, _> = serde_json::from_str(&declaration.needs).unwrap_or_default();
-            needs.iter().all(|(path, needed)| {
+            let mut is_begun = needs.is_empty();
+            // A gateway infers a kind that is left out, and reads one in any case.
+            let fits = needs.iter().all(|(path, needed)| {
                 let found = arguments.get(self.rule, path).ok().flatten();
-                found.is_some_and(|found| needed.is_null() || found == needed)
-            })
+                is_begun |= found.is_some();
+                match (found, needed) {
+                    (None, needed) => !needed.is_null(),
+                    (Some(Value::String(found)), Value::String(needed)) => {
+                        found.trim().eq_ignore_ascii_case(needed)
+                    }
+                    (Some(found), needed) => needed.is_null() || found == needed,
+                }
+            });
+            fits && is_begun
         })
     }
 }

@@ -19,6 +19,7 @@ pub fn clamp<'a>(act: &Act<'a>, rule: &'a Rule, arguments: &mut Arguments) -> Ju
         let given = spelt.given(arguments)?;
         if given.is_empty()
             && let Some(place) = spelt.vacancy(arguments)
+            && !place.unused_if_absent
             && place.default_value.is_none_or(|usual| exceeds(&place.path, usual, most))
         {
             let greatest = place.maximum.filter(|greatest| Some(*greatest) < most.as_f64());

@@ -111,16 +111,13 @@ impl CallerPolicy<'_> {
     fn judge_request(&self, call: &Call, request: &Request) -> Judged<Decision> {
         let (tool, method, wrappers) = (&call.tool, &request.method, &*request.method.wrappers);
         let (name, rules) = (&*method.name, self.settings.rules.iter());
-        let bounds =
-            |rule: &&Rule| rule.binds(name) || is_passthrough(tool) && rule.names_tool(tool);
+        let binds = |rule: &Rule| rule.binds(name) || wrappers.iter().any(|it| rule.names_tool(it));
+        let bounds = |rule: &&Rule| binds(rule) || is_passthrough(tool) && rule.names_tool(tool);
         let mut act = Act {
             tool,
             method: Some(name),
             declaring: wrappers,
-            deciding: rules
-                .clone()
-                .filter(|rule| rule.binds(name) && !rule.foresees(tool))
-                .collect(),
+            deciding: rules.clone().filter(|rule| binds(rule) && !rule.foresees(tool)).collect(),
             bounding: rules.clone().filter(bounds).collect(),
             overwrites: method.overwrites || wrappers.iter().any(|it| it.conduct.overwrites),
             reveals_secret: method.reveals_secret
@@ -150,7 +147,7 @@ impl CallerPolicy<'_> {
         let name = act.name();
         let denied = |rule, message| Err(Denial::new(rule, Code::PolicyDenied, message));
         if let Some(rule) = act.rules_that(Action::Deny).next() {
-            return denied(&rule.name, self.explain(rule, "forbids", name));
+            return denied(&rule.name, self.explain(rule, "forbids", act));
         }
         if act.reveals_secret && self.settings.reveal == Action::Deny {
             let profile = &self.caller.profile;
@@ -183,7 +180,7 @@ impl CallerPolicy<'_> {
         }
         let mut reasons: Vec<_> = act
             .rules_that(Action::Ask)
-            .map(|rule| (&*rule.name, self.explain(rule, "needs approval for", act.name())))
+            .map(|rule| (&*rule.name, self.explain(rule, "needs approval for", act)))
             .collect();
         if act.reveals_secret && self.settings.reveal == Action::Ask {
             reasons.push(("reveal", format!("`{}` shows a secret to the model.", act.name())));
@@ -192,9 +189,15 @@ impl CallerPolicy<'_> {
         Some(Decision::ask(*rules.first()?, reasons.join(" ")))
     }
 
-    fn explain(&self, rule: &Rule, verb: &str, name: &str) -> String {
-        let profile = &self.caller.profile;
-        let finding = format!("Rule `{}` of profile `{profile}` {verb} `{name}`", rule.name);
+    fn explain(&self, rule: &Rule, verb: &str, act: &Act) -> String {
+        let (profile, name) = (&self.caller.profile, act.name());
+        let mut finding = format!("Rule `{}` of profile `{profile}` {verb} `{name}`", rule.name);
+        if act.method.is_none()
+            && !rule.names_tool(act.tool)
+            && let Some(method) = act.tool.conduct.methods.iter().find(|it| rule.binds(it))
+        {
+            finding += &format!(", which sends `{method}`");
+        }
         match &rule.reason {
             Some(reason) => format!("{finding}: {}.", reason.trim_end_matches('.')),
             None => finding + ".",

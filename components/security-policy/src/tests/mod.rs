@@ -99,6 +99,7 @@ impl Catalog for Names {
                 path: path.into(),
                 needs: "{}".into(),
                 default_value: None,
+                unused_if_absent: false,
                 maximum: None,
             };
             Spelling { component, name, paths: vec![path.into()], declarations: vec![declaration] }

@@ -11,7 +11,7 @@ use super::{KnownNames, Pattern, schema};
 use crate::capabilities::NameError;
 use crate::config::AGENT_COMPONENT;
 use crate::contract::catalog::{Declaration, Spelling};
-use crate::gateway::{method_names, params_schema};
+use crate::gateway::{IfAbsent, if_absent, method_names, params_schema};
 use crate::runtime::Tool;
 
 pub(super) fn find(
@@ -46,7 +46,9 @@ pub(super) fn find(
         }
     }
     if !search.is_declared {
-        let nearest = nearest(path, search.others.iter());
+        let near = |path: &String| nearest(path, search.others.iter());
+        let by_param = search.params.iter().filter_map(near).find(|it| it.is_near_miss);
+        let nearest = by_param.or_else(|| nearest(path, search.others.iter()));
         refuse(&format!("nothing that this names takes `{path}`"), nearest, search.is_open)?;
     }
     Ok(search.found.into_values().collect())
@@ -54,7 +56,24 @@ pub(super) fn find(
 
 /// For something whose arguments are not known: the operator who names both is believed.
 fn anywhere(path: &str) -> Declaration {
-    Declaration { path: path.into(), needs: "{}".into(), default_value: None, maximum: None }
+    Declaration {
+        path: path.into(),
+        needs: "{}".into(),
+        default_value: None,
+        unused_if_absent: false,
+        maximum: None,
+    }
+}
+
+/// Adds what the gateway is known to do without `param`.
+fn add_defaults(declarations: &mut [Declaration], method: &str, param: &str) {
+    for declaration in declarations.iter_mut().filter(|it| it.default_value.is_none()) {
+        match if_absent(method, param) {
+            Some(IfAbsent::Uses(number)) => declaration.default_value = Some(number),
+            Some(IfAbsent::Unused) => declaration.unused_if_absent = true,
+            None => {}
+        }
+    }
 }
 
 /// `path` with `to` in place of its start `from`. An empty start stands before every path.
@@ -79,11 +98,14 @@ struct Search<'a> {
     is_open: bool,
     /// What the schemas have instead.
     others: Vec<String>,
+    /// What it becomes in the tools that take it by an alias.
+    params: Vec<String>,
 }
 
 impl Search<'_> {
     fn in_tool(&mut self, tool: &Tool, is_named: bool) {
         let target = tool.aliases().find_map(|it| rebase(self.path, &it.argument, &it.target));
+        self.params.extend(target.clone());
         let param = target.unwrap_or_else(|| self.path.into());
         let mut paths = vec![param.clone()];
         paths.extend(tool.aliases().filter_map(|it| rebase(&param, &it.target, &it.argument)));
@@ -92,6 +114,7 @@ impl Search<'_> {
         for path in &paths {
             is_open |= self.look(tool.schema(), path, &mut declarations);
         }
+        add_defaults(&mut declarations, tool.methods().next().unwrap_or_default(), &param);
         let is_passed_on = tool.is_passthrough() && tool.argument_for_params().is_some();
         let methods: Vec<_> =
             if is_passed_on { method_names().collect() } else { tool.methods().collect() };
@@ -124,6 +147,7 @@ impl Search<'_> {
             self.is_open = true;
             declarations = assumed;
         }
+        add_defaults(&mut declarations, method, param);
         // A method that edits a thing takes its fields one level down, as in `patch.payload`.
         let holders = schema["properties"].as_object().into_iter().flatten();
         let nested = holders.map(|(holder, _)| format!("{holder}.{param}"));

@@ -32,9 +32,8 @@ pub type ScopesInUse = Arc<Mutex<BTreeSet<String>>>;
 pub struct KnownNames {
     /// `None` while the packs load.
     tools: Option<Arc<BTreeMap<String, Tool>>>,
-    /// Components that are enabled, and whose tools are not all known.
-    incomplete: Vec<String>,
-    switched_off: Vec<String>,
+    /// Components that are switched off, or whose tools are not all known.
+    absent: Vec<String>,
     scopes_of_profiles: BTreeSet<String>,
     scopes_in_use: ScopesInUse,
 }
@@ -65,9 +64,12 @@ impl Pattern {
         self.component.as_ref().is_some_and(|pattern| pattern.to_string() == AGENT_COMPONENT)
     }
 
+    /// With those that differ only in case, since agents do, as in `Read` and `read`.
     fn agent_tools(&self) -> impl Iterator<Item = AgentTool> {
-        AgentTool::all()
-            .filter(|tool| self.covers(AGENT_COMPONENT) && self.matcher.matches(tool.name))
+        let in_lower_case = WildMatch::new(&self.name.to_ascii_lowercase());
+        AgentTool::all().filter(move |tool| {
+            self.covers(AGENT_COMPONENT) && in_lower_case.matches(&tool.name.to_ascii_lowercase())
+        })
     }
 
     /// Whether it may mean a tool of an agent's that Creel has not heard of. Agents join the name
@@ -83,8 +85,10 @@ impl KnownNames {
         let scopes = config.profiles.values().flat_map(|profile| profile.scope.keys());
         Self {
             tools: catalog.map(|catalog| Arc::clone(&catalog.tools)),
-            incomplete: catalog.map(Catalog::incomplete).unwrap_or_default(),
-            switched_off: switched_off.cloned().collect(),
+            absent: switched_off
+                .cloned()
+                .chain(catalog.into_iter().flat_map(Catalog::incomplete))
+                .collect(),
             scopes_of_profiles: scopes.cloned().collect(),
             scopes_in_use: Arc::clone(scopes_in_use),
         }
@@ -110,10 +114,27 @@ impl KnownNames {
 
     /// Whether the pattern may mean a tool that is not served now, but is no mistake.
     fn may_be_absent(&self, pattern: &Pattern) -> bool {
-        let is_named = |name: &&String| pattern.component.is_some() || pattern.name.contains(*name);
-        let mut absent = self.incomplete.iter().chain(self.switched_off.iter().filter(is_named));
+        let mut absent = self.absent.iter().filter(|component| pattern.covers(component));
+        // A name that begins as a served tool's does is a mistake for one of that family.
+        let family = |name: &str| name.split('_').next().map(String::from);
+        let mut served = self.tools.iter().flat_map(|tools| tools.keys());
+        let is_of_served =
+            pattern.component.is_none() && served.any(|it| family(it) == family(&pattern.name));
         // Skills come and go with their folders.
-        absent.any(|component| pattern.covers(component)) || pattern.name.starts_with("skill:")
+        absent.any(|component| !is_of_served || pattern.name.contains(component))
+            || pattern.name.starts_with("skill:")
+    }
+
+    /// Checks a table of policy settings that is named after a component.
+    pub fn check_policy_table(&self, name: &str) -> Result<(), NameError> {
+        let mut components = self.tools()?.values().map(|tool| &tool.component);
+        if components.any(|it| it.name == name && !it.manifest.is_policy) {
+            return Err(impossible(format!(
+                "`{name}` is no policy, so nothing reads this table. To bind its tools, write a \
+                 rule with `tools = [\"{name}/*\"]`."
+            )));
+        }
+        Ok(())
     }
 
     /// Checks a pattern that must match a tool that Creel serves.
@@ -126,11 +147,22 @@ impl KnownNames {
         if !self.own_tools(&pattern)?.is_empty() {
             return Ok(());
         }
-        self.refuse_tool(text, &pattern, self.may_be_absent(&pattern))
+        self.refuse_tool(text, &pattern, self.may_be_absent(&pattern), std::iter::empty())
     }
 
-    fn refuse_tool(&self, text: &str, pattern: &Pattern, may_lack: bool) -> Result<(), NameError> {
-        let agents = AgentTool::all().map(|tool| (AGENT_COMPONENT, tool.name));
+    fn refuse_tool(
+        &self,
+        text: &str,
+        pattern: &Pattern,
+        may_lack: bool,
+        agents: impl Iterator<Item = AgentTool>,
+    ) -> Result<(), NameError> {
+        if !may_lack && text.contains('.') && method_names().any(|name| name == text) {
+            return Err(impossible(format!(
+                "`{text}` is a gateway method. A rule takes it under `methods`."
+            )));
+        }
+        let agents = agents.map(|tool| (AGENT_COMPONENT, tool.name));
         let own = if pattern.is_for_agents_alone() { None } else { Some(self.tools()?) };
         let own = own.into_iter().flat_map(BTreeMap::values);
         let known = own.map(|tool| (&*tool.component.name, tool.name())).chain(agents);
@@ -146,13 +178,23 @@ impl KnownNames {
         let name = &pattern.name;
         let renamed = AgentTool::all().filter(|it| it.name == name).find_map(AgentTool::new_name);
         if let Some(new) = renamed {
-            return refuse(&format!("OpenClaw now calls `{name}` `{new}`"), None, false);
+            return refuse(&format!("`{name}` is now called `{new}`"), None, false);
         }
-        if let Some(rest) = OWN_TOOL_PREFIXES.iter().find_map(|prefix| name.strip_prefix(prefix))
-            && !self.own_tools(&Pattern::new(rest))?.is_empty()
+        let rest = OWN_TOOL_PREFIXES.iter().find_map(|prefix| name.strip_prefix(prefix));
+        // Loading need not wait for the packs unless the name could be one of theirs.
+        if let Some(rest) = rest.or(Some(&**name).filter(|it| {
+            pattern.is_exact() && it.contains('_') && pattern.agent_tools().next().is_none()
+        })) && let Some(own) = nearest(rest, self.tools()?.keys())
+            && (rest == own.name || rest.len() < name.len() && (own.is_near_miss || rest == "*"))
         {
+            let own = if rest.contains(['*', '?']) { rest } else { &own.name };
             return Err(impossible(format!(
-                "Creel judges its own tools under their own names. Write `{rest}`."
+                "Creel judges its own tools under their own names. Write `{own}`."
+            )));
+        }
+        if pattern.is_exact() && name.strip_prefix("mcp__").is_some_and(|it| !it.contains("__")) {
+            return Err(impossible(format!(
+                "`{name}` is a server. For all of its tools, write `agent/{name}__*`."
             )));
         }
         Ok(())
@@ -175,7 +217,7 @@ impl KnownNames {
             return Ok(());
         }
         let nearest = nearest(kind, in_use.iter().chain(self.declared_scopes()?));
-        let may_lack = possible || !self.incomplete.is_empty() || !self.switched_off.is_empty();
+        let may_lack = possible || !self.absent.is_empty();
         refuse(&format!("no tool or rule has the kind of scope `{kind}`"), nearest, may_lack)
     }
 }
@@ -193,11 +235,11 @@ impl Names for KnownNames {
         if own.is_empty() && pattern.covers(AGENT_COMPONENT) {
             self.check_agent_name(&pattern)?;
         }
-        if own.is_empty() && pattern.agent_tools().next().is_none() {
+        if own.is_empty() && !pattern.agent_tools().any(|it| pattern.matcher.matches(it.name)) {
             let may_lack = pattern.may_be_unheard_of() || self.may_be_absent(&pattern);
-            self.refuse_tool(text, &pattern, may_lack)?;
+            self.refuse_tool(text, &pattern, may_lack, AgentTool::all())?;
         }
-        let methods = own.iter().flat_map(|tool| tool.methods());
+        let methods = own.iter().flat_map(|tool| tool.own_methods());
         Ok(BTreeSet::from_iter(methods).into_iter().map(String::from).collect())
     }
 

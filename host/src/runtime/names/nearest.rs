@@ -4,10 +4,10 @@ use crate::capabilities::NameError;
 use crate::contract::catalog::UnknownName;
 
 /// Names this long may have two mistakes and still be near. Shorter ones may have one.
-const MIN_LEN_FOR_TWO_MISTAKES: usize = 8;
+const MIN_LEN_FOR_TWO_MISTAKES: usize = 6;
 
 pub struct Nearest {
-    name: String,
+    pub name: String,
     /// So near that it is more likely a mistake than another name.
     pub is_near_miss: bool,
 }

@@ -84,8 +84,9 @@ impl Finding {
             self.declarations.push(Declaration {
                 path: path.into(),
                 needs: text::json(&needs.into()),
-                // Few schemas say so, and setting one to a bound would skip results.
+                // Few schemas say so, and setting an offset to its bound would skip results.
                 default_value: number("default").or((name == "offset").then_some(0.0)),
+                unused_if_absent: false,
                 maximum: number("maximum"),
             });
         }

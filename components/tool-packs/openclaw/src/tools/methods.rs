@@ -47,8 +47,8 @@ pub const TOOLS: &[Row] = &[
 
 fn send(mut call: Call) -> Result<Output> {
     let method: String = call.need("method")?;
-    let params: Map<String, Value> = call.take("params")?.unwrap_or_default();
-    super::cron::check_request(&method, &params)?;
+    let mut params: Map<String, Value> = call.take("params")?.unwrap_or_default();
+    super::cron::prepare(&method, &mut params)?;
     let wait_ms = params.get("timeoutMs").and_then(Value::as_u64).unwrap_or(0);
     let payload = call.gateway.request(&method, params, wait_ms.min(MAX_WAIT_MS))?;
     call.reply(payload)

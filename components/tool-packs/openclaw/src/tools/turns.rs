@@ -68,9 +68,7 @@ fn agent(mut call: Call) -> Result<Output> {
 
 fn start(mut call: Call) -> Result<Output> {
     let limit_ms = match (call.take("wait")?, call.take("waitMs")?) {
-        (Some(false), Some(_)) => {
-            return Err(Failure::invalid("`waitMs` needs `wait` to be true."));
-        }
+        (Some(false), _) => return call.send(),
         (Some(true), None) => DEFAULT_WAIT_MS,
         (_, Some(limit_ms)) => limit_ms,
         (_, None) => return call.send(),

@@ -7,7 +7,6 @@ use creel_sdk::{Failure, Output, Result};
 use serde_json::{Map, Value, json};
 
 use self::scope::Scope;
-pub use self::scope::check_request;
 use super::AGENT;
 use crate::argument::{Argument, choice, count, count_to, flag, object, text};
 use crate::call::{Call, missing};
@@ -22,7 +21,7 @@ const OWNER: Argument = text("agentId").about("Only this agent's jobs.");
 const BY_AGENT: Bound = Bound::By("agentId");
 const DIRECTION: Argument = choice("sortDir", &["asc", "desc"]);
 const HOUR: Argument = count_to("hour", 23).required();
-const MINUTE: Argument = count_to("minute", 59);
+const MINUTE: Argument = count_to("minute", 59).usually(0);
 const ZONE: Argument = text("tz").about("Such as Europe/Paris. Default: the gateway's.");
 
 /// A template's row: its schedule's arguments among those that all four share.
@@ -122,8 +121,8 @@ pub const TOOLS: &[Row] = &[
         "cron_add_every",
         "Schedules an agent turn at an interval: the sum of the hours and minutes.",
         every,
-        count("intervalMinutes"),
-        count("intervalHours")
+        count("intervalMinutes").usually(0),
+        count("intervalHours").usually(0)
     ),
     template!(
         "cron_add_once",
@@ -213,8 +212,7 @@ fn add(mut call: Call) -> Result<Output> {
 }
 
 fn send_job(mut call: Call) -> Result<Output> {
-    respell(&mut call.params);
-    check_request(call.method, &call.params)?;
+    prepare(call.method, &mut call.params)?;
     call.send()
 }
 
@@ -226,11 +224,29 @@ fn update(mut call: Call) -> Result<Output> {
     if !call.has("id") {
         return Err(missing("id"));
     }
-    respell(&mut patch);
     call.set("patch", patch);
-    check_request(call.method, &call.params)?;
+    prepare(call.method, &mut call.params)?;
     require_own_job(&mut call)?;
     call.send()
+}
+
+/// Puts the fields of a job that is added or changed where the policy looks for them, and checks
+/// them against the caller's scope.
+pub fn prepare(method: &str, params: &mut Map<String, Value>) -> Result<()> {
+    let fields = match method {
+        "cron.add" => Some(params),
+        "cron.update" => params.get_mut("patch").and_then(Value::as_object_mut),
+        _ => None,
+    };
+    let Some(fields) = fields else { return Ok(()) };
+    // The gateway reads a job from either wrapper.
+    while let Some(name) = ["data", "job"].into_iter().find(|name| fields.contains_key(*name)) {
+        if let Some(Value::Object(inner)) = fields.shift_remove(name) {
+            fields.extend(inner);
+        }
+    }
+    respell(fields);
+    Scope::of_caller().map_or(Ok(()), |scope| scope.check_given(fields))
 }
 
 /// Two of openclaw-control-mcp's words for what the gateway calls something else.

@@ -24,16 +24,6 @@ const REACHING: &[&str] =
 /// Session names that belong to no one agent.
 const SHARED_SESSIONS: &[&str] = &["global", "unknown"];
 
-/// Refuses a request that would make a job reach beyond the caller's agents.
-pub fn check_request(method: &str, params: &Map<String, Value>) -> Result<()> {
-    let fields = match method {
-        "cron.add" => Some(params),
-        "cron.update" => params.get("patch").and_then(Value::as_object),
-        _ => None,
-    };
-    fields.map_or(Ok(()), |fields| Scope::of_caller().map_or(Ok(()), |it| it.check_given(fields)))
-}
-
 /// The agents that a caller is limited to.
 pub struct Scope(Vec<String>);
 
@@ -43,7 +33,7 @@ impl Scope {
         kinds.find(|kind| kind.name == "agents").map(|kind| Self(kind.values))
     }
 
-    fn check_given(&self, fields: &Map<String, Value>) -> Result<()> {
+    pub fn check_given(&self, fields: &Map<String, Value>) -> Result<()> {
         let flaw = fields.iter().find_map(|(name, value)| self.flaw(name, value));
         flaw.map_or(Ok(()), |flaw| Err(self.refusal(&format!("{flaw}."))))
     }
