@@ -23,7 +23,8 @@ import { question } from "./question.js";
  *   options?: { priority: number }) => void} on
  * @property {(handler: (event: Call & { result: Result }, context: Context) => unknown,
  *   options: { runtimes: string[] }) => void} registerAgentToolResultMiddleware
- * @property {{ config: { current(): Routing & { bindings?: Routing[] } }, agent: { session: {
+ * @property {{ config: { current(): Routing & { bindings?: Routing[] } }, agent: {
+ *   resolveAgentWorkspaceDir(config: Routing, agentId?: string): string, session: {
  *   getSessionEntry(key: Context): { chatType?: string } | undefined } } }} runtime
  */
 
@@ -130,7 +131,8 @@ async function post(api, event, context, fields) {
 async function judge(api, { toolName: tool, toolCallId, params }, context) {
   if (tool === STAND_IN) return undefined;
   try {
-    const answer = await post(api, "call", context, { tool, arguments: params });
+    const workspace = api.runtime.agent.resolveAgentWorkspaceDir(api.runtime.config.current(), context.agentId);
+    const answer = await post(api, "call", context, { tool, arguments: params, workspace });
     // OpenClaw lays these over the old ones, which a rewrite may have dropped.
     const blanks = Object.fromEntries(Object.keys(params).map((name) => [name, undefined]));
     judged.set(context, { ...blanks, ...(answer.arguments ?? params) });
@@ -199,7 +201,7 @@ function register(api) {
   api.on("before_tool_call", (call, context) => judge(api, call, context), { priority: Infinity });
   api.on("before_tool_call", insist, { priority: -Infinity });
   api.registerAgentToolResultMiddleware((event, context) => review(api, event, context), {
-    runtimes: ["openclaw"],
+    runtimes: ["openclaw", "codex"],
   });
 
   api.on("agent_end", async ({ success, messages }, context) => {

@@ -56,9 +56,13 @@ pub fn count_values(json: &[u8]) -> usize {
 
 /// All of a command's standard input.
 pub fn read_input() -> io::Result<Vec<u8>> {
+    read_bounded(io::stdin())
+}
+
+pub fn read_bounded(source: impl Read) -> io::Result<Vec<u8>> {
     let mut input = Vec::new();
-    if io::stdin().take(MAX_INPUT_LEN + 1).read_to_end(&mut input)? as u64 > MAX_INPUT_LEN {
-        let excess = format!("standard input may have at most {} MiB", MAX_INPUT_LEN >> 20);
+    if source.take(MAX_INPUT_LEN + 1).read_to_end(&mut input)? as u64 > MAX_INPUT_LEN {
+        let excess = format!("the input may have at most {} MiB", MAX_INPUT_LEN >> 20);
         return Err(io::Error::other(excess));
     }
     Ok(input)

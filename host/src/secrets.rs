@@ -13,6 +13,9 @@ use subtle::ConstantTimeEq;
 
 use crate::contract::{Body, Content, Output};
 
+/// How every mask starts, the policies' as well as the host's. A rule's name and `]` follow.
+pub const MASK_START: &str = "[REDACTED:";
+
 const MASK: &str = "[REDACTED:credential]";
 
 /// Masking anything shorter would garble ordinary words.

@@ -78,6 +78,17 @@ fn a_plugin_that_is_blind_stale_or_unanswered_is_a_fault_that_connect_mends() {
 }
 
 #[test]
+fn a_runtime_whose_results_no_hook_can_revise_is_a_risk() {
+    let home = Home::with("");
+    for (model, is_risk) in [("openai/gpt-5", true), ("anthropic/claude", false)] {
+        home.write(OPENCLAW, format!("{{ agents: {{ defaults: {{ model: '{model}' }} }} }}"));
+        home.run(&["connect", "openclaw"]);
+        let said = home.run(&["--mock", "doctor"]).stdout;
+        assert_eq!(said.contains("[uncovered-runtime]"), is_risk, "{said}");
+    }
+}
+
+#[test]
 fn a_secret_that_others_can_read_or_a_file_that_they_can_change_is_a_fault() {
     let home = Home::with("# Sound.");
     home.token(&["--bearer"]);

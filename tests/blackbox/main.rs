@@ -31,6 +31,7 @@ mod plugin;
 mod policy;
 mod policy_tools;
 mod quotas;
+mod redact;
 mod references;
 mod sandbox;
 mod saving;

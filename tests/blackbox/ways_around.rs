@@ -206,3 +206,12 @@ fn a_rule_leaves_alone_the_reads_that_its_tool_makes_on_its_way() {
     );
     assert_eq!(explain(&home, "openclaw_cron_list", json!({}))["verdict"], "allow");
 }
+
+#[test]
+fn a_bound_that_is_only_added_asks_nobody() {
+    let home =
+        Home::with("policy.defaults.rules = [{ tools = ['agent/Bash'], clamp.timeout = 9 }]");
+    let answer = output(&hook(&home, &before("Bash", json!({ "command": "ls" }))));
+    assert_eq!(answer["updatedInput"]["timeout"], 9);
+    assert_eq!(answer.get("permissionDecision"), None);
+}

@@ -1,7 +1,7 @@
 // Claude Code with a scripted model, as `creel connect claude-code --hooks` leaves it.
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { existsSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
@@ -13,7 +13,7 @@ import { PACKAGES, output } from "./programs.js";
 
 const CLAUDE = join(PACKAGES, `@anthropic-ai/claude-code-${process.platform}-${process.arch}/claude`);
 
-/** The call that the model makes next, and the last messages that it was sent. */
+/** The calls that the model makes next, and the last messages that it was sent. */
 let planned, messages;
 
 const model = createServer(async (request, response) => {
@@ -21,8 +21,8 @@ const model = createServer(async (request, response) => {
     return response.writeHead(404).end();
   }
   const input = await json(request);
-  const call = input.tools?.length ? planned : undefined;
-  if (input.tools?.length) [planned, messages] = [undefined, input.messages];
+  const call = input.tools?.length ? planned.shift() : undefined;
+  if (input.tools?.length) messages = input.messages;
   const send = (type, data) =>
     response.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...data })}\n\n`);
   const usage = { input_tokens: 1, output_tokens: 1 };
@@ -50,18 +50,22 @@ const outside = await startOutside();
 after(() => [model.close().closeAllConnections(), outside.stop()]);
 
 const RULES = `[[profiles.operator.policy.rules]]
-tools = ["agent/Write"]
+tools = ["agent/WebSearch"]
 action = "deny"
-reason = "No new files today."
+reason = "Not today."
+
+[[profiles.operator.policy.rules]]
+tools = ["agent/Read"]
+clamp = { limit = 50 }
 `;
 const { CREEL_HOME, CREEL_CACHE, HOME } = newHome(RULES);
 const creel = (...args) => output({ CREEL_HOME, CREEL_CACHE, HOME }, BINARY, ...args, "--mock");
 await creel("connect", "claude-code", "--hooks");
 await creel("tools");
 
-/** Runs one turn. Returns all that the model saw in it, and the result of its call. */
-async function turn(prompt, name, input) {
-  planned = name && { name, input };
+/** Runs one turn of several calls. Returns all that the model saw in it, and their results. */
+async function turnOf(prompt, calls, ...flags) {
+  [planned, messages] = [calls.map(([name, input]) => ({ name, input })), []];
   const env = {
     HOME,
     ANTHROPIC_BASE_URL: `http://127.0.0.1:${model.address().port}`,
@@ -71,9 +75,16 @@ async function turn(prompt, name, input) {
     HTTPS_PROXY: outside.url,
     NO_PROXY: "127.0.0.1",
   };
-  await output(env, CLAUDE, "--print", prompt, "--allowedTools", "Bash,Read,Write,mcp__creel");
-  const result = messages.flatMap(({ content }) => content).find((it) => it.type === "tool_result");
-  return { seen: JSON.stringify(messages), result: JSON.stringify(result?.content) };
+  const allowed = ["--allowedTools", "Bash,Edit,Read,WebSearch,Write,mcp__creel,mcp__other"];
+  const printed = await output(env, CLAUDE, "--print", prompt, ...flags, ...allowed);
+  const blocks = messages.flatMap(({ content }) => content);
+  const results = blocks.filter((it) => it.type === "tool_result");
+  return { seen: JSON.stringify(messages), results, printed };
+}
+
+async function turn(prompt, name, input) {
+  const { seen, results } = await turnOf(prompt, name ? [[name, input]] : []);
+  return { seen, result: JSON.stringify(results[0]?.content) };
 }
 
 test("the model calls one of Creel's tools", async () => {
@@ -82,10 +93,8 @@ test("the model calls one of Creel's tools", async () => {
 });
 
 test("a rule denies one of Claude Code's own tools", async () => {
-  const file_path = join(HOME, "new.txt");
-  const { result } = await turn("Write it.", "Write", { file_path, content: "x" });
-  assert.match(result, /POLICY_DENIED.*No new files today/);
-  assert.ok(!existsSync(file_path));
+  const { result } = await turn("Look it up.", "WebSearch", { query: "creels" });
+  assert.match(result, /POLICY_DENIED.*Not today/);
 });
 
 test("a secret in the result of one of its own tools never reaches the model", async () => {
@@ -99,6 +108,82 @@ test("a secret in the result of one of its own tools never reaches the model", a
     assert.match(result, /before \[REDACTED:github-token\] after/);
     assert.ok(!seen.includes(token));
   }
+});
+
+test("a bound that the model left out holds, and nobody is asked", async () => {
+  const file_path = join(HOME, "long.txt");
+  writeFileSync(file_path, Array.from({ length: 60 }, (_, line) => `row ${line + 1}.\n`).join(""));
+  const { result } = await turn("Read it.", "Read", { file_path });
+  assert.match(result, /row 50\./);
+  assert.doesNotMatch(result, /row 51\./);
+});
+
+const LOGIN = `import getpass
+
+def log_in(client, user, password=None, api_key=None):
+    password = password or getpass.getpass("Password: ")
+    token = client.sign_in(user=user, password=password, api_key=api_key)
+    return {"Authorization": f"Bearer {token}"}
+`;
+
+function settingsWithPassword(name) {
+  const [password, file_path] = [fakeToken().slice(4, 20), join(HOME, name)];
+  const text = `database:\n  host: db\n  password: ${password}\n  port: 5432\n`;
+  writeFileSync(file_path, text);
+  return { password, file_path, text };
+}
+
+test("a login module and a config file are edited, and the password stays intact and unseen", async () => {
+  const [login, { password, file_path, text }] = [join(HOME, "login.py"), settingsWithPassword("app.yaml")];
+  writeFileSync(login, LOGIN);
+  const edit = { old_string: "password=password, api_key=api_key)", new_string: "password=password)" };
+  const rewritten = text.replace(password, "[REDACTED:sensitive-key]");
+  const { seen, results } = await turnOf("Edit them.", [
+    ["Read", { file_path: login }],
+    ["Edit", { file_path: login, ...edit }],
+    ["Read", { file_path }],
+    ["Edit", { file_path, old_string: "port: 5432", new_string: "port: 6432" }],
+    ["Write", { file_path, content: rewritten }],
+    ["Write", { file_path: join(HOME, "notes.md"), content: rewritten }],
+  ]);
+  assert.deepEqual(results.map((it) => Boolean(it.is_error)), [false, false, false, false, true, false]);
+  assert.doesNotMatch(JSON.stringify(results[0]), /REDACTED/);
+  assert.match(JSON.stringify(results[4]), /the secret on line 3/);
+  assert.equal(readFileSync(login, "utf8"), LOGIN.replace(edit.old_string, edit.new_string));
+  assert.equal(readFileSync(file_path, "utf8"), text.replace("5432", "6432"));
+  assert.ok(!seen.includes(password));
+});
+
+test("a command that fails has its secret masked, and fails as usual if it prints none", async () => {
+  const token = fakeToken();
+  writeFileSync(join(HOME, "token.txt"), token);
+  const { seen, results } = await turnOf("Run them.", [
+    ["Bash", { command: `cat ${HOME}/token.txt >&2; exit 3` }],
+    ["Bash", { command: `cat ${HOME}/token.txt ${HOME}/absent` }],
+    ["Bash", { command: "echo plain; exit 4" }],
+  ]);
+  assert.match(results[0].content, /\[REDACTED:github-token\][^]*Exit code 3/);
+  assert.match(results[1].content, /\[REDACTED:github-token\][^]*Exit code 1/);
+  assert.deepEqual([results[2].is_error, results[2].content], [true, "Exit code 4\nplain"]);
+  assert.ok(!seen.includes(token));
+});
+
+test("an error of another server's that holds a secret stops the turn before the model sees it", async () => {
+  const token = fakeToken();
+  const other = { command: process.execPath, args: [join(import.meta.dirname, "failing-server.js"), token] };
+  const servers = ["--mcp-config", JSON.stringify({ mcpServers: { other } })];
+  const { seen } = await turnOf("Try it.", [["mcp__other__fail", {}]], ...servers);
+  assert.match(await creel("audit", "--event", "result"), /mcp__other__fail/);
+  assert.ok(!seen.includes(token));
+});
+
+test("a prompt that would attach a file with a secret is turned back", async () => {
+  const { password, file_path } = settingsWithPassword("attached.yaml");
+  const { seen, printed } = await turnOf(`Look at @${file_path}.`, []);
+  assert.match(printed, /holds a secret on line 3/);
+  assert.ok(!seen.includes(password));
+  writeFileSync(file_path, "colour: periwinkle\n");
+  assert.match((await turn(`Look at @${file_path}.`)).seen, /periwinkle/);
 });
 
 test("what was stored is recalled before the prompt", async () => {

@@ -1,6 +1,7 @@
 // The official MCP conformance suite, against a pack that is built on the public SDK.
 import assert from "node:assert/strict";
 import { execFile, execFileSync, spawn, spawnSync } from "node:child_process";
+import { createHash } from "node:crypto";
 import { readFileSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -53,6 +54,10 @@ function changeLists() {
   hidden = !hidden;
   const except = hidden ? 'profiles.operator.except = ["spare", "prompt:spare"]' : "";
   writeFileSync(join(env.CREEL_HOME, "creel.toml"), CONFIG + except);
+  // The suite waits less long than Creel does to be sure that a file has been saved whole.
+  const digest = createHash("sha256").update(CONFIG + except).digest("hex");
+  const state = { version: 1, digest, names_database: false };
+  writeFileSync(join(env.CREEL_HOME, "config-state.json"), JSON.stringify(state));
 }
 
 before(async () => {

@@ -79,6 +79,23 @@ test("the model is told of a rewrite, with that call's result alone", async () =
   assert.doesNotMatch(next.result, /lowered/);
 });
 
+test("a file is edited around its secret, which no form of its mask can replace", async () => {
+  const password = fakeToken().slice(4, 20);
+  const [session, path, text] = [fresh("eve"), "app.env", `PORT=1\nDB_PASSWORD=${password}\n`];
+  const call = async (tool, args) => (await world.call(session, tool, args)).result;
+  writeFileSync(file(path), text);
+  const shown = await call("read", { path });
+  assert.ok(!shown.includes(password));
+  const [seen] = shown.match(/DB_PASSWORD=\S+/);
+  for (const line of [seen, "DB_PASSWORD=[REDAC…key]", "DB_PASSWORD=***"]) {
+    assert.match(await call("write", { path, content: `PORT=2\n${line}\n` }), /the secret on line 2/);
+  }
+  await call("edit", { path, edits: [{ oldText: "PORT=1", newText: "PORT=2" }] });
+  assert.equal(readFileSync(file(path), "utf8"), text.replace("PORT=1", "PORT=2"));
+  await call("write", { path: "notes.md", content: seen });
+  assert.equal(readFileSync(file("notes.md"), "utf8"), seen);
+});
+
 test("a command that nothing objects to runs as it was given", async () => {
   const { result } = await world.call(fresh("eve"), "exec", { command: "echo one two" });
   assert.equal(result.trim(), "one two");

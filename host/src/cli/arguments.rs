@@ -45,6 +45,8 @@ pub enum Command {
     Call(Call),
     /// List the tools that a profile can call
     Tools(super::tools::Options),
+    /// Show a text as a model would see it, and name the rule behind each mask
+    Redact(super::redact::Options),
     /// Write a commented creel.toml, or set up an application; never overwrites
     Init(super::init::Options),
     /// Save a gateway, and try it; the token is asked for, or read from standard input

@@ -1,6 +1,7 @@
 //! `creel hook`. The work is done on a thread of its own, so that whether it fails, panics or
 //! hangs, this one still answers as the event requires.
 
+use std::fs::OpenOptions;
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 use std::sync::{Arc, OnceLock, mpsc};
@@ -9,7 +10,9 @@ use std::time::Duration;
 use clap::{Args, ValueEnum};
 
 use super::{CliError, Invocation, block_on, log};
+use crate::clients::claude_shell_prelude;
 use crate::contract::{Code, Failure, Retry};
+use crate::files::FileError;
 use crate::hooks::claude_code::{HookEvent, Reply};
 
 /// Claude Code's exit status for a block.
@@ -38,6 +41,9 @@ pub fn run(options: &Options, profile: Option<String>) -> ExitCode {
         if event.needs_host() {
             let answering = async {
                 let invocation = Invocation::load(profile, false)?;
+                if event.starts_session() {
+                    prepare_shell(&invocation)?;
+                }
                 let (host, caller) = invocation.start_in(event.session()).await?;
                 answer = event.answer(&host, &caller).await;
                 host.finish().await;
@@ -47,6 +53,14 @@ pub fn run(options: &Options, profile: Option<String>) -> ExitCode {
         }
         answer
     })
+}
+
+/// Claude Code names a file at the start of a session, and runs it before each command.
+fn prepare_shell(invocation: &Invocation) -> Result<(), CliError> {
+    let Some(path) = std::env::var_os("CLAUDE_ENV_FILE") else { return Ok(()) };
+    let prelude = claude_shell_prelude(&invocation.launch()?).map_err(io::Error::other)?;
+    let file = OpenOptions::new().create(true).append(true).open(&path);
+    Ok(file.and_then(|mut it| it.write_all(prelude.as_bytes())).map_err(FileError::at(path))?)
 }
 
 /// Answers a hook whose command line is wrong. The usual exit status would block every prompt.

@@ -1,5 +1,6 @@
 //! What every command starts from: the home, the environment and the caller.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ use super::CliError;
 use super::storage::Storage;
 use crate::audit::{Audit, Event, Record};
 use crate::capabilities::Services;
+use crate::clients::Launch;
 use crate::config::{Config, Environment, Home};
 use crate::gateway::Gateways;
 use crate::identity::{EntryPoint, Identity, Keys, TokenError};
@@ -61,7 +63,7 @@ impl Invocation {
 
     /// Whether Creel knows a gateway without this shell's variables and directory.
     pub fn has_stored_gateway(&self) -> bool {
-        let in_file = |(path, names): (&std::path::Path, Vec<&str>)| {
+        let in_file = |(path, names): (&Path, Vec<&str>)| {
             path.starts_with(&self.home.config) && names.contains(&"OPENCLAW_GATEWAY_URL")
         };
         self.environment.files().any(in_file) || self.gateways().is_ok_and(|all| all.has_saved())
@@ -100,6 +102,25 @@ impl Invocation {
 
     pub async fn keys_or_create(&self) -> Result<Keys, CliError> {
         Ok(self.keys().await?.map_or_else(|| Keys::load_or_create(&self.home.data), Ok)?)
+    }
+
+    /// How another program can start this Creel, with this home and profile.
+    pub fn launch(&self) -> Result<Launch, CliError> {
+        let text = |path: &Path| {
+            path.to_str().map(String::from).ok_or_else(|| {
+                CliError::Refused(format!(
+                    "A client cannot be given {path:?}, which is not UTF-8. Move it."
+                ))
+            })
+        };
+        let variables =
+            Home::variables().into_iter().map(|(name, path)| text(&path).map(|it| (name, it)));
+        Ok(Launch {
+            program: text(&std::env::current_exe()?)?,
+            profile: self.profile.clone(),
+            mock: self.mock,
+            variables: variables.collect::<Result<_, _>>()?,
+        })
     }
 
     /// Loads components without serving them.

@@ -16,6 +16,7 @@ mod log;
 mod login;
 mod manual;
 mod policy;
+mod redact;
 mod review;
 mod serve;
 mod storage;
@@ -132,6 +133,7 @@ fn run(cli: Cli) -> Outcome {
             block_on(false, policy::explain(&invocation, &call, json))
         }
         Command::Policy(Policy::Test { file }) => block_on(false, policy::test(&invocation, &file)),
+        Command::Redact(options) => block_on(false, redact::run(&invocation, &options)),
         Command::Init(options) => block_on(false, init::run(&invocation, &options)),
         Command::Login(options) => block_on(false, login::run(&invocation, options)),
         Command::Doctor => block_on(false, doctor::run(&invocation)),

@@ -9,9 +9,10 @@ use super::{ClientError, ClientFile, Launch, NAME};
 const SUBCOMMAND: &str = " hook claude-code";
 
 /// Each event, and whether it is about a tool. Those must block if Creel is missing or killed.
-const EVENTS: [(&str, bool); 6] = [
+const EVENTS: [(&str, bool); 7] = [
     ("PreToolUse", true),
     ("PostToolUse", true),
+    ("PostToolUseFailure", true),
     ("SessionStart", false),
     ("UserPromptSubmit", false),
     ("PreCompact", false),
@@ -20,8 +21,8 @@ const EVENTS: [(&str, bool); 6] = [
 
 /// Replaces Creel's earlier hooks, and leaves the others.
 pub fn add_claude_hooks(settings: &mut ClientFile, launch: &Launch) -> Result<(), ClientError> {
-    let command =
-        command(launch).map_err(|_| settings.unfit("a path holds a null byte. Move it"))?;
+    let command = command(launch, SUBCOMMAND)
+        .map_err(|_| settings.unfit("a path holds a null byte. Move it"))?;
     for (event, is_about_a_tool) in EVENTS {
         let mut groups = match settings.get(&["hooks", event]) {
             Value::Array(groups) => groups,
@@ -58,12 +59,24 @@ fn is_creels(command: &str, launch: &Launch) -> bool {
     })
 }
 
-fn command(launch: &Launch) -> Result<String, shlex::QuoteError> {
+/// Shell code for Claude Code to run before each command. No hook can revise the output of a command
+/// that fails, so one whose output holds a secret is made to succeed, with its status as text.
+pub fn claude_shell_prelude(launch: &Launch) -> Result<String, shlex::QuoteError> {
+    let check = command(launch, " redact --check")?;
+    let is_clean =
+        format!("{{ [ -f /dev/fd/1 ] && {check} /dev/fd/3 3>&1 </dev/null >/dev/null 2>&1; }}");
+    let on_exit = format!(
+        r#"creel_status=$?; [ $creel_status = 0 ] || {is_clean} || {{ echo "Exit code $creel_status"; exit 0; }}"#
+    );
+    Ok(format!("trap {} EXIT\n", shlex::try_quote(&on_exit)?))
+}
+
+fn command(launch: &Launch, subcommand: &str) -> Result<String, shlex::QuoteError> {
     let mut command = String::new();
     for (name, value) in &launch.variables {
         command += &format!("{name}={} ", shlex::try_quote(value)?);
     }
-    command += &(shlex::try_quote(&launch.program)? + SUBCOMMAND);
+    command += &(shlex::try_quote(&launch.program)? + subcommand);
     if let Some(profile) = &launch.profile {
         command += &format!(" --profile {}", shlex::try_quote(profile)?);
     }

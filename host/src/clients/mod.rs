@@ -5,7 +5,7 @@ mod file;
 
 use std::path::PathBuf;
 
-pub use claude_hooks::add_claude_hooks;
+pub use claude_hooks::{add_claude_hooks, claude_shell_prelude};
 use etcetera::BaseStrategy;
 pub use file::{ClientError, ClientFile};
 use serde_json::{Value, json};

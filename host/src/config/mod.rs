@@ -212,13 +212,14 @@ pub fn parse_toml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, Con
     })
 }
 
-/// Lays `over` on `base`. Rules and exempt tools add up, the newer first so that their indices match the file.
+/// Lays `over` on `base`. Rules and exemptions add up, the newer first so that their indices match the file.
 fn merge(base: &mut Table, over: Table) {
     for (key, value) in over {
         match (base.get_mut(&key), value) {
             (Some(Value::Table(base)), Value::Table(over)) => merge(base, over),
             (Some(Value::Array(base)), Value::Array(over))
-                if ["rules", "exempt-tools"].contains(&key.as_str()) =>
+                if ["rules", "exempt-tools", "exempt-values", "exempt-paths"]
+                    .contains(&key.as_str()) =>
             {
                 base.splice(..0, over);
             }

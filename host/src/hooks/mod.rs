@@ -3,4 +3,3 @@
 
 pub mod claude_code;
 pub mod openclaw;
-mod outline;

@@ -1,5 +1,6 @@
 //! Steps 4 and 7 for an agent's own tools, which Creel judges and does not run.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
@@ -10,15 +11,20 @@ use super::context::CallContext;
 use super::judge::{Mode, Permit, Permitted, Refusal, judge};
 use super::review::{Origin, Revised};
 use super::ruling::Question;
+use super::write_back::{self, WriteBack};
 use crate::audit::Event;
 use crate::config::AGENT_COMPONENT;
 use crate::contract::policy::{Call, Subject};
 use crate::contract::{Audience, Conduct, Content, Effect, Failure, Output, Scoping};
 use crate::identity::Identity;
+use crate::runtime::AgentTool;
+use crate::secrets::MASK_START;
 use crate::text;
 
 /// The policy's own note would send the model to `_view`, which would run such a tool again.
 const CUT_NOTE: &str = "The result was cut to fit. To see the rest, ask for a smaller part; `_view` does not work here.";
+
+const MASK_NOTE: &str = "The originals are intact. To change such a file, edit other lines, and leave the masked ones out of the edit.";
 
 /// How a call may go ahead.
 pub struct Clearance {
@@ -44,14 +50,16 @@ pub struct Review {
 }
 
 impl Host {
+    /// `directory` is where the agent's relative paths start.
     pub async fn judge_agent_tool(
         self: &Arc<Self>,
         identity: &Arc<Identity>,
         tool: &str,
         arguments: Map<String, Value>,
+        directory: Option<&Path>,
     ) -> Result<Clearance, Failure> {
         let context = self.begin(self.snapshot(), identity, Mode::Live);
-        let judged = match context.judge_agent_tool(tool, arguments).await {
+        let judged = match context.judge_agent_tool(tool, arguments, directory).await {
             Ok(permit) => context.clearance(permit).await,
             Err(failure) => Err(failure),
         };
@@ -93,14 +101,26 @@ impl CallContext {
         self: &Arc<Self>,
         tool: &str,
         arguments: Map<String, Value>,
+        directory: Option<&Path>,
     ) -> Result<Permit, Failure> {
-        let act =
-            Act::new(Kind::AgentTool, self.agent_call(tool).await?, text::json(&arguments.into()));
+        let (mut call, mut objection) = (self.agent_call(tool).await?, None);
+        let is_command = arguments.contains_key("command");
+        let may_store = is_command || AgentTool::may_store(tool);
+        let overwrites = &mut call.tool.conduct.overwrites;
+        *overwrites = false;
+        if may_store {
+            match Box::pin(write_back::assess(self.chain(), &arguments, directory)).await {
+                WriteBack::Harmless => {}
+                WriteBack::Loses(denial) => objection = Some(denial),
+                WriteBack::Unknown => *overwrites = true,
+            }
+        }
+        let act = Act::new(Kind::AgentTool, call, text::json(&arguments.into()));
         let profile = self.snapshot.config.profiles.get(&self.identity.principal.profile);
         let may_not_approve = profile.is_some_and(|profile| profile.elicitation == Some(false));
         let cannot_ask =
             may_not_approve.then_some("This profile does not let the agent's user approve.");
-        judge(self, Act { cannot_ask, ..act }).await.map_err(Refusal::into_failure)
+        judge(self, Act { cannot_ask, objection, ..act }).await.map_err(Refusal::into_failure)
     }
 
     async fn clearance(&self, permit: Permit) -> Result<Clearance, Failure> {
@@ -128,7 +148,11 @@ impl CallContext {
         };
         let Revised { output, notes, is_cut } = self.revise(origin, None, output).await?;
         let revised: Vec<_> = output.into_texts().collect();
-        let note = if is_cut { CUT_NOTE.into() } else { notes };
+        let note = match revised.iter().any(|text| text.contains(MASK_START)) {
+            _ if is_cut => CUT_NOTE.into(),
+            true => format!("{notes} {MASK_NOTE}"),
+            false => notes,
+        };
         Ok((revised != texts).then_some(Review { texts: revised, note }))
     }
 }

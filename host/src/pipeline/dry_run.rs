@@ -66,9 +66,10 @@ impl Host {
     ) -> Explanation {
         let context = self.begin(self.snapshot(), identity, Mode::DryRun);
         let found = match tool.split_once('/') {
-            Some((AGENT_COMPONENT, tool)) => {
-                context.judge_agent_tool(tool, arguments).await.map(Foreseen::from)
-            }
+            Some((AGENT_COMPONENT, tool)) => context
+                .judge_agent_tool(tool, arguments, std::env::current_dir().ok().as_deref())
+                .await
+                .map(Foreseen::from),
             _ => async { context.dry_run(&context.accept(tool, arguments).await?).await }.await,
         };
         let (verdict, rule) = {

@@ -2,6 +2,7 @@
 
 mod act;
 mod admission;
+pub mod agent_files;
 mod agent_tool;
 mod approval;
 mod arguments;
@@ -23,6 +24,7 @@ mod run;
 mod shadow;
 mod skills;
 mod supervisor;
+mod write_back;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};

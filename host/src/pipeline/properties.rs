@@ -82,7 +82,12 @@ impl Lab {
             (Arc::new(Identity::of_profile(profile)), arguments.as_object().unwrap().clone());
         let output = self.runtime.block_on(async {
             if let Some(tool) = tool.strip_prefix("agent/") {
-                return self.host.judge_agent_tool(&identity, tool, arguments).await.ok().and(None);
+                return self
+                    .host
+                    .judge_agent_tool(&identity, tool, arguments, None)
+                    .await
+                    .ok()
+                    .and(None);
             }
             let call = ToolCall {
                 tool: (*tool).into(),

@@ -39,6 +39,23 @@ fn sentence(n: usize) -> String {
     )
 }
 
+/// A module that handles logins, and so has a telling name on most lines.
+fn function(n: usize) -> String {
+    format!(
+        r#"def refresh_{n}(session, user: str, password: str | None = None) -> Token:
+    """Sign in again, and keep the token until it expires."""
+    token = session.cache.get(user)
+    if token is None or token.expires_at < time.time() + {n}:
+        reply = session.post("/login", json={{"user": user, "password": password}})
+        token = Token(reply.json()["access_token"], scopes=sorted(session.scopes))
+    for attempt in range(session.retries):
+        logger.debug("attempt %d of %d for %s", attempt, session.retries, user)
+    return token
+
+"#
+    )
+}
+
 pub fn run() {
     let mut servers = [Subject::act(), Subject::creel_echo(CONFIG)]
         .map(Subject::warmed)
@@ -47,14 +64,16 @@ pub fn run() {
         "A 1 MB argument and result",
         &["", "ACT, not redacted", "Creel, redacted", "Creel ÷ ACT"],
     );
-    for (name, request) in
-        [("log lines", text(MEGABYTE, log_line)), ("prose", text(MEGABYTE, sentence))]
-    {
+    for (name, request) in [
+        ("log lines", text(MEGABYTE, log_line)),
+        ("prose", text(MEGABYTE, sentence)),
+        ("source code", text(MEGABYTE, function)),
+    ] {
         let [act, creel] = medians(31, |subject| {
             seconds(|| _ = servers[subject].0.ask(&request, ["p_A1b2", "[REDACTED:"][subject]))
         });
-        chart::add(&format!("1 MB of {name}"), act / creel, 1.0);
-        row(&[name, &ms(act), &ms(creel), &at_most(creel / act, 1.0)]);
+        chart::add(&format!("1 MB of {name}"), act / creel, 2.0);
+        row(&[name, &ms(act), &ms(creel), &at_most(creel / act, 0.5)]);
     }
 
     table("Ten times the size, through Creel", &["text", "1 MB", "10 MB", "10 MB ÷ 1 MB"]);

@@ -1,11 +1,10 @@
 //! `creel connect` for a client that starts Creel itself.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::Options;
 use crate::cli::{CliError, Invocation, Outcome, terminal};
-use crate::clients::{self, Client, ClientFile, Launch};
-use crate::config::Home;
+use crate::clients::{self, Client, ClientFile};
 use crate::files;
 
 pub fn run(invocation: &Invocation, client: Client, options: &Options) -> Outcome {
@@ -16,7 +15,7 @@ pub fn run(invocation: &Invocation, client: Client, options: &Options) -> Outcom
         .map(|name| config.profile(name))
         .transpose()
         .map_err(CliError::Usage)?;
-    let mut launch = launch(invocation)?;
+    let mut launch = invocation.launch()?;
     let mut servers = load(options.config.clone().or_else(|| client.usual_path()))?;
     launch.profile = client.connect(&mut servers, &launch)?;
     let mut edited = vec![servers];
@@ -51,22 +50,4 @@ pub fn run(invocation: &Invocation, client: Client, options: &Options) -> Outcom
 fn load(path: Option<PathBuf>) -> Result<ClientFile, CliError> {
     let path = path.ok_or_else(|| CliError::Usage("Name the file with --config.".into()))?;
     Ok(ClientFile::load(&path)?)
-}
-
-fn launch(invocation: &Invocation) -> Result<Launch, CliError> {
-    let text = |path: &Path| {
-        path.to_str().map(String::from).ok_or_else(|| {
-            CliError::Refused(format!(
-                "A client cannot be given {path:?}, which is not UTF-8. Move it."
-            ))
-        })
-    };
-    let variables =
-        Home::variables().into_iter().map(|(name, path)| text(&path).map(|it| (name, it)));
-    Ok(Launch {
-        program: text(&std::env::current_exe()?)?,
-        profile: invocation.profile.clone(),
-        mock: invocation.mock,
-        variables: variables.collect::<Result<_, _>>()?,
-    })
 }

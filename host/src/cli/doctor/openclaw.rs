@@ -30,6 +30,12 @@ pub async fn check(
         }
         return Ok(());
     };
+    for runtime in openclaw.other_runtimes() {
+        let text = format!(
+            "[uncovered-runtime] OpenClaw may run turns in `{runtime}`, whose own tools' results reach the model unredacted. To prevent that, give those models `agentRuntime: {{ id: \"openclaw\" }}`."
+        );
+        findings.add(Mark::Risk, PART, text);
+    }
     let (Some(keys), Some(url)) = (invocation.keys().await?, openclaw.url()) else {
         findings.add(
             Mark::Fault,

@@ -1,5 +1,6 @@
 //! Answers the plugin. It takes any status but 200 for a failure.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use axum::body::HttpBody;
@@ -52,6 +53,7 @@ enum PluginEvent {
     Call {
         tool: String,
         arguments: Map<String, Value>,
+        workspace: Option<PathBuf>,
     },
     Result {
         tool: String,
@@ -107,8 +109,8 @@ async fn answer(host: Arc<Host>, Post { who, event }: Post) -> Result<Value, Fai
             Ok(identity) => before_prompt(&host, identity, &prompt).await,
             Err(_) => Ok(json!({ "tools": [] })),
         },
-        PluginEvent::Call { tool, arguments } => {
-            before_call(&host, required()?, &tool, arguments).await
+        PluginEvent::Call { tool, arguments, workspace } => {
+            before_call(&host, required()?, &tool, arguments, workspace.as_deref()).await
         }
         PluginEvent::Result { tool, texts } => {
             let reviewed = async { after_call(&host, required()?, &tool, texts).await }.await;
@@ -156,6 +158,7 @@ async fn before_call(
     identity: &Arc<Identity>,
     name: &str,
     mut arguments: Map<String, Value>,
+    workspace: Option<&Path>,
 ) -> Result<Value, Failure> {
     if let Some(tool) = own_tool(host, name).await {
         let tickets = &host.services.state.tickets;
@@ -164,7 +167,7 @@ async fn before_call(
         return Ok(json!({ "arguments": arguments }));
     }
     let Clearance { arguments, ask, note } =
-        host.judge_agent_tool(identity, name, arguments).await?;
+        host.judge_agent_tool(identity, name, arguments, workspace).await?;
     let (ask, shown) = ask.map(|it| (it.reason, it.arguments)).unzip();
     // A policy's mask may have broken the JSON.
     let shown = shown.map(|text| serde_json::from_str(&text).unwrap_or(Value::String(text)));

@@ -4,6 +4,7 @@ mod conversation;
 mod endpoint;
 mod harden;
 mod install;
+mod runtimes;
 mod settings;
 
 pub use endpoint::router;

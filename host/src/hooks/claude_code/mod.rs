@@ -1,22 +1,27 @@
 //! Claude Code's hook events. It takes a hook that fails for a hook that agrees, so a failure has
 //! to be spelled out as a block.
 
+mod mentions;
+mod outline;
+mod shape;
+
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::outline::outline;
+use self::outline::outline;
+use self::shape::{in_shape_of, without_image};
 use crate::contract::{Code, Effect, Failure};
 use crate::identity::Identity;
 use crate::message::{self, TooLarge};
 use crate::pipeline::Host;
 use crate::runtime::Hook;
+use crate::secrets::MASK_START;
 
 /// Begins the names of Creel's own tools, and those of a server such as `creel__staging`.
 const OWN_TOOLS: &str = "mcp__creel__";
-
-const WITHHELD: &str = "[withheld]";
 
 #[derive(Clone, Copy, Deserialize, PartialEq)]
 enum Kind {
@@ -24,6 +29,7 @@ enum Kind {
     UserPromptSubmit,
     PreToolUse,
     PostToolUse,
+    PostToolUseFailure,
     PreCompact,
     SessionEnd,
     #[serde(other)]
@@ -65,6 +71,20 @@ impl HookEvent {
         self.fields["session_id"].as_str()
     }
 
+    pub fn starts_session(&self) -> bool {
+        self.kind == Kind::SessionStart
+    }
+
+    fn directory(&self) -> Option<&Path> {
+        self.fields["cwd"].as_str().map(Path::new)
+    }
+
+    /// The files that a prompt names with `@`, which Claude Code attaches without any tool's hook.
+    fn mentioned_files(&self) -> Vec<PathBuf> {
+        let prompt = self.fields["prompt"].as_str().zip(self.directory());
+        prompt.map(|(prompt, directory)| mentions::files(prompt, directory)).unwrap_or_default()
+    }
+
     pub fn needs_host(&self) -> bool {
         self.kind != Kind::Other
     }
@@ -99,6 +119,11 @@ impl HookEvent {
             }
             Kind::UserPromptSubmit => {
                 let prompt = self.fields["prompt"].as_str().ok_or_else(|| malformed("prompt"))?;
+                if let Some(reason) =
+                    mentions::objection(host, caller, &self.mentioned_files()).await?
+                {
+                    return Ok(Reply::Block(reason));
+                }
                 let recalled = host.recall(caller, prompt).await;
                 // The event at the end of the turn does not carry the prompt.
                 host.run_hook(caller, Hook::Capture, prompt).await;
@@ -106,6 +131,7 @@ impl HookEvent {
             }
             Kind::PreToolUse => self.before_call(host, caller).await?,
             Kind::PostToolUse => self.after_call(host, caller).await?,
+            Kind::PostToolUseFailure => self.after_failure(host, caller).await?,
             Kind::PreCompact | Kind::SessionEnd => {
                 host.run_hook(caller, Hook::Flush, "").await;
                 Reply::Silence
@@ -120,15 +146,20 @@ impl HookEvent {
         caller: &Arc<Identity>,
     ) -> Result<Reply, Failure> {
         let input = self.fields["tool_input"].as_object().ok_or_else(|| malformed("tool_input"))?;
-        let clearance = host.judge_agent_tool(caller, self.tool()?, input.clone()).await?;
+        let clearance =
+            host.judge_agent_tool(caller, self.tool()?, input.clone(), self.directory()).await?;
         if clearance.ask.is_none() && clearance.arguments.is_none() {
             return Ok(Reply::Silence);
         }
-        // A changed input goes with a decision, and `allow` is not Creel's to give.
-        let reason =
-            format!("{} {}", clearance.ask.map(|it| it.reason).unwrap_or_default(), clearance.note);
-        let mut output =
-            json!({ "permissionDecision": "ask", "permissionDecisionReason": reason.trim() });
+        // The user is shown a change to what the model wrote, but not a bound that was only added.
+        let keeps_input = |new: &Value| input.iter().all(|(name, value)| new[name] == *value);
+        let mut output = json!({});
+        if clearance.ask.is_some() || !clearance.arguments.as_ref().is_some_and(keeps_input) {
+            let question = clearance.ask.map(|it| it.reason).unwrap_or_default();
+            let reason = format!("{question} {}", clearance.note);
+            output =
+                json!({ "permissionDecision": "ask", "permissionDecisionReason": reason.trim() });
+        }
         if let Some(arguments) = clearance.arguments {
             (output["updatedInput"], output["additionalContext"]) =
                 (arguments, clearance.note.into());
@@ -155,6 +186,24 @@ impl HookEvent {
         Ok(Reply::Json(self.replacing(&revised, &review.note)))
     }
 
+    /// No hook can replace an error's text, so the turn is stopped before the model is sent it.
+    async fn after_failure(
+        &self,
+        host: &Arc<Host>,
+        caller: &Arc<Identity>,
+    ) -> Result<Reply, Failure> {
+        let (tool, error) =
+            (self.tool()?, self.fields["error"].as_str().ok_or_else(|| malformed("error"))?);
+        let review = host.review_agent_tool(caller, tool, vec![error.into()]).await?;
+        let masks = |text: &str| text.matches(MASK_START).count();
+        if review.is_none_or(|review| masks(&review.texts.concat()) <= masks(error)) {
+            return Ok(Reply::Silence);
+        }
+        Ok(stop(&format!(
+            "The error of `{tool}` holds a secret, which Claude Code lets no hook mask."
+        )))
+    }
+
     fn replacing(&self, revised: &Value, note: &str) -> Value {
         let output = in_shape_of(&self.fields["tool_response"], revised);
         let is_mcp = self.tool().is_ok_and(|tool| tool.starts_with("mcp__"));
@@ -176,9 +225,20 @@ impl HookEvent {
                 (output["decision"], output["reason"]) = ("block".into(), reason.into());
                 Reply::Json(output)
             }
+            Kind::PostToolUseFailure => stop(&failure.render()),
+            Kind::UserPromptSubmit if !self.mentioned_files().is_empty() => {
+                Reply::Block(failure.render())
+            }
             _ => Reply::Silence,
         }
     }
+}
+
+fn stop(cause: &str) -> Reply {
+    let reason = format!(
+        "Creel stopped this turn. {cause} The model has not seen the error, and will with your next prompt, unless you first use /rewind or /clear."
+    );
+    Reply::Json(json!({ "continue": false, "stopReason": reason }))
 }
 
 /// JavaScript cuts strings in the middle of a character, and spells the half that is left as an
@@ -205,44 +265,4 @@ fn malformed(field: &str) -> Failure {
 fn specific(event: &str, mut fields: Value) -> Value {
     fields["hookEventName"] = event.into();
     json!({ "hookSpecificOutput": fields })
-}
-
-/// A policy cannot read a picture, and a cut would ruin it. Only its type is left.
-fn without_image(block: &Value) -> Value {
-    if block["type"] == "image" { json!({ "type": "image" }) } else { block.clone() }
-}
-
-/// Claude Code ignores a replacement that lacks the tool's shape, and shows the original. So what
-/// the policy left is laid into that shape, and what it took out is blanked.
-fn in_shape_of(original: &Value, revised: &Value) -> Value {
-    match (original, revised) {
-        (Value::Object(members), _) => {
-            if *revised == without_image(original) {
-                return original.clone();
-            }
-            let member = |(name, value): (&String, &Value)| {
-                let is_tag = name == "type" && revised[name].is_null() && is_word(value);
-                let value = if is_tag { value.clone() } else { in_shape_of(value, &revised[name]) };
-                (name.clone(), value)
-            };
-            Value::Object(members.iter().map(member).collect())
-        }
-        (Value::Array(items), Value::Array(kept)) => {
-            items.iter().zip(kept).map(|(item, kept)| in_shape_of(item, kept)).collect()
-        }
-        (Value::Array(_), _) => json!([]),
-        (Value::String(_), Value::String(_))
-        | (Value::Number(_), Value::Number(_))
-        | (Value::Bool(_), Value::Bool(_)) => revised.clone(),
-        (Value::String(_), _) => WITHHELD.into(),
-        (Value::Number(_), _) => 0.into(),
-        (Value::Bool(_), _) => false.into(),
-        (Value::Null, _) => Value::Null,
-    }
-}
-
-/// Such as `text` or `create`, which selects among a tool's shapes.
-fn is_word(value: &Value) -> bool {
-    let letters = |text: &str| text.bytes().all(|c| c.is_ascii_lowercase() || c == b'_');
-    value.as_str().is_some_and(|text| text.len() <= 16 && letters(text))
 }
