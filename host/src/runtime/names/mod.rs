@@ -157,9 +157,10 @@ impl KnownNames {
         may_lack: bool,
         agents: impl Iterator<Item = AgentTool>,
     ) -> Result<(), NameError> {
-        if !may_lack && text.contains('.') && method_names().any(|name| name == text) {
+        let mut methods = method_names().filter(|name| !may_lack && name.contains('.'));
+        if let Some(method) = methods.find(|name| text::served_name(name) == pattern.name) {
             return Err(impossible(format!(
-                "`{text}` is a gateway method. A rule takes it under `methods`."
+                "`{method}` is a gateway method. A rule takes it under `methods`."
             )));
         }
         let agents = agents.map(|tool| (AGENT_COMPONENT, tool.name));
