@@ -7,7 +7,7 @@ use creel_sdk::ConfigError;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
-use crate::redact;
+pub use crate::redact::settings::Redaction;
 use crate::rule::{Action, Rule, ToolPattern};
 use crate::units::{Limit, Period, Rate, Size};
 
@@ -76,18 +76,6 @@ impl Default for Quota {
     }
 }
 
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Redaction {
-    /// Also mask e-mail addresses and phone, card and Chinese id numbers.
-    pub personal_data: bool,
-    /// Tools whose results are not masked, besides `memory_export`.
-    #[schemars(with = "Vec<String>")]
-    pub exempt_tools: Vec<ToolPattern>,
-    /// Redaction rules to switch off.
-    pub exempt_rules: Vec<String>,
-}
-
 impl Settings {
     /// Finds the mistakes that types cannot, and names each unnamed rule by its place.
     pub fn checked(mut self) -> Result<Self, ConfigError> {
@@ -101,15 +89,7 @@ impl Settings {
                 rule.name = place;
             }
         }
-        for (index, name) in self.redaction.exempt_rules.iter().enumerate() {
-            let known = redact::rule_names();
-            if !known.contains(&name.as_str()) {
-                return Err(ConfigError::new(
-                    format!("redaction.exempt-rules[{index}]"),
-                    format!("unknown rule `{name}`, expected one of {}", known.join(", ")),
-                ));
-            }
-        }
+        self.redaction.prepare()?;
         Ok(self)
     }
 }

@@ -16,6 +16,7 @@ mod names;
 mod pem;
 mod personal;
 mod prose;
+pub mod settings;
 mod shapes;
 mod text;
 mod values;
@@ -25,7 +26,6 @@ use std::ops::Range;
 use creel_sdk::policy::Redaction;
 
 use self::text::{Text, is_credential_byte};
-use crate::settings;
 
 pub const MASK_START: &str = "[REDACTED:";
 /// Masking one secret can uncover another that was joined to it, so such text is scanned again.
