@@ -6,7 +6,7 @@
 mod boundary;
 mod host;
 mod judge;
-mod redact;
+pub mod redact;
 mod review;
 mod rule;
 mod settings;

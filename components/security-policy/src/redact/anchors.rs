@@ -1,122 +1,219 @@
-//! The scanner's inner loop, and the table that is built for it at compile time.
+//! The one pass over all of a text: each three bytes are looked up in a table that is built at
+//! compile time from the token shapes and the words that can lead to a secret.
 
-use super::{Detector, Scan, curl, keys, names, pem, shapes};
+use super::names::{CHINESE_STEMS, STEMS};
+use super::pattern::{Class, class_at};
+use super::shapes::SHAPES;
+use super::text::Text;
+use super::{files, logins, pem};
 
-const SLOT_BITS: u32 = 14;
+const SLOT_BITS: u32 = 15;
+const MAX_ENTRIES: usize = 640;
+/// Only so many of a shape's fixed characters are considered.
+const MAX_FIXED: usize = 32;
 
-/// In the order of the bits in a slot.
-const DETECTORS: [Detector; 8] = [
-    keys::detect,
-    shapes::prefixed,
-    shapes::jwt,
-    // These never skip ahead, so they can share a bit.
-    |scan, at| {
-        curl::detect(scan, at);
-        shapes::bearer(scan, at);
-        shapes::url_password(scan, at)
+/// What may start at a place.
+#[derive(Clone, Copy)]
+pub enum Anchor {
+    /// A row of the table of shapes, with the number of its fixed characters.
+    Shape {
+        row: u8,
+        fixed: u8,
     },
-    keys::chinese,
-    shapes::telegram,
-    shapes::discord,
-    pem::detect,
-];
+    Name,
+    ChineseName,
+    Login(logins::Kind),
+    KeyArmour,
+    PathMember,
+}
 
-/// For each hash of three bytes, the detectors that want to see them. A collision costs only time.
-static SLOTS: [u8; 1 << SLOT_BITS] = {
-    let mut slots = [0; 1 << SLOT_BITS];
-    let mut index = 0;
-    while index < names::STEMS.len() {
-        mark_word(&mut slots, names::STEMS[index].as_bytes(), 1);
-        index += 1;
+#[derive(Clone, Copy)]
+struct Entry {
+    bytes: u32,
+    /// The byte after those three, as the low five bits that each case of a letter has.
+    followers: u32,
+    anchor: Anchor,
+    /// How far into the anchor those bytes are.
+    offset: u8,
+    /// The next entry of the same list. 0 ends it.
+    next: u16,
+}
+
+struct Table {
+    /// For each hash of three bytes, a list of entries or 0. A collision costs only time.
+    slots: [u8; 1 << SLOT_BITS],
+    lists: [u16; 256],
+    entries: [Entry; MAX_ENTRIES],
+    used: usize,
+}
+
+static TABLE: Table = {
+    let unused = Entry { bytes: 0, followers: 0, anchor: Anchor::Name, offset: 0, next: 0 };
+    let mut table = Table { slots: [0; _], lists: [0; _], entries: [unused; _], used: 1 };
+    // A list is read last entry first.
+    let mut row = SHAPES.len();
+    assert!(row <= 256);
+    while row > 0 {
+        row -= 1;
+        table.add_shape(row);
     }
-    index = 0;
-    while index < shapes::SHAPES.len() {
-        slots[slot_of(shapes::SHAPES[index].prefix.as_bytes())] |= 1 << 1;
-        index += 1;
+    table.add_words(&STEMS, Anchor::Name);
+    table.add_words(&CHINESE_STEMS, Anchor::ChineseName);
+    table.add_words(&[pem::ANCHOR], Anchor::KeyArmour);
+    table.add_words(&[files::ANCHOR], Anchor::PathMember);
+    while row < logins::ANCHORS.len() {
+        let (word, kind) = logins::ANCHORS[row];
+        table.add_words(&[word], Anchor::Login(kind));
+        row += 1;
     }
-    slots[slot_of(b"eyJ")] |= 1 << 2;
-    mark_word(&mut slots, b"bearer", 1 << 3);
-    slots[slot_of(b"://")] |= 1 << 3;
-    slots[slot_of(br":\/")] |= 1 << 3;
-    slots[slot_of(br":\\")] |= 1 << 3;
-    slots[slot_of(curl::ANCHOR.as_bytes())] |= 1 << 3;
-    index = 0;
-    while index < names::CHINESE_STEMS.len() {
-        slots[slot_of(names::CHINESE_STEMS[index].as_bytes())] |= 1 << 4;
-        index += 1;
-    }
-    let mut pair = 0;
-    while pair < 100 {
-        let digits = [b'0' + pair / 10, b'0' + pair % 10];
-        slots[slot_of(&[digits[0], digits[1], b':'])] |= 1 << 5;
-        slots[slot_of(&base64_start(digits))] |= 1 << 6;
-        pair += 1;
-    }
-    slots[slot_of(b"-BEGIN")] |= 1 << 7;
-    slots
+    table
 };
 
-/// Marks a word in lower case, with a capital, and in capitals.
-const fn mark_word(slots: &mut [u8], word: &[u8], detector: u8) {
-    slots[slot(head_of(word))] |= detector;
-    slots[slot(head_of(word) & !0x20)] |= detector;
-    slots[slot(head_of(word) & !0x20_20_20)] |= detector;
+impl Table {
+    const fn add(&mut self, bytes: [u8; 3], followers: u32, anchor: Anchor, offset: usize) {
+        let bytes = u32::from_le_bytes([bytes[0], bytes[1], bytes[2], 0]);
+        if self.slots[slot(bytes)] == 0 {
+            self.slots[slot(bytes)] = (self.used % 255 + 1) as u8;
+        }
+        let list = &mut self.lists[self.slots[slot(bytes)] as usize];
+        let offset = offset as u8;
+        self.entries[self.used] = Entry { bytes, followers, anchor, offset, next: *list };
+        *list = self.used as u16;
+        self.used += 1;
+    }
+
+    /// Adds the start of each word as it is and, if it starts in lower case, with a capital and in
+    /// capitals.
+    const fn add_words(&mut self, mut words: &[&str], anchor: Anchor) {
+        while let [word, rest @ ..] = words {
+            let word = word.as_bytes();
+            let followers = if word.len() > 3 { 1 << (word[3] % 32) } else { u32::MAX };
+            let [a, b, c] = [word[0], word[1], word[2]];
+            self.add([a, b, c], followers, anchor, 0);
+            if a.is_ascii_lowercase() {
+                let a = a.to_ascii_uppercase();
+                self.add([a, b, c], followers, anchor, 0);
+                self.add([a, b.to_ascii_uppercase(), c.to_ascii_uppercase()], followers, anchor, 0);
+            }
+            words = rest;
+        }
+    }
+
+    /// Adds the three of a shape's fixed characters that are rarest in ordinary text.
+    const fn add_shape(&mut self, row: usize) {
+        let source = SHAPES[row].pattern.as_bytes();
+        let (mut classes, mut count, mut at) = ([0; MAX_FIXED + 1], 0, 0);
+        while count < MAX_FIXED
+            && at < source.len()
+            && let Ok((class, end)) = class_at(source, at)
+            && !matches!(source.split_at(end).1, [b'{' | b'?' | b'*' | b'+', ..])
+        {
+            (classes[count], count, at) = (class, count + 1, end);
+        }
+        assert!(count >= 3, "a shape starts with at least three fixed characters");
+        let (mut best, mut offset) = (0, 1);
+        while offset + 3 <= count {
+            if commonness(&classes, offset) < commonness(&classes, best) {
+                best = offset;
+            }
+            offset += 1;
+        }
+        let next = classes[best + 3];
+        let followers =
+            next as u32 | (next >> 32) as u32 | (next >> 64) as u32 | (next >> 96) as u32;
+        let followers = if next == 0 { u32::MAX } else { followers };
+        let anchor = Anchor::Shape { row: row as u8, fixed: count as u8 };
+        let mut firsts = classes[best];
+        while let Some(a) = take_member(&mut firsts) {
+            let mut seconds = classes[best + 1];
+            while let Some(b) = take_member(&mut seconds) {
+                let mut thirds = classes[best + 2];
+                while let Some(c) = take_member(&mut thirds) {
+                    self.add([a, b, c], followers, anchor, best);
+                }
+            }
+        }
+    }
 }
 
-/// How the base64 of a decimal number starts.
-const fn base64_start([first, second]: [u8; 2]) -> [u8; 3] {
-    let alphabet = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    let bits = (first as usize) << 10 | (second as usize) << 2;
-    [alphabet[bits >> 12], alphabet[bits >> 6 & 63], alphabet[bits & 63]]
+const fn take_member(class: &mut Class) -> Option<u8> {
+    if *class == 0 {
+        return None;
+    }
+    let member = class.trailing_zeros() as u8;
+    *class &= *class - 1;
+    Some(member)
 }
 
-/// The first three bytes, as one number.
-pub const fn head_of(bytes: &[u8]) -> u32 {
-    u32::from_le_bytes([bytes[0], bytes[1], bytes[2], 0])
-}
-
-const fn slot_of(bytes: &[u8]) -> usize {
-    slot(head_of(bytes))
+/// A rough measure of how often three bytes of these classes follow each other in text.
+const fn commonness(classes: &[Class], start: usize) -> u64 {
+    let (mut product, mut index) = (1, start);
+    while index < start + 3 {
+        let (mut class, mut sum) = (classes[index], 0);
+        while let Some(byte) = take_member(&mut class) {
+            sum += match byte {
+                b'e' | b't' | b'a' | b'o' | b'i' | b'n' | b's' | b'r' => 16,
+                b'j' | b'k' | b'q' | b'v' | b'x' | b'z' => 2,
+                b'a'..=b'z' | b'0'..=b'9' => 6,
+                _ => 2,
+            };
+        }
+        (product, index) = (product * sum, index + 1);
+    }
+    product
 }
 
 /// The multiplier's low zeros shift the fourth byte out. It was picked for having few collisions
-/// on gateway replies and English.
+/// on source code, logs and English.
 const fn slot(window: u32) -> usize {
     (window.wrapping_mul(0x5C70_6100) >> (32 - SLOT_BITS)) as usize
 }
 
-pub fn scan(scan: &mut Scan) {
-    let bytes = scan.text.0;
-    let mut resume = [0; DETECTORS.len()];
+/// Reports each place where an anchor may start, nearly in order.
+pub fn scan(text: Text, mut report: impl FnMut(Anchor, usize)) {
     let mut at = 0;
-    while let Some((found, mut wanted)) = next_anchor(bytes, at) {
-        while wanted != 0 {
-            let index = wanted.trailing_zeros() as usize;
-            wanted &= wanted - 1;
-            if found >= resume[index] {
-                resume[index] = DETECTORS[index](scan, found);
+    while at < text.0.len() {
+        let lists;
+        (at, lists) = next_block(text, at);
+        let mut lists = lists;
+        while lists != 0 {
+            let lane = lists.trailing_zeros() / 8;
+            let (place, list) = (at + lane as usize, (lists >> (lane * 8)) as u8);
+            lists &= !(0xFF << (lane * 8));
+            let window = u32::from_le_bytes([0, 1, 2, 3].map(|index| text.byte(place + index)));
+            let mut index = TABLE.lists[usize::from(list)];
+            while index != 0 {
+                let entry = &TABLE.entries[usize::from(index)];
+                if entry.bytes == window & 0xFF_FFFF
+                    && entry.followers >> ((window >> 24) % 32) & 1 == 1
+                    && let Some(start) = place.checked_sub(entry.offset.into())
+                {
+                    report(entry.anchor, start);
+                }
+                index = entry.next;
             }
         }
-        at = found + 1;
+        at += 8;
     }
 }
 
-/// Every secret ends at least four bytes after its anchor starts, so the last three are skipped.
-fn next_anchor(bytes: &[u8], mut at: usize) -> Option<(usize, u8)> {
-    // Four places from each load, and one branch for them all.
-    while let Some(chunk) = bytes[at..].first_chunk() {
-        let word = u64::from_le_bytes(*chunk);
-        let slots = [0, 8, 16, 24].map(|shift| SLOTS[slot((word >> shift) as u32)]);
-        if slots[0] | slots[1] | slots[2] | slots[3] != 0 {
-            break;
+/// The next eight places of which any has a list, and their lists, a byte for each.
+fn next_block(text: Text, mut at: usize) -> (usize, u64) {
+    while let Some(block) = text.rest(at).first_chunk() {
+        let lists = lists_of(block);
+        if lists.iter().fold(0, |any, list| any | list) != 0 {
+            return (at, u64::from_le_bytes(lists));
         }
-        at += 4;
+        at += 8;
     }
-    while let Some(window) = bytes[at..].first_chunk() {
-        match SLOTS[slot(u32::from_le_bytes(*window))] {
-            0 => at += 1,
-            wanted => return Some((at, wanted)),
-        }
-    }
-    None
+    (at, u64::from_le_bytes(lists_of(&std::array::from_fn(|index| text.byte(at + index)))))
+}
+
+#[inline(always)]
+fn lists_of(block: &[u8; 11]) -> [u8; 8] {
+    let list = |at: usize| {
+        let window = [block[at], block[at + 1], block[at + 2], block[at + 3]];
+        TABLE.slots[slot(u32::from_le_bytes(window))]
+    };
+    [list(0), list(1), list(2), list(3), list(4), list(5), list(6), list(7)]
 }

@@ -1,149 +1,147 @@
-//! Masks secrets in text of any format. Clean text takes one pass.
+//! Masks secrets in text of any format. `docs/redaction.md` describes the rules.
 //!
-//! The scanner does not parse. It looks each three bytes up in a static table, and asks a
-//! detector only where they could begin something of its kind. Detectors mark spans, which are
-//! merged and replaced at the end. Two habits keep this sound:
+//! One pass (`anchors`) finds each place where a secret could be. Token shapes and private keys are
+//! decided there and then. A sensitive name or a login is followed into the strings that hold it
+//! (`layers`), where its value is found (`joints`, `values`) and judged (`verdict`) by how it looks
+//! (`strength`) and by whether the text is code (`form`).
 //!
-//! - A span never splits an escape or crosses a quote that could end a JSON string, at any depth
-//!   of JSON in a string (see `text`). So JSON stays JSON.
-//! - A detector that has read far says where to resume, and is not asked about earlier places. So
-//!   the time is linear.
+//! No mask crosses the end of a line or of a string, so no line moves and JSON stays JSON. Each
+//! detector reads a bounded distance or says where to resume, so the time is linear.
 
 mod anchors;
-mod curl;
-mod keys;
+mod escapes;
+mod expressions;
+mod files;
+mod form;
+mod joints;
+mod layers;
+mod lines;
+mod logins;
 mod names;
+mod pattern;
 mod pem;
 mod personal;
-mod prose;
+mod quotes;
+mod search;
 pub mod settings;
 mod shapes;
+mod span;
+mod strength;
 mod text;
 mod values;
+mod verdict;
+mod words;
 
 use std::ops::Range;
 
 use creel_sdk::policy::Redaction;
 
-use self::text::{Text, is_credential_byte};
+use self::span::Span;
 
+/// How every mask starts. The rule's name and `]` follow.
 pub const MASK_START: &str = "[REDACTED:";
-/// Masking one secret can uncover another that was joined to it, so such text is scanned again.
+/// A mask can change how the rest of its line reads, so short text is searched again until nothing
+/// changes, which costs next to nothing.
+const MAX_RESEARCHED: usize = 4096;
 const MAX_ROUNDS: usize = 4;
-/// Text up to this length is scanned until nothing changes, as that costs next to nothing.
-const ALWAYS_RESCANNED: usize = 4096;
+const MAX_RULE_NAME: usize = 48;
 
-/// Looks at one place in the text, and gives the first place that it wants to see next.
-type Detector = fn(&mut Scan, usize) -> usize;
-
-struct Span {
-    range: Range<usize>,
-    rule: &'static str,
-    /// For a JSON number, the depth of the quotes that its mask needs.
-    quotes: Option<u8>,
+/// One secret in a text.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mask {
+    /// The name of the rule that found it.
+    pub rule: String,
+    /// Its line, counted from 1.
+    pub line: usize,
+    /// Its bytes in the original text.
+    pub range: Range<usize>,
+    /// The bytes that stand for it in the masked text. For a JSON number they include quotes.
+    pub masked_range: Range<usize>,
 }
 
-impl Span {
-    /// Whether it is one word between spaces or quotes.
-    fn stands_alone(&self, text: Text) -> bool {
-        let is_gap = |byte| matches!(byte, 0 | b' ' | b'\n' | b'"');
-        is_gap(text.before(self.range.start))
-            && is_gap(text.unit(self.range.end).byte)
-            && text.run(self.range.start, is_credential_byte) == self.range.end
-    }
+/// A text with its secrets masked.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Report {
+    /// The text as a model would see it.
+    pub text: String,
+    /// The masks, in order and apart.
+    pub masks: Vec<Mask>,
 }
 
-struct Scan<'a> {
-    text: Text<'a>,
-    exempt: &'a [String],
-    spans: Vec<Span>,
-    names: names::Names<'a>,
-    /// No token that is joined to the word before it starts before here.
-    joined_resume: usize,
-}
-
-impl Scan<'_> {
-    fn mask(&mut self, range: Range<usize>, rule: &'static str) {
-        self.mask_as(range, rule, None);
-    }
-
-    fn mask_as(&mut self, range: Range<usize>, rule: &'static str, quotes: Option<u8>) {
-        let range = self.text.past_escape(range.start)..range.end;
-        if !range.is_empty() && !self.exempt.iter().any(|exempt| exempt == rule) {
-            self.spans.push(Span { range, rule, quotes });
+/// Masks a text and says where. The name of its `file` helps to tell code from configuration, and
+/// is what `exempt-paths` is matched against.
+pub fn report(text: &str, file: Option<&str>, settings: &settings::Redaction) -> Report {
+    let spans = settled_spans(text, file, settings);
+    let (mut line, mut original, mut masked) = (1, 0, 0);
+    let mask = |span: &Span| {
+        let passed = &text.as_bytes()[original..span.range.start];
+        line += memchr::memchr_iter(b'\n', passed).count();
+        let start = masked + passed.len();
+        (original, masked) = (span.range.end, start + span.mask_len());
+        Mask {
+            rule: span.rule.into(),
+            line,
+            range: span.range.clone(),
+            masked_range: start..masked,
         }
-    }
+    };
+    Report { masks: spans.iter().map(mask).collect(), text: span::replace(text, &spans) }
 }
 
 /// `None` if the text holds nothing to mask.
 pub fn redact(text: &str, settings: &settings::Redaction) -> Option<Redaction> {
-    let (mut masked, mut rules) = (None::<String>, Vec::new());
-    for _ in 0..MAX_ROUNDS {
-        let text = masked.as_deref().unwrap_or(text);
-        let spans = find(text, settings);
-        if spans.is_empty() {
-            break;
-        }
-        // A mask that touches nothing uncovers no secret, though it may make a word look like one.
-        let is_settled = text.len() > ALWAYS_RESCANNED
-            && spans.iter().all(|span| span.stands_alone(Text(text.as_bytes())));
-        masked = Some(replace(text, spans, &mut rules));
-        if is_settled {
-            break;
+    let spans = settled_spans(text, None, settings);
+    let mut rules: Vec<String> = Vec::new();
+    for span in &spans {
+        if !rules.iter().any(|rule| rule == span.rule) {
+            rules.push(span.rule.into());
         }
     }
-    Some(Redaction { text: masked?, rules: rules.into_iter().map(String::from).collect() })
+    (!spans.is_empty()).then(|| Redaction { text: span::replace(text, &spans), rules })
 }
 
-fn find(text: &str, settings: &settings::Redaction) -> Vec<Span> {
-    let mut scan = Scan {
-        text: Text(text.as_bytes()),
-        exempt: &settings.exempt_rules,
-        spans: Vec::new(),
-        names: names::Names::default(),
-        joined_resume: 0,
-    };
-    anchors::scan(&mut scan);
-    if settings.personal_data {
-        personal::scan(&mut scan);
-    }
-    scan.spans
-}
-
-fn replace(text: &str, mut spans: Vec<Span>, rules: &mut Vec<&'static str>) -> String {
-    // Of spans that start together, a token's own rule says more than its name's.
-    spans.sort_unstable_by_key(|span| {
-        (span.range.start, span.quotes.is_none(), span.rule == values::RULE)
-    });
-    let growth =
-        |span: &Span| (MASK_START.len() + span.rule.len() + 3).saturating_sub(span.range.len());
-    let mut masked = String::with_capacity(text.len() + spans.iter().map(growth).sum::<usize>());
-    let mut copied = 0;
-    for Span { range, rule, quotes } in spans {
-        if range.start >= copied {
-            let quote =
-                quotes.map(|depth| "\\".repeat((1 << depth) - 1) + "\"").unwrap_or_default();
-            masked.extend([&text[copied..range.start], &quote, MASK_START, rule, "]", &quote]);
-            if !rules.contains(&rule) {
-                rules.push(rule);
-            }
+fn settled_spans<'s>(
+    text: &str,
+    file: Option<&str>,
+    settings: &'s settings::Redaction,
+) -> Vec<Span<'s>> {
+    let mut spans = search::spans(text, file, settings);
+    for _ in 1..MAX_ROUNDS {
+        if spans.is_empty() || text.len() > MAX_RESEARCHED {
+            break;
         }
-        copied = copied.max(range.end);
+        let mut more = search::spans(&span::replace(text, &spans), file, settings);
+        if more.is_empty() {
+            break;
+        }
+        for Span { range, .. } in &mut more {
+            *range = span::unmasked_place(&spans, range.start, false)
+                ..span::unmasked_place(&spans, range.end, true);
+        }
+        spans.append(&mut more);
+        span::merge(&mut spans);
     }
-    masked + &text[copied..]
+    spans
 }
 
 /// Whether the text holds one of our masks, or the host's.
 pub fn holds_mask(text: &str) -> bool {
-    text.split(MASK_START).skip(1).any(|rest| {
-        let after_rule = rest.trim_start_matches(|c: char| c.is_ascii_lowercase() || c == '-');
-        after_rule.len() < rest.len() && after_rule.starts_with(']')
-    })
+    let starts_with_rule = |rest: &str| {
+        let end = rest.bytes().take(MAX_RULE_NAME + 1).position(|byte| byte == b']');
+        end.is_some_and(|end| is_rule_name(&rest[..end]))
+    };
+    text.split(MASK_START).skip(1).any(starts_with_rule)
 }
 
+fn is_rule_name(name: &str) -> bool {
+    (1..=MAX_RULE_NAME).contains(&name.len())
+        && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+}
+
+/// The names of the built-in rules.
 pub fn rule_names() -> Vec<&'static str> {
-    let mut names = vec![values::RULE, pem::RULE];
-    names.extend(shapes::rule_names().chain(personal::RULES));
+    let mut names = vec![values::RULE, pem::RULE, logins::URL_PASSWORD, logins::BEARER];
+    names.extend(shapes::SHAPES.iter().map(|shape| shape.rule).chain(personal::RULES));
     names.dedup();
     names
 }

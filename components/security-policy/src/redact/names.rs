@@ -1,22 +1,22 @@
 //! Which names of fields, variables, flags and headers say that their value is a secret.
 
-/// Every sensitive name in ASCII holds one of these. `tup` is the rarest part of `setupCode`.
-pub const STEMS: [&str; 11] = [
-    "pass",
-    "pwd",
-    "secret",
-    "token",
-    "key",
-    "credential",
-    "auth",
-    "cookie",
-    "sig",
-    "mnemonic",
-    "tup",
+use std::ops::Range;
+
+use super::text::{ESCAPE, Text, is_blank, is_token_byte};
+use super::words::{Words, is_listed};
+
+/// Only so much of a name is read.
+const MAX_NAME: usize = 96;
+
+/// Every sensitive name in ASCII holds one of these. Some are the rarest part of their word:
+/// `secret`, `credential`, `mnemonic`, `setupCode`, `signature`, `identified`, `login(`.
+pub const STEMS: [&str; 24] = [
+    "pass", "pwd", "pw ", "pw=", "pw:", "pw\"", "pw'", "pw\\", "pw>", "pw_", "psk", "ecre", "toke",
+    "key", "cred", "auth", "okie", "sig=", "gnat", "mnem", "tup", "salt", "fied", "gin(",
 ];
 
 /// Password, key and token, in simplified and traditional Chinese.
-pub const CHINESE: [([char; 2], Kind); 5] = [
+const CHINESE: [([char; 2], Kind); 5] = [
     (['密', '码'], Kind::Password),
     (['密', '碼'], Kind::Password),
     (['密', '钥'], Kind::Token),
@@ -24,16 +24,16 @@ pub const CHINESE: [([char; 2], Kind); 5] = [
     (['令', '牌'], Kind::Token),
 ];
 /// How those start, as they are and escaped.
-pub const CHINESE_STEMS: [&str; 4] = ["密", "令", "u5b", "u4e"];
+pub const CHINESE_STEMS: [&str; 5] = ["密", "令", "u5bc", "u5Bc", "u4ee"];
 
 /// What a name says of its value.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     /// Chosen by a person, so it may be a plain word or a number.
     Password,
-    /// Any text, but a short number is a count and a word in a sentence is prose.
+    /// Issued by a machine, so a short number is a count and a word in a sentence is prose.
     Token,
-    /// As a token, and it runs to the end of its line.
+    /// As a token, and it may have several parts.
     Header,
     /// A secret only if it looks generated.
     Doubtful,
@@ -47,200 +47,186 @@ impl Kind {
     }
 }
 
+#[derive(Clone)]
+pub struct Name {
+    pub range: Range<usize>,
+    pub kind: Kind,
+}
+
 /// Words after a sensitive one that leave it sensitive, as in `API_KEY_PROD`.
-const QUALIFIERS: &[&str] = &[
-    "value",
-    "values",
-    "prod",
-    "production",
-    "dev",
-    "staging",
-    "test",
-    "live",
-    "old",
-    "new",
-    "backup",
-    "base",
-    "b",
-    "hex",
-    "raw",
-    "plain",
-    "plaintext",
-    "string",
-    "data",
-    "pem",
-    "v",
-];
+const QUALIFIERS: &str = "value values prod production dev staging test live old new backup base b \
+    hex raw plain plaintext string str data pem v confirmation";
 /// Words before `token` that make it a position, a count, or something that the caller must hand back.
-const HARMLESS_TOKENS: &[&str] = &[
-    "page",
-    "next",
-    "prev",
-    "previous",
-    "continuation",
-    "pagination",
-    "cursor",
-    "sync",
-    "resume",
-    "idempotency",
-    "cancellation",
-    "max",
-    "min",
-    "per",
-    "first",
-    "last",
-    "stop",
-    "eos",
-    "bos",
-    "pad",
-    "reply",
-    "silent",
-    "review",
-    "confirm",
-    "confirmation",
-];
+const HARMLESS_TOKENS: &str = "page next prev previous continuation pagination cursor sync resume \
+    idempotency cancellation max min per first last stop eos bos pad reply silent review confirm \
+    confirmation";
 /// Words before `key` that make it a secret.
-const SECRET_KEYS: &[&str] = &[
-    "api",
-    "secret",
-    "private",
-    "priv",
-    "access",
-    "signing",
-    "encryption",
-    "encrypt",
-    "master",
-    "license",
-    "auth",
-    "account",
-    "shared",
-    "subscription",
-    "admin",
-    "app",
-    "client",
-    "consumer",
-    "hmac",
-    "aes",
-    "ssh",
-    "role",
-    "webhook",
-    "recovery",
-];
-/// Words before `KEY` that make a variable harmless.
-const HARMLESS_KEYS: &[&str] = &[
-    "public",
-    "pub",
-    "publishable",
-    "session",
-    "idempotency",
-    "cache",
-    "primary",
-    "foreign",
-    "sort",
-    "partition",
-    "routing",
-    "object",
-    "main",
-];
+const SECRET_KEYS: &str = "api secret private priv access signing encryption encrypt master license \
+    auth account shared preshared subscription admin app application client consumer hmac aes ssh \
+    role webhook recovery jwt";
+/// Words before `key` that make it harmless.
+const HARMLESS_KEYS: &str = "public pub publishable session idempotency cache primary foreign sort \
+    partition routing object main dedupe lock row site host gpg";
+/// Words before `secret` that make its value the name of one.
+const HARMLESS_SECRETS: &str = "existing pull tls";
+/// Words before `pass` that make it a password.
+const LOGINS: &str = "db database smtp mail email user admin root auth ssh sudo become redis mysql pg \
+    ftp key store require default login sasl bind ldap mqtt wifi";
+const PASSWORDS: [&str; 7] =
+    ["password", "passwords", "passwd", "passphrase", "passcode", "mnemonic", "masterauth"];
 /// Last words that make a variable describe a secret.
-const DESCRIPTIONS: &[&str] =
-    &["id", "name", "file", "path", "dir", "url", "hash", "fingerprint", "at"];
+const DESCRIPTIONS: &str = "id name file path dir url uri arn hash fingerprint at alphabet chars";
 /// First words that make the name a question about a secret.
-const QUESTIONS: &[&str] = &["has", "is", "needs", "requires", "require", "show", "include"];
+const QUESTIONS: &str = "has is needs requires require show include";
 
-/// Remembers recent names, since the items of a list repeat theirs.
+pub fn is_name_byte(byte: u8) -> bool {
+    is_token_byte(byte) || byte == b'.'
+}
+
+/// Reads names in text at any depth of escaping.
 #[derive(Default)]
-pub struct Names<'a>([(&'a [u8], Option<Kind>); 16]);
+pub struct Reader<'a> {
+    /// Recent names, since the items of a list and the lines of a program repeat theirs.
+    recent: [[(&'a [u8], Option<Kind>); 16]; 16],
+    /// The end of the last word read.
+    resume: usize,
+}
 
-impl<'a> Names<'a> {
-    /// `in_query` says that the name is a parameter of a URL.
-    pub fn classify(&mut self, name: &'a [u8], in_query: bool) -> Option<Kind> {
-        if in_query {
-            return classify(name, true);
+impl<'a> Reader<'a> {
+    /// The sensitive name that holds this stem, if a value could follow it.
+    pub fn read(&mut self, text: Text<'a>, stem: usize) -> Option<Name> {
+        if stem < self.resume {
+            return None;
         }
-        let known = &mut self.0[(name.len() + usize::from(*name.first()?)) % 16];
+        let mut end = text.run(stem, is_name_byte);
+        self.resume = end;
+        if !may_join(text.byte(end)) {
+            return None;
+        }
+        let word_before =
+            |end| text.past_colour(text.run_back(end, MAX_NAME, is_name_byte)).min(end);
+        let mut start = word_before(end);
+        let word = &text.0[start..end];
+        let is = |name: &str| word.eq_ignore_ascii_case(name.as_bytes());
+        let in_query = in_query(text, start);
+        if is("setup") && text.has_in_any_case(end, " code") {
+            end += " code".len();
+        } else if is("key") && text.before(start) == b' ' {
+            start = word_before(start - 1);
+        }
+        let kind = if in_query && (is("key") || is("sig") || text.has(end - 3, "ure=")) {
+            Kind::Doubtful
+        } else if text.byte(end) == b'('
+            && Words(word)
+                .next()
+                .is_some_and(|last| is_listed(last, "login authenticate authentication"))
+        {
+            Kind::Doubtful
+        } else if is("identified") {
+            text.has_in_any_case(end, " by ").then_some(Kind::Password)?
+        } else {
+            self.classify(&text.0[start..end])?
+        };
+        (kind == Kind::Password || !counts(text, end)).then_some(Name { range: start..end, kind })
+    }
+
+    fn classify(&mut self, name: &'a [u8]) -> Option<Kind> {
+        let ends = usize::from(name.first()?.wrapping_add(name[name.len() / 2]));
+        let known = &mut self.recent[name.len() % 16][ends % 16];
         if known.0 != name {
-            *known = (name, classify(name, false));
+            *known = (name, classify(name));
         }
         known.1
     }
 }
 
-fn classify(name: &[u8], in_query: bool) -> Option<Kind> {
+/// The Chinese name that starts here, as it is or escaped.
+pub fn chinese(text: Text, at: usize) -> Option<Name> {
+    let (first, next) = text.wide(at)?;
+    let (second, end) = text.wide(next)?;
+    let &(_, kind) = CHINESE.iter().find(|(name, _)| *name == [first, second])?;
+    Some(Name { range: at..end, kind })
+}
+
+/// Whether the name that starts here is a parameter of a URL.
+pub fn in_query(text: Text, start: usize) -> bool {
+    matches!(text.before(start), b'?' | b'&') || text.has(start.wrapping_sub(6), "\\u0026")
+}
+
+fn may_join(byte: u8) -> bool {
+    const WIDE_COLON: u8 = "：".as_bytes()[0];
+    matches!(
+        byte,
+        b'"' | b'\\' | b'\'' | b'`' | b':' | b'=' | b' ' | b'\t' | b'<' | b'>' | b'|' | b'*'
+    ) || matches!(byte, b'(' | b'[' | b'{' | b'?' | b',' | b'\r' | b'\n' | ESCAPE | WIDE_COLON)
+}
+
+/// Whether a short number follows, as in `"tokens": 1200`. Logs are full of these.
+fn counts(text: Text, end: usize) -> bool {
+    let sign = text.run(end, |byte| matches!(byte, b'\\' | b'"'));
+    let number = text.run(sign + 1, is_blank);
+    let after = text.run(number, |byte| byte.is_ascii_digit());
+    matches!(text.byte(sign), b':' | b'=')
+        && (1..6).contains(&(after - number))
+        && matches!(text.byte(after), b',' | b'}' | b' ' | b'\n')
+}
+
+fn classify(name: &[u8]) -> Option<Kind> {
     let mut words = Words(name);
-    let last = words.find(|word| !is_any(word, QUALIFIERS))?;
+    let last = words.find(|word| !is_listed(word, QUALIFIERS))?;
     let previous = words.next().unwrap_or_default();
     let is = |word: &str| last.eq_ignore_ascii_case(word.as_bytes());
-    let ends = |suffix: &str| {
-        let start = last.len().checked_sub(suffix.len());
-        start.map(|at| last.split_at(at)).filter(|(_, end)| is_any(end, &[suffix])).map(
-            |(head, _)| {
-                if head.is_empty() { previous } else { head }
-            },
-        )
+    // What precedes this ending, in the same word or in the one before.
+    let before = |ending: &str| {
+        let (head, end) = last.split_at(last.len().checked_sub(ending.len())?);
+        let word = if head.is_empty() { previous } else { head };
+        end.eq_ignore_ascii_case(ending.as_bytes()).then_some(word)
     };
-    let kind = if let Some(before) = ends("token") {
-        (!is_any(before, HARMLESS_TOKENS)).then_some(Kind::Token)?
-    } else if let Some(before) = ends("key").or_else(|| ends("keys")) {
-        let is_variable = last == b"KEY" && !previous.is_empty();
-        if is_any(before, SECRET_KEYS) {
+    let is_variable = !previous.is_empty() && !name.iter().any(u8::is_ascii_lowercase);
+    let kind = if let Some(before) = before("token") {
+        (!is_listed(before, HARMLESS_TOKENS)).then_some(Kind::Token)?
+    } else if let Some(before) = before("key").or_else(|| before("keys")) {
+        if is_listed(before, SECRET_KEYS) {
             Kind::Token
         } else {
-            (is_variable && !is_any(before, HARMLESS_KEYS) || in_query && name == b"key")
+            let is_setting = is_variable || name.ends_with(b"_key");
+            (is_setting && is("key") && !is_listed(before, HARMLESS_KEYS))
                 .then_some(Kind::Doubtful)?
         }
-    } else if ["password", "passwords", "passwd", "passphrase", "passcode", "mnemonic"]
-        .iter()
-        .any(|word| ends(word).is_some())
+    } else if PASSWORDS.iter().any(|word| before(word).is_some())
         || is("pwd") && name != b"PWD"
-        || last == b"PASS" && !previous.is_empty()
+        || is_listed(last, "pw psk")
+        || before("pw").is_some_and(|before| is_listed(before, LOGINS))
+        || is("pass") && is_variable
+        || before("pass").is_some_and(|before| is_listed(before, LOGINS))
     {
         Kind::Password
-    } else if ends("secret").is_some()
+    } else if before("secret").is_some_and(|before| !is_listed(before, HARMLESS_SECRETS))
         || is("credential")
         || is("pass")
-        || ends("code").is_some_and(|before| is_any(before, &["setup"]))
+        || before("code").is_some_and(|before| is_listed(before, "setup"))
     {
         Kind::Token
     } else if is("authorization") || is("cookie") {
         Kind::Header
-    } else if is_any(last, &["tokens", "secrets", "credentials", "cookies"]) {
+    } else if is_listed(last, "tokens secrets credentials creds cookies") {
         Kind::Several
-    } else if is_variable_about_secret(name) && !is_any(last, DESCRIPTIONS) {
-        Kind::Doubtful
     } else {
-        (is("auth") || in_query && (is("sig") || is("signature"))).then_some(Kind::Doubtful)?
+        let is_doubtful = is_variable && is_about_secret(name) && !is_listed(last, DESCRIPTIONS);
+        (is_doubtful || is("auth") || is("salt") && is_variable).then_some(Kind::Doubtful)?
     };
-    (!is_any(words.last().unwrap_or(previous), QUESTIONS)).then_some(kind)
+    (!is_listed(words.last().unwrap_or(previous), QUESTIONS)).then_some(kind)
 }
 
 /// As in `API_KEY_WEATHER`.
-fn is_variable_about_secret(name: &[u8]) -> bool {
-    !name.iter().any(u8::is_ascii_lowercase)
-        && Words(name).any(|word| is_any(word, &["token", "secret", "password", "key"]))
-        && !Words(name).any(|word| is_any(word, HARMLESS_KEYS))
+fn is_about_secret(name: &[u8]) -> bool {
+    Words(name).any(|word| is_listed(word, "token secret password key"))
+        && !Words(name).any(|word| is_listed(word, HARMLESS_KEYS))
 }
 
-pub fn is_any(word: &[u8], words: &[&str]) -> bool {
-    words.iter().any(|known| word.eq_ignore_ascii_case(known.as_bytes()))
-}
-
-/// The words of a name in any case style, last first, without digits.
-struct Words<'a>(&'a [u8]);
-
-impl<'a> Iterator for Words<'a> {
-    type Item = &'a [u8];
-
-    fn next(&mut self) -> Option<&'a [u8]> {
-        let name = &self.0[..=self.0.iter().rposition(u8::is_ascii_alphabetic)?];
-        let run = |kind: fn(&u8) -> bool| name.iter().rev().take_while(|byte| kind(byte)).count();
-        let mut start = name.len() - run(u8::is_ascii_lowercase);
-        if start == name.len() {
-            start -= run(u8::is_ascii_uppercase);
-        } else if start > 0 && name[start - 1].is_ascii_uppercase() {
-            start -= 1;
-        }
-        self.0 = &name[..start];
-        Some(&name[start..])
-    }
+/// Whether any word of a value is one with which secrets are named.
+pub fn mentions_secret(value: &[u8]) -> bool {
+    let list = "password passwords passwd passphrase pass pwd pw secret secrets token tokens key \
+        keys apikey credential credentials auth authorization cookie";
+    Words(value).any(|word| is_listed(word, list))
 }

@@ -1,6 +1,6 @@
 //! Personal data, in a pass of its own that only profiles that ask for it pay for.
 
-use super::Scan;
+use super::span::Span;
 use super::text::{Text, is_token_byte};
 
 const EMAIL: &str = "email";
@@ -12,8 +12,7 @@ pub const RULES: [&str; 4] = [EMAIL, PHONE, CARD, CHINESE_ID];
 /// The most digits that any of these numbers has.
 const MAX_DIGITS: usize = 19;
 
-pub fn scan(scan: &mut Scan) {
-    let text = scan.text;
+pub fn scan(text: Text, spans: &mut Vec<Span>) {
     // A number outside a JSON string needs quotes around its mask, so strings are followed here:
     // how many are open, and whether the text within each is itself an array or an object.
     let opens_json = |at| matches!(text.byte(text.skip_whitespace(at)), b'[' | b'{');
@@ -22,11 +21,11 @@ pub fn scan(scan: &mut Scan) {
     while at < text.0.len() {
         let depth = is_json.len() - 1;
         match text.byte(at) {
-            b'"' => match usize::from(text.quote_at(at).depth) {
+            b'"' => match text.quote_depth(at) {
                 quote if quote == depth => is_json.push(opens_json(at + 1)),
                 quote => is_json.truncate(quote + 1),
             },
-            b'@' => email(scan, at),
+            b'@' => email(text, at, spans),
             b'0'..=b'9' | b'+' | b'(' if starts_number(text, at) => {
                 if let Some((end, rule)) = number(text, at) {
                     let is_whole = at == 0 && end == text.0.len();
@@ -35,7 +34,8 @@ pub fn scan(scan: &mut Scan) {
                         && matches!(text.byte(text.skip_whitespace(end)), b',' | b']' | b'}');
                     let needs_quotes =
                         is_value || is_whole && text.0.iter().all(u8::is_ascii_digit);
-                    scan.mask_as(at..end, rule, needs_quotes.then_some(depth as u8));
+                    let quotes = needs_quotes.then_some(depth as u8);
+                    spans.push(Span { range: at..end, rule, quotes });
                     at = end - 1;
                 }
             }
@@ -45,8 +45,7 @@ pub fn scan(scan: &mut Scan) {
     }
 }
 
-fn email(scan: &mut Scan, at: usize) {
-    let text = scan.text;
+fn email(text: Text, at: usize, spans: &mut Vec<Span>) {
     let start = text.run_back(at, 64, |byte| is_token_byte(byte) || b".+%".contains(&byte));
     let mut end = text.run(at + 1, |byte| byte.is_ascii_alphanumeric() || b".-".contains(&byte));
     while matches!(text.before(end), b'.' | b'-') {
@@ -55,7 +54,7 @@ fn email(scan: &mut Scan, at: usize) {
     let top = text.run_back(end, 24, |byte| byte.is_ascii_alphabetic());
     let is_login = &text.0[start..at] == b"git";
     if start < at && !is_login && end - top >= 2 && top > at + 2 && text.before(top) == b'.' {
-        scan.mask(start..end, EMAIL);
+        spans.push(Span::new(start..end, EMAIL));
     }
 }
 

@@ -1,28 +1,58 @@
 //! A profile's `redaction` table.
 
+use std::collections::BTreeMap;
+
 use creel_sdk::ConfigError;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use wildmatch::WildMatch;
 
+use super::pattern::Pattern;
+use super::span::Span;
 use crate::rule::ToolPattern;
 
+/// What is masked, besides the built-in rules, and what is spared.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Redaction {
     /// Also mask e-mail addresses and phone, card and Chinese id numbers.
     pub personal_data: bool,
+    /// Rules of your own: for each name, a regular expression for the token.
+    pub patterns: BTreeMap<String, String>,
     /// Tools whose results are not masked, besides `memory_export`.
     #[schemars(with = "Vec<String>")]
     pub exempt_tools: Vec<ToolPattern>,
     /// Redaction rules to switch off.
     pub exempt_rules: Vec<String>,
+    /// Exact values that are never masked.
+    pub exempt_values: Vec<String>,
+    /// Files whose content is not masked, where a result names the file. `*` stands for any text.
+    pub exempt_paths: Vec<String>,
+    /// `patterns`, once `prepare` has parsed them.
+    #[serde(skip)]
+    pub(super) compiled: Vec<(String, Pattern)>,
 }
 
 impl Redaction {
-    /// Finds the mistakes that types cannot.
+    /// Parses the patterns, and finds the mistakes that types cannot.
     pub fn prepare(&mut self) -> Result<(), ConfigError> {
+        let mut known = super::rule_names();
+        self.compiled.clear();
+        for (name, source) in &self.patterns {
+            let mistake = |cause| ConfigError::new(format!("redaction.patterns.{name}"), cause);
+            if !super::is_rule_name(name) {
+                let cause = "a rule's name is lower-case letters, digits and `-`, as in `acme-key`";
+                return Err(mistake(cause.into()));
+            }
+            if known.contains(&name.as_str()) || name == "credential" {
+                return Err(mistake("a built-in rule has this name; choose another".into()));
+            }
+            let pattern = Pattern::parse(source)
+                .map_err(|cause| mistake(format!("the pattern is refused: {cause}")))?;
+            self.compiled.push((name.clone(), pattern));
+        }
+        known.extend(self.patterns.keys().map(String::as_str));
         for (index, name) in self.exempt_rules.iter().enumerate() {
-            let known = super::rule_names();
             if !known.contains(&name.as_str()) {
                 return Err(ConfigError::new(
                     format!("redaction.exempt-rules[{index}]"),
@@ -32,4 +62,32 @@ impl Redaction {
         }
         Ok(())
     }
+
+    /// Drops the spans of exempt rules and exempt values. It runs before spans are merged, so that
+    /// what another rule also finds stays masked.
+    pub(super) fn spare_values(&self, text: &[u8], spans: &mut Vec<Span>) {
+        spans.retain(|span| {
+            let value = &text[span.range.clone()];
+            !value.is_empty()
+                && !self.exempt_rules.iter().any(|rule| rule == span.rule)
+                && !self.exempt_values.iter().any(|exempt| exempt.as_bytes() == value)
+        });
+    }
+
+    /// Whether a pattern matches the path, or its end from any directory on. A path with `..` in it
+    /// may lead anywhere, and is never exempt.
+    pub(super) fn spares_file(&self, path: &str) -> bool {
+        let path = path.replace('\\', "/");
+        let ends = || path.match_indices('/').map(|(at, _)| &path[at + 1..]).chain([&*path]);
+        let matches = |pattern: &String| {
+            let pattern = WildMatch::new(pattern);
+            ends().any(|end| pattern.matches(end))
+        };
+        path.len() <= MAX_PATH
+            && !path.split('/').any(|part| part == "..")
+            && self.exempt_paths.iter().any(matches)
+    }
 }
+
+/// No system's paths are longer.
+const MAX_PATH: usize = 4096;

@@ -3,8 +3,6 @@
 //! Each level of nesting doubles the backslashes before an escape, so a run of them and the
 //! letter after it are read as one unit. A quote has 0, 1, 3, 7... of them, which gives its depth.
 
-use std::ops::Range;
-
 use super::MASK_START;
 
 pub const ESCAPE: u8 = 0x1b;
@@ -17,14 +15,6 @@ pub struct Text<'a>(pub &'a [u8]);
 pub struct Unit {
     /// 0 at the end of the text, and above 127 for anything outside ASCII.
     pub byte: u8,
-    pub end: usize,
-}
-
-/// A double quote, with the backslashes that belong to it.
-#[derive(Clone, Copy)]
-pub struct Quote {
-    pub depth: u8,
-    pub start: usize,
     pub end: usize,
 }
 
@@ -106,21 +96,6 @@ impl<'a> Text<'a> {
         self.wide(at).filter(|(found, _)| *found == character).map(|(_, end)| end)
     }
 
-    /// Skips a terminal's colour codes.
-    pub fn skip_colours(self, mut at: usize) -> usize {
-        loop {
-            let escape = self.unit(at);
-            if escape.byte != ESCAPE || self.byte(escape.end) != b'[' {
-                return at;
-            }
-            let letter = self.run(escape.end + 1, is_colour_byte);
-            if !matches!(self.byte(letter), b'm' | b'K') {
-                return at;
-            }
-            at = letter + 1;
-        }
-    }
-
     /// Where a word starts that seems to start here, but perhaps with the end of a colour code.
     pub fn past_colour(self, at: usize) -> usize {
         let letter = self.run(at, is_colour_byte);
@@ -144,63 +119,29 @@ impl<'a> Text<'a> {
         at
     }
 
-    pub fn skip_spaces(self, at: usize) -> usize {
-        self.units(at, |byte| matches!(byte, b' ' | b'\t'))
-    }
-
     pub fn skip_whitespace(self, at: usize) -> usize {
         self.units(at, |byte| byte.is_ascii_whitespace())
     }
 
-    /// The quote that starts exactly here.
-    pub fn quote(self, at: usize) -> Option<Quote> {
-        let mark = self.run(at, |byte| byte == b'\\');
-        (self.byte(mark) == b'"').then(|| self.quote_at(mark)).filter(|quote| quote.start == at)
-    }
-
-    /// The quote whose `"` is here.
-    pub fn quote_at(self, mark: usize) -> Quote {
+    /// How many strings lie around the `"` that is here.
+    pub fn quote_depth(self, mark: usize) -> usize {
         let backslashes = self.0[..mark].iter().rev().take_while(|&&byte| byte == b'\\').count();
-        let depth = backslashes.trailing_ones();
-        Quote { depth: depth as u8, start: mark - ((1 << depth) - 1), end: mark + 1 }
+        backslashes.trailing_ones() as usize
     }
 
-    /// Where the string that `opening` starts ends: at its own closing quote, at that of a string
-    /// around it, or with its line.
-    pub fn string_end(self, opening: Quote) -> usize {
-        let mut at = opening.end;
-        while let Some(distance) = memchr::memchr2(b'"', b'\n', self.rest(at)) {
-            at += distance;
-            if self.byte(at) == b'\n' {
-                return at;
-            }
-            let quote = self.quote_at(at);
-            if quote.depth <= opening.depth {
-                return quote.start;
-            }
-            at += 1;
-        }
-        self.0.len()
+    /// The end of the spaces and tabs that start here.
+    pub fn blanks(self, at: usize) -> usize {
+        self.run(at, is_blank)
     }
 
-    /// The contents of the whole string of this depth that comes next, and the place of whatever
-    /// follows it.
-    pub fn string(self, at: usize, depth: u8) -> Option<(Range<usize>, usize)> {
-        let quote = |at| self.quote(at).filter(|quote| quote.depth == depth);
-        let opening = quote(self.skip_whitespace(at))?;
-        let closing = quote(self.string_end(opening))?;
-        Some((opening.end..closing.start, self.skip_whitespace(closing.end)))
+    /// Where the line that holds this place ends, before its line break.
+    pub fn line_end(self, at: usize) -> usize {
+        memchr::memchr2(b'\n', b'\r', self.rest(at)).map_or(self.0.len(), |length| at + length)
     }
 
-    /// The name of the member that comes next, and the place of its value.
-    pub fn member(self, at: usize, depth: u8) -> Option<(&'a [u8], usize)> {
-        let (name, colon) = self.string(at, depth).filter(|(_, next)| self.byte(*next) == b':')?;
-        Some((&self.0[name], self.skip_whitespace(colon + 1)))
-    }
-
-    /// Whether a quote that ends here is followed by what follows a string in JSON.
-    pub fn could_close(self, end: usize) -> bool {
-        matches!(self.unit(self.skip_whitespace(end)).byte, 0 | b',' | b':' | b']' | b'}' | b'"')
+    /// The text up to this place.
+    pub fn until(self, end: usize) -> Self {
+        Self(&self.0[..end.min(self.0.len())])
     }
 
     /// The first place from here on that is not inside an escape.
@@ -231,13 +172,17 @@ impl<'a> Text<'a> {
         self.byte(at) == b'u' && self.before(at) == b'\\' && self.hex(at + 1).is_some()
     }
 
-    fn hex(self, at: usize) -> Option<u32> {
+    pub fn hex(self, at: usize) -> Option<u32> {
         let digits = self.rest(at).get(..4)?;
         digits.iter().try_fold(0, |code, &digit| Some(code * 16 + char::from(digit).to_digit(16)?))
     }
 }
 
-fn is_colour_byte(byte: u8) -> bool {
+pub fn is_blank(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t')
+}
+
+pub fn is_colour_byte(byte: u8) -> bool {
     byte.is_ascii_digit() || byte == b';'
 }
 
@@ -256,14 +201,11 @@ pub fn is_credential_byte(byte: u8) -> bool {
     is_token_byte(byte) || matches!(byte, b'.' | b'+' | b'/' | b'~')
 }
 
-/// Whether a word looks made by a machine, rather than a name, a path or a number.
-pub fn looks_generated(word: &[u8]) -> bool {
-    let count = |kind: fn(&u8) -> bool| word.iter().filter(|byte| kind(byte)).count();
-    let (digits, upper) = (count(u8::is_ascii_digit), count(u8::is_ascii_uppercase));
-    let lower = count(u8::is_ascii_lowercase);
-    let is_variable = lower == 0 && word.contains(&b'_');
-    word.len() >= 16
-        && !is_variable
-        && !matches!(word[0], b'/' | b'.' | b'~')
-        && (digits > 0 && upper + lower > 0 || upper.min(lower) * 4 >= word.len())
+pub fn is_base64(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'=')
+}
+
+/// The bytes of a name in source code.
+pub fn is_identifier_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_'
 }

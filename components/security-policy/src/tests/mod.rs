@@ -3,10 +3,13 @@
 mod filters;
 mod limits;
 mod paging;
+mod patterns;
+mod planted;
 mod redaction;
 mod rewrites;
 mod rules;
 mod soundness;
+mod source;
 
 use std::cell::RefCell;
 use std::collections::HashMap;

@@ -11,7 +11,8 @@ const NAMES: [&str; 9] =
     ["password", "token", "apiKeys", "secrets", "auth", "Cookie", "--token", "value", "name"];
 
 fn masked(text: &str) -> String {
-    let settings = crate::settings::Redaction { personal_data: true, ..Default::default() };
+    let mut settings = crate::settings::Redaction::default();
+    settings.personal_data = true;
     redact(text, &settings).map_or(text.into(), |redaction| redaction.text)
 }
 
