@@ -166,7 +166,7 @@ const fn commonness(classes: &[Class], start: usize) -> u64 {
 /// The multiplier's low zeros shift the fourth byte out. It was picked for having few collisions
 /// on source code, logs and English.
 const fn slot(window: u32) -> usize {
-    (window.wrapping_mul(0x5C70_6100) >> (32 - SLOT_BITS)) as usize
+    (window.wrapping_mul(0x1EEB_FB00) >> (32 - SLOT_BITS)) as usize
 }
 
 /// Reports each place where an anchor may start, nearly in order.
@@ -197,7 +197,9 @@ pub fn scan(text: Text, mut report: impl FnMut(Anchor, usize)) {
     }
 }
 
-/// The next eight places of which any has a list, and their lists, a byte for each.
+/// The next eight places of which any has a list, and their lists, a byte for each. It stays
+/// a function of its own, so that its loop has the registers to itself.
+#[inline(never)]
 fn next_block(text: Text, mut at: usize) -> (usize, u64) {
     while let Some(block) = text.rest(at).first_chunk() {
         let lists = lists_of(block);

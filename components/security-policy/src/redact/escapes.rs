@@ -3,8 +3,11 @@
 
 use std::ops::Range;
 
-use super::quotes::places_of;
+use super::blocks;
 use super::text::{ESCAPE, Text, is_colour_byte};
+
+/// A copy of this fixed size is a few instructions, and one of any other is a call.
+const SHORT_COPY: usize = 64;
 
 #[derive(Clone, Copy)]
 pub enum Encoding {
@@ -21,19 +24,31 @@ impl Encoding {
     }
 
     /// The plain text. `places`, which are in order, are moved to where they lie in it.
-    pub fn decode<'a>(self, text: Text, places: impl Iterator<Item = &'a mut usize>) -> Vec<u8> {
-        let (mut plain, mut copied) = (Vec::with_capacity(text.0.len()), 0);
-        let mut places = places.peekable();
+    #[cfg_attr(target_arch = "wasm32", target_feature(enable = "simd128"))]
+    pub fn decode<'a>(
+        self,
+        text: Text,
+        mut places: impl Iterator<Item = &'a mut usize>,
+    ) -> Vec<u8> {
+        let (mut plain, mut copied) = (Vec::with_capacity(text.0.len() + SHORT_COPY), 0);
+        let (mut place, end) = (places.next(), text.0.len());
         loop {
-            let end = text.0.len();
             let (range, character) = self.next(text, copied).unwrap_or((end..end, None));
-            while let Some(place) = places.next_if(|place| **place < range.end) {
-                *place = plain.len() + range.start.min(*place) - copied;
+            while let Some(passed) = place.take_if(|place| **place < range.end) {
+                *passed = plain.len() + range.start.min(*passed) - copied;
+                place = places.next();
             }
-            plain.extend_from_slice(&text.0[copied..range.start]);
+            match text.rest(copied).first_chunk::<SHORT_COPY>() {
+                Some(block) if range.start - copied <= SHORT_COPY => {
+                    let length = plain.len() + range.start - copied;
+                    plain.extend_from_slice(block);
+                    plain.truncate(length);
+                }
+                _ => plain.extend_from_slice(&text.0[copied..range.start]),
+            }
             match character {
                 Some(ascii @ ..'\u{80}') => plain.push(ascii as u8),
-                Some(wide) => plain.extend(wide.encode_utf8(&mut [0; 4]).bytes()),
+                Some(wide) => plain.extend_from_slice(wide.encode_utf8(&mut [0; 4]).as_bytes()),
                 None if range.is_empty() => return plain,
                 None => {}
             }
@@ -60,15 +75,17 @@ impl Encoding {
         }
     }
 
+    #[inline]
+    #[cfg_attr(target_arch = "wasm32", target_feature(enable = "simd128"))]
     fn next(self, text: Text, mut at: usize) -> Option<Escape> {
         loop {
             let found = match self {
                 Self::Backslashes => {
-                    at = find(text, at, b'\\')?;
+                    at = blocks::find(text, at, [b'\\'])?;
                     backslash(text, at)
                 }
                 Self::Colours => {
-                    at = find(text, at, ESCAPE)?;
+                    at = blocks::find(text, at, [ESCAPE])?;
                     colour(text, at)
                 }
             };
@@ -80,17 +97,7 @@ impl Encoding {
     }
 }
 
-/// Escapes are too close together for a call to `memchr` to pay.
-fn find(text: Text, mut at: usize, byte: u8) -> Option<usize> {
-    while let Some(block) = text.rest(at).first_chunk() {
-        match places_of(u64::from_le_bytes(*block), byte) {
-            0 => at += 8,
-            places => return Some(at + places.trailing_zeros() as usize / 8),
-        }
-    }
-    Some(at + text.rest(at).iter().position(|&found| found == byte)?)
-}
-
+#[inline(always)]
 fn backslash(text: Text, at: usize) -> Option<Escape> {
     let character = match text.byte(at + 1) {
         b'n' => '\n',

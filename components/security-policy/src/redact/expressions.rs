@@ -3,21 +3,23 @@
 use std::ops::Range;
 
 use super::layers::Site;
-use super::lines;
 use super::names::mentions_secret;
 use super::quotes::{self, is_quote};
 use super::text::{Text, is_identifier_byte};
 use super::verdict::Tie;
-use super::words::{Words, is_listed, looks_generated};
+use super::words::{List, Words, list, looks_generated};
+use super::{blocks, lines};
 
 /// A literal starts within this distance of its name.
 const MAX_EXPRESSION: usize = 200;
 
 /// Last words of functions and types that wrap a value and leave it what it is.
-const CONVERSIONS: &str = "from new of some ok str string byte bytes secret borrowed owned box cow \
-    literal text into password token";
+const CONVERSIONS: &List = &List::new(
+    "from new of some ok str string byte bytes secret borrowed owned box cow literal text into \
+     password token",
+);
 /// Functions whose argument stands in for a missing value.
-const FALLBACKS: &str = "or else default";
+const FALLBACKS: &List = &List::new("or else default");
 
 /// Whether the word starts a call, an index, a generic type, a path of names, or a reference.
 pub fn starts(line: Text, word: Range<usize>) -> bool {
@@ -55,7 +57,7 @@ pub fn starts(line: Text, word: Range<usize>) -> bool {
 /// Whether an expression is one that configuration uses to fetch a secret from elsewhere.
 pub fn is_reference(word: &[u8]) -> bool {
     let is_source =
-        |word| is_listed(word, "env environ getenv var local data vault file lookup ref sub");
+        |word| list!("env environ getenv var local data vault file lookup ref sub").has(word);
     matches!(word, [b'*' | b'&' | b'!', b'a'..=b'z' | b'A'..=b'Z', ..]) && !looks_generated(word)
         || matches!(word, [.., b'(' | b'['] | [b'a'..=b'z', .., b')'])
         || Words(word).any(is_source)
@@ -66,7 +68,7 @@ pub fn is_reference(word: &[u8]) -> bool {
 pub fn is_setter(name: &[u8]) -> bool {
     let method = name.rsplit(|&byte| byte == b'.').next().unwrap_or(name);
     let first = Words(method).last().unwrap_or_default();
-    is_listed(first, "set with") || method.len() < name.len() && is_listed(first, "password api")
+    list!("set with").has(first) || method.len() < name.len() && list!("password api").has(first)
 }
 
 /// Reports the content of each string in the expression that starts here, or in each of
@@ -78,12 +80,19 @@ pub fn literals(
     mut report: impl FnMut(Range<usize>, Tie),
 ) {
     let (text, mut line) = (site.layer.text, site.text());
+    let goes_on = |line: Text| {
+        matches!(line.0.trim_ascii_end().last(), Some(b'(' | b'=' | b'\\' | b'|' | b'?'))
+    };
+    if blocks::find(line.until(start + MAX_EXPRESSION), start, [b'"', b'\'', b'`']).is_none()
+        && !goes_on(line)
+    {
+        return;
+    }
     let (mut at, mut depth, mut tie) = (start, 0_usize, Tie::Value);
     while at < start + MAX_EXPRESSION {
         if at >= line.0.len() {
-            let goes_on =
-                matches!(line.0.trim_ascii_end().last(), Some(b'(' | b'=' | b'\\' | b'|' | b'?'));
-            let Some(next) = goes_on.then(|| lines::next(text, line.0.len())).flatten() else {
+            let Some(next) = goes_on(line).then(|| lines::next(text, line.0.len())).flatten()
+            else {
                 return;
             };
             (at, line) = (next.start, text.until(next.end));
@@ -91,6 +100,9 @@ pub fn literals(
         }
         if let Some(opening) = quotes::opening(line, at) {
             let Some(string) = quotes::string(line, opening) else { return };
+            if line.byte(string.end) == b':' {
+                return;
+            }
             report(string.content, tie);
             (at, tie) = (string.end, Tie::Nearby);
             continue;
@@ -116,7 +128,7 @@ pub fn literals(
             [first, ..] if is_identifier_byte(first) && !is_quote(line.byte(end)) => {
                 let is_path = matches!(line.byte(end), b'.' | b':' | b'<' | b'>');
                 let is_called = matches!(line.byte(end), b'(' | b'!');
-                if depth == 0 && is_listed(last_word(), FALLBACKS) {
+                if depth == 0 && FALLBACKS.has(last_word()) {
                     tie = Tie::Alternative;
                 } else if !(is_path
                     || &line.0[at..end] == b"new"
@@ -137,10 +149,10 @@ fn is_conversion(function: &[u8]) -> bool {
     let is_type = function.first().is_some_and(u8::is_ascii_uppercase);
     let last = words.next().unwrap_or_default();
     let first = words.last();
-    is_listed(last, CONVERSIONS)
+    CONVERSIONS.has(last)
         && match first {
             Some(first) => {
-                is_type && !is_listed(first, "get read find load") || is_listed(first, "from value")
+                is_type && !list!("get read find load").has(first) || list!("from value").has(first)
             }
             None => is_type || !mentions_secret(last),
         }

@@ -5,7 +5,7 @@ use super::layers::Site;
 use super::lines;
 use super::quotes::is_quote;
 use super::text::{Text, is_identifier_byte};
-use super::words::is_listed;
+use super::words::{List, list};
 
 /// So much text on each side of a line is its surroundings.
 const SURROUNDINGS: usize = 1536;
@@ -15,23 +15,29 @@ const MAX_LINE: usize = 240;
 const MIN_VOTES: usize = 2;
 const AMPLE_VOTES: usize = 6;
 
-const CODE_FILES: &str = "c cc cjs clj cpp cs cts cxx dart ex exs go h hpp hs java js jsx kt kts lua m \
-    mjs ml mts php pl pm proto py pyi r rb rs scala svelte swift ts tsx vue zig";
-const CONFIG_FILES: &str = "cfg cnf conf config credentials env ini json json5 jsonc netrc npmrc \
-    properties pypirc service tfvars toml xml yaml yml";
-const TEXT_FILES: &str = "bash log out sh zsh";
+const CODE_FILES: &List = &List::new(
+    "c cc cjs clj cpp cs cts cxx dart ex exs go h hpp hs java js jsx kt kts lua m mjs ml mts php \
+     pl pm proto py pyi r rb rs scala svelte swift ts tsx vue zig",
+);
+const CONFIG_FILES: &List = &List::new(
+    "cfg cnf conf config credentials env ini json json5 jsonc netrc npmrc properties pypirc \
+     service tfvars toml xml yaml yml",
+);
+const TEXT_FILES: &List = &List::new("bash log out sh zsh");
 
 /// Words that start a line of code, if punctuation follows on it.
-const KEYWORDS: &str = "assert async await case catch class const def elif else enum except export fn \
-    for func function if impl interface let match private protected pub public raise readonly return \
-    static struct throw try type typedef use val var void while with yield";
+const KEYWORDS: &List = &List::new(
+    "assert async await case catch class const def elif else enum except export fn for func \
+     function if impl interface let match private protected pub public raise readonly return \
+     static struct throw try type typedef use val var void while with yield",
+);
 const DOCUMENTATION: [&str; 6] = ["///", "//!", "/**", "* ", ">>> ", "... "];
 const CODE_STARTS: [&str; 14] = [
     "///", "//!", "/**", "* @", "*/", ">>> ", ":param ", "#include", "#define", "#[", "self.",
     "this.", "import ", "\"\"\"",
 ];
-const TYPES: &str = "any bool boolean bytes float int number str string";
-const LOG_LEVELS: &str = "DEBUG ERROR FATAL INFO TRACE WARN WARNING";
+const TYPES: &List = &List::new("any bool boolean bytes float int number str string");
+const LOG_LEVELS: &List = &List::new("DEBUG ERROR FATAL INFO TRACE WARN WARNING");
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Form {
@@ -49,7 +55,7 @@ fn of_path(path: &[u8]) -> Option<Form> {
     let name = path.rsplit(|byte| b"/\\".contains(byte)).next()?;
     let extension = name.rsplit(|&byte| byte == b'.').next()?;
     let forms = [(CODE_FILES, Form::Code), (CONFIG_FILES, Form::Config), (TEXT_FILES, Form::Text)];
-    let known = forms.iter().find(|(extensions, _)| is_listed(extension, extensions));
+    let known = forms.iter().find(|(extensions, _)| extensions.has(extension));
     known.map(|(_, form)| *form).or(name.starts_with(b".env.").then_some(Form::Config))
 }
 
@@ -133,9 +139,7 @@ fn is_log_record(text: Text, start: usize) -> bool {
     let is_time = |bytes: &[u8]| {
         matches!(bytes, [b'0'..=b'9', b':', b'0'..=b'5', b'0'..=b'9', b':', b'0'..=b'5'])
     };
-    word.len() > 3
-        && !is_identifier_byte(text.byte(start + word.len()))
-        && is_listed(word, LOG_LEVELS)
+    word.len() > 3 && !is_identifier_byte(text.byte(start + word.len())) && LOG_LEVELS.has(word)
         || text.rest(start).windows(6).any(is_time)
             && !text.rest(start).iter().any(|&it| is_quote(it))
 }
@@ -189,7 +193,7 @@ impl Line {
             || matches!(rest, [b' ' | b'(', ..])
                 && !matches!(rest, [_, b'=' | b':', ..])
                 && has_syntax()
-                && is_listed(&line.0[..end], KEYWORDS)
+                && KEYWORDS.has(&line.0[..end])
     }
 }
 
@@ -213,10 +217,10 @@ fn ends_as_code(line: &[u8]) -> bool {
         [.., b')'] => text.byte(sign) == b'=' && sign > name_end && Line::read(value).has_call,
         [.., last, b',' | b';'] => {
             (last.is_ascii_alphabetic() || *last == b'>') && !value.contains(&b'=') && {
-                !is_listed(&value[..value.len() - 1], "true false null")
+                !list!("true false null").has(&value[..value.len() - 1])
             }
         }
-        _ => text.byte(sign) == b':' && is_listed(value, TYPES) || value == b"None",
+        _ => text.byte(sign) == b':' && TYPES.has(value) || value == b"None",
     }
 }
 

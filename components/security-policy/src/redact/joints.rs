@@ -1,19 +1,17 @@
 //! Reads what joins a sensitive name to its value, in code, configuration, headers, URLs, command
 //! lines, XML, Markdown and logs.
 
-use std::ops::Range;
-
 use super::layers::Site;
-use super::lines;
 use super::names::{self, Kind, Name, is_name_byte};
 use super::quotes::{self, Quoted, is_quote};
 use super::text::{Text, is_blank, is_emphasis, is_identifier_byte};
-use super::words::{Words, is_listed};
+use super::words::list;
+use super::{lines, records};
 
-/// Only so much of a type, a tag or a table's row is read.
+/// Only so much of a type, a label or a cell is read.
 const MAX_READ: usize = 96;
-/// The `value` of a record starts within this distance of its name.
-const MAX_RECORD: usize = 512;
+/// Only so much of a tag or of a table's row is read.
+const MAX_MARKUP: usize = 512;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Joint {
@@ -81,7 +79,7 @@ pub fn read<'a>(site: &Site<'a>, name: Name, quoted: Option<&Quoted>) -> Option<
         None => after_bare(site.text(), &key, end),
     };
     let (joint, value) = joined.or_else(|| {
-        let label = record(site, start..end)?;
+        let label = records::value_label(site, start..end)?;
         (key.start, key.in_json) = (label.start, text.byte(label.start) == b'"');
         let is_tag = text.before(label.start) == b'<';
         sign(text, &key, label.end).or(is_tag.then_some((Joint::Tag, label.end + 1)))
@@ -102,13 +100,15 @@ fn after_quoted(site: &Site, key: &Key, quoted: &Quoted) -> Option<(Joint, usize
     let opener = text.before(text.run_back(quoted.start, MAX_READ, |it| it.is_ascii_whitespace()));
     match text.byte(next) {
         // In `a ? "token" : "word"` the colon joins nothing.
-        b':' if opener == b'?' => None,
+        b':' if opener == b'?' && text.has(quoted.start.wrapping_sub(2), "? ") => None,
         b':' if key.in_json && !matches!(text.byte(next + 1), b':' | b'=') => {
             Some((Joint::Colon, item))
         }
-        b',' if content.starts_with(b"--") && opener != b':' => {
+        b',' if content.starts_with(b"--") => {
             let value = quotes::string(site.moved_to(item).text(), item)?;
-            (text.byte(value.content.start) != b'-').then_some((Joint::Flag, item))
+            let is_value =
+                text.byte(value.content.start) != b'-' && text.byte(text.blanks(value.end)) != b':';
+            is_value.then_some((Joint::Flag, item))
         }
         b',' if opener == b'(' && !text.has(item, "default=") => Some((Joint::Argument, item)),
         // As in `headers["token"] = value` and `env("TOKEN") || value`.
@@ -129,7 +129,7 @@ fn after_bare(line: Text, key: &Key, end: usize) -> Option<(Joint, usize)> {
     let opens_tag =
         line.before(line.run_back(start, MAX_READ, |it| is_name_byte(it) || it == b':'));
     if opens_tag == b'<' && matches!(line.byte(end), b'>' | b' ') {
-        let close = line.until(end + MAX_RECORD).run(end, |byte| !matches!(byte, b'>' | b'<'));
+        let close = line.until(end + MAX_MARKUP).run(end, |byte| !matches!(byte, b'>' | b'<'));
         return (line.byte(close) == b'>').then_some((Joint::Tag, close + 1));
     }
     if let Some(value) = after_type(line, end) {
@@ -215,18 +215,18 @@ fn after_words(line: Text, key: &Key, first: usize) -> (Joint, usize) {
     let line = line.until(first + MAX_READ);
     let word_at = |at: usize| &line.rest(at)[..line.run(at, |byte| !is_blank(byte)) - at];
     let past = |at: usize| line.blanks(at + word_at(at).len());
-    if is_listed(word_at(first), "0 5 7 8 9") || key.name.eq_ignore_ascii_case(b"identified") {
+    if list!("0 5 7 8 9").has(word_at(first)) || key.name.eq_ignore_ascii_case(b"identified") {
         return (Joint::Space, past(first));
     }
-    let is_owner = is_listed(word_at(first), "for of");
+    let is_owner = list!("for of").has(word_at(first));
     let mut at = first;
     for _ in 0..if is_owner { 5 } else { 2 } {
         let word = word_at(at);
-        if is_listed(word, "is was is: to") || is_owner && word.ends_with(b":") {
+        if list!("is was is: to").has(word) || is_owner && word.ends_with(b":") {
             let is_label = word.ends_with(b":") && past(past(at)) >= line.0.len();
             return (if is_label { Joint::Colon } else { Joint::Verb }, past(at));
         }
-        if !is_owner && !is_listed(word, "set reset changed") {
+        if !is_owner && !list!("set reset changed").has(word) {
             break;
         }
         at = past(at);
@@ -240,55 +240,9 @@ fn is_cell(text: Text, start: usize) -> bool {
     let words = text.run_back(start, MAX_READ, |byte| !matches!(byte, b'|' | b'\n'));
     let is_first =
         || matches!(text.before(text.run_back(words - 1, MAX_READ, is_blank)), 0 | b'\n');
-    let row = text.run_back(start, MAX_RECORD, |byte| byte != b'\n');
+    let row = text.run_back(start, MAX_MARKUP, |byte| byte != b'\n');
     let is_row = text.byte(text.blanks(lines::past_prefix(text, row).0)) == b'|';
     is_row
         && !matches!(text.byte(start), b'"' | b'\'')
         && (text.before(padding) == b'|' || text.before(words) == b'|' && is_first())
-}
-
-/// The name of the next tag, if that holds a value.
-fn value_tag(text: Text, after: usize) -> Option<Range<usize>> {
-    let label = text.until(after + MAX_READ).run(after, |byte| byte != b'<' && byte != b'"') + 1;
-    let tag =
-        ["<value>", "<string>"].into_iter().find(|tag| text.has_in_any_case(label - 1, tag))?;
-    Some(label..label + tag.len() - 2)
-}
-
-/// Finds the label `value` in a record whose name is this, such as `{"name":"API_KEY","value":…}`,
-/// `<add key="API_KEY" value=…/>`, `<key>API_KEY</key><string>…` or an item of a YAML list.
-fn record(site: &Site, name: Range<usize>) -> Option<Range<usize>> {
-    let text = site.layer.text;
-    let before = text.0[..name.start].trim_ascii_end();
-    let is_block = before.ends_with(b"variable") || before.ends_with(b"(");
-    if !is_block && !matches!(before.last(), Some(b':' | b'=' | b'>')) {
-        return None;
-    }
-    if text.has(name.end, "</") {
-        return value_tag(text, name.end + 1);
-    }
-    let (mut at, mut line) = (name.end, site.text());
-    while at < name.end + MAX_RECORD {
-        if at >= line.0.len() {
-            let next = lines::next(text, line.0.len())?;
-            (at, line) = (text.blanks(next.start), text.until(next.end));
-            if line.has(at, "- ") || at == next.end {
-                return None;
-            }
-        }
-        let (word, end) = match line.byte(at) {
-            b'{' if is_block => (at..at, at + 1),
-            b'>' if line.before(at) != b'/' => return value_tag(text, at),
-            b'{' | b'}' | b'[' | b']' | b'(' | b')' | b'>' | b';' => return None,
-            byte if is_quote(byte) => quotes::string(line, at).map(|it| (it.content, it.end))?,
-            _ => (at..line.run(at, is_name_byte), line.run(at, is_name_byte).max(at + 1)),
-        };
-        let last = Words(&text.0[word]).next().unwrap_or_default();
-        let is_label = is_listed(last, "value") || is_block && is_listed(last, "default");
-        if is_label && matches!(text.byte(text.blanks(end)), b':' | b'=') {
-            return Some(at..end);
-        }
-        at = end;
-    }
-    None
 }

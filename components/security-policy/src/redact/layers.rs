@@ -152,7 +152,7 @@ impl Layer<'_> {
         let plain = encoding.decode(self.text, hits.iter_mut().map(|hit| &mut hit.at));
         let mut found = Vec::new();
         Layer { text: Text(&plain), ..*self }.search(hits, settings, &mut found);
-        settings.spare_values(&plain, &mut found);
+        settings.drop_exempt(&plain, &mut found);
         span::merge(&mut found);
         if !found.is_empty() {
             encoding.restore(self.text, found.iter_mut().map(|span| &mut span.range));

@@ -64,6 +64,7 @@ pub fn ends_path(text: Text, start: usize, end: usize) -> bool {
     let is_path =
         |path: &[u8]| start + path.len() == end && path.iter().any(|it| b"/.".contains(it));
     text.byte(end) == b':'
+        && text.byte(end + 1) != b' '
         && matches!(past_prefix(text, start), (own, Some(path)) if own > end + 1 && is_path(path))
 }
 

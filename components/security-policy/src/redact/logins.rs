@@ -172,11 +172,11 @@ fn in_command(site: &Site, at: usize, mut report: impl FnMut(Range<usize>)) {
             (line, end) = (text.until(next.end), next.start);
             continue;
         }
-        let is_command =
-            COMMANDS.iter().any(|(name, _)| word.ends_with(name.trim_end().as_bytes()));
-        if matches!(word, b"" | b"|" | b"&&" | b";" | b"ssh" | b"scp")
-            || is_command && line.byte(end + 1) != b'-'
-        {
+        // The next command is read from its own name, so no word is read twice.
+        let is_command = |word: &[u8]| {
+            COMMANDS.iter().any(|(name, _)| word.ends_with(name.trim_end().as_bytes()))
+        };
+        if matches!(word, b"" | b"|" | b"&&" | b";" | b"ssh" | b"scp") || is_command(word) {
             return;
         }
         let is_curl = command == "curl ";
@@ -195,6 +195,9 @@ fn in_command(site: &Site, at: usize, mut report: impl FnMut(Range<usize>)) {
         let value = if is_joined { start + length } else { line.blanks(start + length) };
         let bare = value..line.run(value, |byte| byte > b' ' && !quotes::is_quote(byte));
         let argument = quotes::string(line, value).map_or(bare, |string| string.content);
+        if is_curl && is_command(line.0.get(argument.clone()).unwrap_or_default()) {
+            return;
+        }
         end = end.max(argument.end + usize::from(argument.start > value));
         match is_curl {
             true => curl_password(line, argument).into_iter().for_each(&mut report),

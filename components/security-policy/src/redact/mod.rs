@@ -2,17 +2,20 @@
 //!
 //! One pass (`anchors`) finds each place where a secret could be. Token shapes and private keys are
 //! decided there and then. A sensitive name or a login is followed into the strings that hold it
-//! (`layers`), where its value is found (`joints`, `values`) and judged (`verdict`) by how it looks
-//! (`strength`) and by whether the text is code (`form`).
+//! (`layers`), where its value is found (`joints`, `values`) and judged (`verdict`, `unquoted`) by
+//! how it looks (`strength`) and by whether the text is code (`form`).
 //!
 //! No mask crosses the end of a line or of a string, so no line moves and JSON stays JSON. Each
 //! detector reads a bounded distance or says where to resume, so the time is linear.
 
 mod anchors;
+mod blocks;
 mod escapes;
 mod expressions;
+mod extent;
 mod files;
 mod form;
+mod glance;
 mod joints;
 mod layers;
 mod lines;
@@ -22,12 +25,14 @@ mod pattern;
 mod pem;
 mod personal;
 mod quotes;
+mod records;
 mod search;
 pub mod settings;
 mod shapes;
 mod span;
 mod strength;
 mod text;
+mod unquoted;
 mod values;
 mod verdict;
 mod words;

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use super::text::{ESCAPE, Text, is_blank, is_token_byte};
-use super::words::{Words, is_listed};
+use super::glance;
+use super::text::{Text, is_token_byte};
+use super::words::{List, Words, list};
 
 /// Only so much of a name is read.
 const MAX_NAME: usize = 96;
@@ -54,33 +55,52 @@ pub struct Name {
 }
 
 /// Words after a sensitive one that leave it sensitive, as in `API_KEY_PROD`.
-const QUALIFIERS: &str = "value values prod production dev staging test live old new backup base b \
-    hex raw plain plaintext string str data pem v confirmation";
-/// Words before `token` that make it a position, a count, or something that the caller must hand back.
-const HARMLESS_TOKENS: &str = "page next prev previous continuation pagination cursor sync resume \
-    idempotency cancellation max min per first last stop eos bos pad reply silent review confirm \
-    confirmation";
+const QUALIFIERS: &List = &List::new(
+    "value values prod production dev staging test live old new backup base b hex raw plain \
+     plaintext string str data pem v confirmation",
+);
+/// Words before `token` that make it a position, a count, or something that the caller must hand
+/// back.
+const HARMLESS_TOKENS: &List = &List::new(
+    "page next prev previous continuation pagination cursor sync resume idempotency cancellation \
+     max min per first last stop eos bos pad reply silent review confirm confirmation",
+);
 /// Words before `key` that make it a secret.
-const SECRET_KEYS: &str = "api secret private priv access signing encryption encrypt master license \
-    auth account shared preshared subscription admin app application client consumer hmac aes ssh \
-    role webhook recovery jwt";
+const SECRET_KEYS: &List = &List::new(
+    "api secret private priv access signing encryption encrypt master license auth account shared \
+     preshared subscription admin app application client consumer hmac aes ssh role webhook \
+     recovery jwt",
+);
 /// Words before `key` that make it harmless.
-const HARMLESS_KEYS: &str = "public pub publishable session idempotency cache primary foreign sort \
-    partition routing object main dedupe lock row site host gpg";
+const HARMLESS_KEYS: &List = &List::new(
+    "public pub publishable session idempotency cache primary foreign sort partition routing \
+     object main dedupe lock row site host gpg",
+);
 /// Words before `secret` that make its value the name of one.
-const HARMLESS_SECRETS: &str = "existing pull tls";
+const HARMLESS_SECRETS: &List = &List::new("existing pull tls");
 /// Words before `pass` that make it a password.
-const LOGINS: &str = "db database smtp mail email user admin root auth ssh sudo become redis mysql pg \
-    ftp key store require default login sasl bind ldap mqtt wifi";
+const LOGINS: &List = &List::new(
+    "db database smtp mail email user admin root auth ssh sudo become redis mysql pg ftp key \
+     store require default login sasl bind ldap mqtt wifi",
+);
 const PASSWORDS: [&str; 7] =
     ["password", "passwords", "passwd", "passphrase", "passcode", "mnemonic", "masterauth"];
 /// Last words that make a variable describe a secret.
-const DESCRIPTIONS: &str = "id name file path dir url uri arn hash fingerprint at alphabet chars";
+const DESCRIPTIONS: &List =
+    &List::new("id name file path dir url uri arn hash fingerprint at alphabet chars");
 /// First words that make the name a question about a secret.
-const QUESTIONS: &str = "has is needs requires require show include";
+const QUESTIONS: &List = &List::new("has is needs requires require show include");
 
 pub fn is_name_byte(byte: u8) -> bool {
-    is_token_byte(byte) || byte == b'.'
+    static IS_NAME: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0);
+        while byte < 128 {
+            table[byte as usize] = is_token_byte(byte) || byte == b'.';
+            byte += 1;
+        }
+        table
+    };
+    IS_NAME[usize::from(byte)]
 }
 
 /// Reads names in text at any depth of escaping.
@@ -100,7 +120,9 @@ impl<'a> Reader<'a> {
         }
         let mut end = text.run(stem, is_name_byte);
         self.resume = end;
-        if !may_join(text.byte(end)) {
+        // Nearly every name of a password has a `p` in its last word.
+        let has_p = || text.0[stem..end].iter().any(|byte| byte.eq_ignore_ascii_case(&b'p'));
+        if !glance::may_have_secret(text, end, has_p) {
             return None;
         }
         let word_before =
@@ -108,26 +130,26 @@ impl<'a> Reader<'a> {
         let mut start = word_before(end);
         let word = &text.0[start..end];
         let is = |name: &str| word.eq_ignore_ascii_case(name.as_bytes());
-        let in_query = in_query(text, start);
         if is("setup") && text.has_in_any_case(end, " code") {
             end += " code".len();
         } else if is("key") && text.before(start) == b' ' {
             start = word_before(start - 1);
         }
-        let kind = if in_query && (is("key") || is("sig") || text.has(end - 3, "ure=")) {
-            Kind::Doubtful
-        } else if text.byte(end) == b'('
-            && Words(word)
-                .next()
-                .is_some_and(|last| is_listed(last, "login authenticate authentication"))
-        {
+        // These say nothing, except as the parameter of a URL or as a function.
+        let ends_in = |words: &List| Words(word).next().is_some_and(|last| words.has(last));
+        let is_doubtful = match text.byte(end) {
+            b'=' => (is("key") || ends_in(list!("sig signature"))) && in_query(text, start),
+            b'(' => ends_in(list!("login authenticate authentication")),
+            _ => false,
+        };
+        let kind = if is_doubtful {
             Kind::Doubtful
         } else if is("identified") {
             text.has_in_any_case(end, " by ").then_some(Kind::Password)?
         } else {
             self.classify(&text.0[start..end])?
         };
-        (kind == Kind::Password || !counts(text, end)).then_some(Name { range: start..end, kind })
+        Some(Name { range: start..end, kind })
     }
 
     fn classify(&mut self, name: &'a [u8]) -> Option<Kind> {
@@ -153,27 +175,9 @@ pub fn in_query(text: Text, start: usize) -> bool {
     matches!(text.before(start), b'?' | b'&') || text.has(start.wrapping_sub(6), "\\u0026")
 }
 
-fn may_join(byte: u8) -> bool {
-    const WIDE_COLON: u8 = "：".as_bytes()[0];
-    matches!(
-        byte,
-        b'"' | b'\\' | b'\'' | b'`' | b':' | b'=' | b' ' | b'\t' | b'<' | b'>' | b'|' | b'*'
-    ) || matches!(byte, b'(' | b'[' | b'{' | b'?' | b',' | b'\r' | b'\n' | ESCAPE | WIDE_COLON)
-}
-
-/// Whether a short number follows, as in `"tokens": 1200`. Logs are full of these.
-fn counts(text: Text, end: usize) -> bool {
-    let sign = text.run(end, |byte| matches!(byte, b'\\' | b'"'));
-    let number = text.run(sign + 1, is_blank);
-    let after = text.run(number, |byte| byte.is_ascii_digit());
-    matches!(text.byte(sign), b':' | b'=')
-        && (1..6).contains(&(after - number))
-        && matches!(text.byte(after), b',' | b'}' | b' ' | b'\n')
-}
-
 fn classify(name: &[u8]) -> Option<Kind> {
     let mut words = Words(name);
-    let last = words.find(|word| !is_listed(word, QUALIFIERS))?;
+    let last = words.find(|word| !QUALIFIERS.has(word))?;
     let previous = words.next().unwrap_or_default();
     let is = |word: &str| last.eq_ignore_ascii_case(word.as_bytes());
     // What precedes this ending, in the same word or in the one before.
@@ -184,49 +188,50 @@ fn classify(name: &[u8]) -> Option<Kind> {
     };
     let is_variable = !previous.is_empty() && !name.iter().any(u8::is_ascii_lowercase);
     let kind = if let Some(before) = before("token") {
-        (!is_listed(before, HARMLESS_TOKENS)).then_some(Kind::Token)?
+        (!HARMLESS_TOKENS.has(before)).then_some(Kind::Token)?
     } else if let Some(before) = before("key").or_else(|| before("keys")) {
-        if is_listed(before, SECRET_KEYS) {
+        if SECRET_KEYS.has(before) {
             Kind::Token
         } else {
             let is_setting = is_variable || name.ends_with(b"_key");
-            (is_setting && is("key") && !is_listed(before, HARMLESS_KEYS))
-                .then_some(Kind::Doubtful)?
+            (is_setting && is("key") && !HARMLESS_KEYS.has(before)).then_some(Kind::Doubtful)?
         }
     } else if PASSWORDS.iter().any(|word| before(word).is_some())
         || is("pwd") && name != b"PWD"
-        || is_listed(last, "pw psk")
-        || before("pw").is_some_and(|before| is_listed(before, LOGINS))
+        || list!("pw psk").has(last)
+        || before("pw").is_some_and(|before| LOGINS.has(before))
         || is("pass") && is_variable
-        || before("pass").is_some_and(|before| is_listed(before, LOGINS))
+        || before("pass").is_some_and(|before| LOGINS.has(before))
     {
         Kind::Password
-    } else if before("secret").is_some_and(|before| !is_listed(before, HARMLESS_SECRETS))
+    } else if before("secret").is_some_and(|before| !HARMLESS_SECRETS.has(before))
         || is("credential")
         || is("pass")
-        || before("code").is_some_and(|before| is_listed(before, "setup"))
+        || before("code").is_some_and(|before| list!("setup").has(before))
     {
         Kind::Token
     } else if is("authorization") || is("cookie") {
         Kind::Header
-    } else if is_listed(last, "tokens secrets credentials creds cookies") {
+    } else if list!("tokens secrets credentials creds cookies").has(last) {
         Kind::Several
     } else {
-        let is_doubtful = is_variable && is_about_secret(name) && !is_listed(last, DESCRIPTIONS);
+        let is_doubtful = is_variable && is_about_secret(name) && !DESCRIPTIONS.has(last);
         (is_doubtful || is("auth") || is("salt") && is_variable).then_some(Kind::Doubtful)?
     };
-    (!is_listed(words.last().unwrap_or(previous), QUESTIONS)).then_some(kind)
+    (!QUESTIONS.has(words.last().unwrap_or(previous))).then_some(kind)
 }
 
 /// As in `API_KEY_WEATHER`.
 fn is_about_secret(name: &[u8]) -> bool {
-    Words(name).any(|word| is_listed(word, "token secret password key"))
-        && !Words(name).any(|word| is_listed(word, HARMLESS_KEYS))
+    Words(name).any(|word| list!("token secret password key").has(word))
+        && !Words(name).any(|word| HARMLESS_KEYS.has(word))
 }
 
 /// Whether any word of a value is one with which secrets are named.
 pub fn mentions_secret(value: &[u8]) -> bool {
-    let list = "password passwords passwd passphrase pass pwd pw secret secrets token tokens key \
-        keys apikey credential credentials auth authorization cookie";
-    Words(value).any(|word| is_listed(word, list))
+    let list = list!(
+        "password passwords passwd passphrase pass pwd pw secret secrets token tokens key keys \
+         apikey credential credentials auth authorization cookie"
+    );
+    Words(value).any(|word| list.has(word))
 }

@@ -20,9 +20,18 @@ pub type Class = u128;
 const DIGITS: Class = span(b'0', b'9');
 const UPPER: Class = span(b'A', b'Z');
 const LOWER: Class = span(b'a', b'z');
-/// No step matches a space or the punctuation of JSON, so no mask can break a line or a document.
+/// No step matches a space, a quote or the punctuation of JSON, so no mask can break a line, a
+/// string or a document.
 const ALLOWED: Class = span(b'!', b'~')
-    & !(1 << b'"' | 1 << b'\\' | 1 << b',' | 1 << b'[' | 1 << b']' | 1 << b'{' | 1 << b'}');
+    & !(1 << b'"'
+        | 1 << b'\''
+        | 1 << b'`'
+        | 1 << b'\\'
+        | 1 << b','
+        | 1 << b'['
+        | 1 << b']'
+        | 1 << b'{'
+        | 1 << b'}');
 
 const fn span(first: u8, last: u8) -> Class {
     (Class::MAX >> (127 - last)) & (Class::MAX << first)
@@ -52,12 +61,13 @@ pub enum PatternError {
     )]
     Unsupported,
     #[error(
-        "a token is ASCII without spaces or any of `\"\\,[]{{}}`, and does not start with `:`; \
-         describe the token alone"
+        "a token is ASCII without spaces, quotes or any of `\\,[]{{}}`, and does not start \
+         with `:`; describe the token alone"
     )]
     Character,
     #[error(
-        "a repeat can also match what follows it; give it an exact count, or end the pattern there"
+        "a repeat can also match what follows it; give it an exact count, or end the pattern \
+         there"
     )]
     Ambiguous,
 }

@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 
+use super::blocks::find_unescaped;
 use super::text::Text;
 
 #[derive(Clone)]
@@ -27,10 +28,10 @@ pub fn string(line: Text, start: usize) -> Option<Quoted> {
         let content = start + 3..start + 3 + length;
         return Some(Quoted { mark, start, end: content.end + 3, content });
     }
-    let mut close = next_unescaped(line, start + 1, mark)?;
+    let mut close = find_unescaped(line, start + 1, mark)?;
     // YAML and SQL write an apostrophe twice.
     while mark == b'\'' && line.byte(close + 1) == mark {
-        close = next_unescaped(line, close + 2, mark)?;
+        close = find_unescaped(line, close + 2, mark)?;
     }
     let closes = !line.byte(close + 1).is_ascii_alphanumeric();
     closes.then_some(Quoted { mark, start, content: start + 1..close, end: close + 1 })
@@ -45,42 +46,6 @@ pub fn opening(line: Text, at: usize) -> Option<usize> {
 
 fn is_prefix(byte: u8) -> bool {
     matches!(byte.to_ascii_lowercase(), b'b' | b'f' | b'r' | b'u') || matches!(byte, b'L' | b'N')
-}
-
-/// The next `mark` that no backslash escapes.
-fn next_unescaped(line: Text, from: usize, mark: u8) -> Option<usize> {
-    let mut at = from;
-    loop {
-        // JSON in a string is full of escaped quotes, which are passed over eight bytes at a time.
-        while at >= from + 2
-            && let Some(block) = line.rest(at - 2).first_chunk::<10>()
-        {
-            let word =
-                |back: usize| u64::from_le_bytes(std::array::from_fn(|n| block[2 - back + n]));
-            let escaped = places_of(word(1), b'\\') & !places_of(word(2), b'\\');
-            if places_of(word(0), mark) & !escaped != 0 {
-                break;
-            }
-            at += 8;
-        }
-        let end = at + 8;
-        while at < end {
-            if *line.0.get(at)? == mark {
-                let backslashes = line.0[from..at].iter().rev().take_while(|&&byte| byte == b'\\');
-                if backslashes.count() % 2 == 0 {
-                    return Some(at);
-                }
-            }
-            at += 1;
-        }
-    }
-}
-
-/// The top bit of each byte of the word that equals `byte`.
-pub fn places_of(word: u64, byte: u8) -> u64 {
-    const LOW_BITS: u64 = u64::from_le_bytes([0x7F; 8]);
-    let difference = word ^ u64::from_le_bytes([byte; 8]);
-    !(((difference & LOW_BITS) + LOW_BITS) | difference | LOW_BITS)
 }
 
 /// Moves forward through a text, and knows its line and whether it is in a string.
@@ -133,7 +98,7 @@ impl Cursor {
             return None;
         }
         string(line, at).or_else(|| {
-            let is_cut = line.byte(at) == b'"' && next_unescaped(line, at + 1, b'"').is_none();
+            let is_cut = line.byte(at) == b'"' && find_unescaped(line, at + 1, b'"').is_none();
             rest_of_line(at + 1).filter(|_| is_cut)
         })
     }

@@ -56,7 +56,7 @@ pub fn spans<'s>(source: &str, file: Option<&str>, settings: &'s Redaction) -> V
     let file_form = file.and_then(form::of_file);
     let layer = Layer { text, file_form, files: &files, outer: None, depth: 0, double_quotes: 0 };
     layer.search(&mut hits, settings, &mut spans);
-    settings.spare_values(text.0, &mut spans);
+    settings.drop_exempt(text.0, &mut spans);
     if !settings.exempt_paths.is_empty() {
         let spared: Vec<_> =
             files.into_iter().filter(|it| settings.spares_file(&it.name)).collect();

@@ -11,6 +11,9 @@ use super::pattern::Pattern;
 use super::span::Span;
 use crate::rule::ToolPattern;
 
+/// A longer path is never exempt, which bounds the time that matching takes.
+const MAX_PATH: usize = 4096;
+
 /// What is masked, besides the built-in rules, and what is spared.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -65,7 +68,7 @@ impl Redaction {
 
     /// Drops the spans of exempt rules and exempt values. It runs before spans are merged, so that
     /// what another rule also finds stays masked.
-    pub(super) fn spare_values(&self, text: &[u8], spans: &mut Vec<Span>) {
+    pub(super) fn drop_exempt(&self, text: &[u8], spans: &mut Vec<Span>) {
         spans.retain(|span| {
             let value = &text[span.range.clone()];
             !value.is_empty()
@@ -88,6 +91,3 @@ impl Redaction {
             && self.exempt_paths.iter().any(matches)
     }
 }
-
-/// No system's paths are longer.
-const MAX_PATH: usize = 4096;

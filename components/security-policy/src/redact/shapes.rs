@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use super::pattern::{Pattern, Runs};
 use super::span::Span;
-use super::text::{Text, is_base64, is_credential_byte};
+use super::text::{Text, cut, is_base64, is_credential_byte};
 use super::words::{is_wordy, looks_generated};
 
 const TABLE: &str = include_str!("shapes.tsv");
@@ -59,17 +59,6 @@ const fn next_row(mut table: &str) -> Option<(&str, &str)> {
     None
 }
 
-const fn cut(text: &str, separator: u8) -> (&str, &str) {
-    let mut at = 0;
-    while at < text.len() {
-        if text.as_bytes()[at] == separator {
-            return (text.split_at(at).0, text.split_at(at + 1).1);
-        }
-        at += 1;
-    }
-    (text, "")
-}
-
 impl Shape {
     pub fn source(&self) -> String {
         [self.lead, self.pattern].concat()
@@ -109,7 +98,7 @@ impl Finder {
 fn is_token(text: Text, fixed: Range<usize>, end: usize) -> bool {
     let prefix = &text.0[fixed.clone()];
     let body = &text.0[fixed.end..end.clamp(fixed.end, fixed.end + MAX_JOINED + 1)];
-    if is_wordy(body) && !prefix.starts_with(b"A") || body.ends_with(b"xxxxxxxx") {
+    if body.iter().any(u8::is_ascii_lowercase) && is_wordy(body) || body.ends_with(b"xxxxxxxx") {
         return false;
     }
     let is_plain = text.0[fixed.start..fixed.end + body.len()].iter().all(|&byte| is_base64(byte));

@@ -3,19 +3,23 @@
 use super::MASK_START;
 use super::names::mentions_secret;
 use super::text::{Text, is_identifier_byte};
-use super::words::{Words, is_listed, is_wordy, looks_generated};
+use super::words::{List, Words, is_wordy, looks_generated};
 
 /// A stand-in is no longer than this.
 const MAX_STAND_IN: usize = 256;
 
 /// Words that say something about a secret without being one: literals, types and states.
-const STATES: &str = "true false null nil none undefined nan string str bytes bool boolean int number \
-    any object required optional missing unset set present configured redacted hidden masked \
-    filtered empty yes no on off ok enabled disabled read write inherit include omit same-origin \
-    latest bearer basic invalid incorrect expired unknown n/a __OPENCLAW_REDACTED__";
+const STATES: &List = &List::new(
+    "true false null nil none undefined nan string str bytes bool boolean int number any object \
+     required optional missing unset set present configured redacted hidden masked filtered empty \
+     yes no on off ok enabled disabled read write inherit include omit same-origin latest bearer \
+     basic invalid incorrect expired unknown n/a __OPENCLAW_REDACTED__",
+);
 /// Words that ask the reader to put a secret in their place.
-const PLACEHOLDERS: &str = "your here placeholder redacted insert replace todo xxx xxxx xxxxx";
-const FILE_TYPES: &str = "pem key crt json txt p12 pfx jks pub yml yaml env js ts tsx py";
+const PLACEHOLDERS: &List =
+    &List::new("your here placeholder redacted insert replace todo xxx xxxx xxxxx");
+const FILE_TYPES: &List =
+    &List::new("pem key crt json txt p12 pfx jks pub yml yaml env js ts tsx py");
 
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub enum Strength {
@@ -60,15 +64,22 @@ fn is_stand_in(value: &[u8]) -> bool {
         || is_template(value)
         || is_version(value)
         || is_location(value)
+        || names_variable(value)
         || matches!(value, [b':' | b'@', name @ ..] if is_wordy(name) && mentions_secret(name))
         || is_wordy(value) && is_placeholder(value)
 }
 
 fn is_placeholder(words: &[u8]) -> bool {
-    let is_variable = words.contains(&b'_') && !words.iter().any(u8::is_ascii_lowercase);
-    is_listed(words, STATES)
-        || is_variable && mentions_secret(words)
-        || Words(words).any(|word| is_listed(word, PLACEHOLDERS))
+    STATES.has(words) || Words(words).any(|word| PLACEHOLDERS.has(word))
+}
+
+/// As in `S3_BACKUP_SECRET` and `env:API_KEY`.
+fn names_variable(value: &[u8]) -> bool {
+    let name = value.strip_prefix(b"env:").unwrap_or(value);
+    name.contains(&b'_')
+        && name.iter().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'))
+        && mentions_secret(name)
+        && !name.split(|&byte| byte == b'_').any(looks_generated)
 }
 
 /// Whether it has a hole to be filled in, and nothing around its holes that could be a secret.
@@ -165,7 +176,7 @@ fn is_location(value: &[u8]) -> bool {
     (is_path
         || scheme > 1 && text.has(scheme, "://")
         || text.has(1, ":\\")
-        || extension.is_some_and(|extension| is_listed(extension, FILE_TYPES)))
+        || extension.is_some_and(|extension| FILE_TYPES.has(extension)))
         && !parts.any(looks_generated)
 }
 

@@ -1,9 +1,10 @@
-//! Reads text that may be JSON, or JSON within a JSON string, to any depth, without decoding it.
+//! Reads bytes without bounds to check. The text may be JSON, or JSON within a JSON string, to any
+//! depth.
 //!
 //! Each level of nesting doubles the backslashes before an escape, so a run of them and the
 //! letter after it are read as one unit. A quote has 0, 1, 3, 7... of them, which gives its depth.
 
-use super::MASK_START;
+use super::{MASK_START, blocks};
 
 pub const ESCAPE: u8 = 0x1b;
 
@@ -136,7 +137,7 @@ impl<'a> Text<'a> {
 
     /// Where the line that holds this place ends, before its line break.
     pub fn line_end(self, at: usize) -> usize {
-        memchr::memchr2(b'\n', b'\r', self.rest(at)).map_or(self.0.len(), |length| at + length)
+        blocks::find(self, at, [b'\n', b'\r']).unwrap_or(self.0.len())
     }
 
     /// The text up to this place.
@@ -192,7 +193,7 @@ pub fn is_emphasis(byte: u8) -> bool {
 }
 
 /// The alphabet of base64url, and of most tokens.
-pub fn is_token_byte(byte: u8) -> bool {
+pub const fn is_token_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-')
 }
 
@@ -208,4 +209,16 @@ pub fn is_base64(byte: u8) -> bool {
 /// The bytes of a name in source code.
 pub fn is_identifier_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_'
+}
+
+/// The text before and after the first separator, at compile time.
+pub const fn cut(text: &str, separator: u8) -> (&str, &str) {
+    let mut at = 0;
+    while at < text.len() {
+        if text.as_bytes()[at] == separator {
+            return (text.split_at(at).0, text.split_at(at + 1).1);
+        }
+        at += 1;
+    }
+    (text, "")
 }

@@ -1,27 +1,27 @@
-//! Finds the extent of the value of a sensitive name, and masks it if it is a secret.
+//! Finds the value of a sensitive name, however it is written, and masks it if it is a secret.
 
 use std::ops::Range;
 
+use super::extent::{
+    LONG_WORD, past_scheme, past_yaml_property, until_end_tag, value_end, word_end,
+};
 use super::form::{self, Form};
 use super::joints::{Joint, Key};
 use super::layers::Site;
-use super::names::{Kind, is_name_byte};
+use super::names::Kind;
 use super::quotes::{self, is_quote};
 use super::span::Span;
 use super::strength::{self, Strength};
-use super::text::{Text, is_blank, is_credential_byte, is_token_byte};
-use super::verdict::{Tie, ends_line, is_secret_literal, is_secret_word, starts_line};
-use super::words::looks_generated;
-use super::{MASK_START, expressions, lines};
+use super::text::{Text, is_credential_byte};
+use super::unquoted::{is_secret_symbols, is_secret_word};
+use super::verdict::{Tie, ends_line, is_code_span, is_secret_literal};
+use super::{expressions, lines};
 
 pub const RULE: &str = "sensitive-key";
 
-const SCHEMES: [&str; 8] =
-    ["bearer ", "basic ", "token ", "bot ", "apikey ", "api-key ", "negotiate ", "oauth "];
 /// How the names of members end that describe a secret.
-const DESCRIPTIONS: [&str; 8] = ["id", "Id", "hash", "Hash", "name", "Name", "Key", "model"];
-/// A longer word is not read again for each name inside it.
-const LONG_WORD: usize = 256;
+const DESCRIPTIONS: [&str; 9] =
+    ["integrity", "id", "Id", "hash", "Hash", "name", "Name", "Key", "model"];
 
 /// Masks the value that starts at `at`, and says where to look for the next name.
 pub fn mask(site: &Site, key: &Key, at: usize, spans: &mut Vec<Span>) -> usize {
@@ -102,11 +102,9 @@ impl Value<'_, '_> {
             Some(string) if matches!(line.byte(line.blanks(string.end)), b'+' | b'|' | b'?') => {
                 self.expression(at);
             }
-            // A shell runs what is between backticks.
             Some(string)
                 if string.mark == b'`'
-                    && self.key.joint == Joint::Equals
-                    && line.0[string.content.clone()].contains(&b' ') => {}
+                    && is_code_span(self.key, &line.0[string.content.clone()]) => {}
             // In `user, password = "a", "b"` either may be the password.
             Some(string)
                 if self.key.joint == Joint::SpacedEquals
@@ -209,7 +207,8 @@ impl Value<'_, '_> {
         self.key.in_json || next <= b' ' || is_quote(next)
     }
 
-    /// Masks what YAML writes below a name: each line of a block, each item of a list, or one value.
+    /// Masks what YAML writes below a name: each line of a block, each item of a list, or one
+    /// value.
     fn below(&mut self, is_block: bool) {
         let (text, key) = (self.site.layer.text, self.key);
         let margin =
@@ -263,7 +262,19 @@ impl Value<'_, '_> {
         if start > site.line.end {
             return false;
         }
-        let word = start..word_end(line, key, start);
+        let word = start..word_end(line, key, start, true);
+        if line
+            .0
+            .get(word.clone())
+            .is_some_and(|word| !word.iter().all(|&it| is_credential_byte(it)))
+            || line.byte(word.end) > b' '
+        {
+            let whole = start..word_end(line.until(start + LONG_WORD), key, start, false);
+            if whole.len() < LONG_WORD && is_secret_symbols(site, key, &line.0[whole.clone()]) {
+                self.add(whole.start..value_end(site, key, whole));
+                return true;
+            }
+        }
         if word.len() > LONG_WORD {
             self.resume = word.end;
         }
@@ -277,121 +288,7 @@ impl Value<'_, '_> {
         if is_spaced_template || !is_secret_word(site, key, word.clone()) {
             return false;
         }
-        self.add(start..self.value_end(word));
+        self.add(start..value_end(site, key, word));
         true
     }
-
-    /// A value may go on past its first word, where the line or the cell holds nothing else.
-    fn value_end(&self, word: Range<usize>) -> usize {
-        let (line, key) = (self.line, self.key);
-        let trimmed = |end: usize| word.start + line.0[word.start..end].trim_ascii_end().len();
-        let is_label = matches!(key.joint, Joint::Colon | Joint::SpacedEquals) && !key.in_json;
-        if key.joint == Joint::Cell {
-            let bar = line.until(word.end + LONG_WORD).run(word.end, |byte| byte != b'|');
-            return if line.byte(bar) == b'|' { trimmed(bar) } else { word.end };
-        }
-        if key.kind == Kind::Header && is_label {
-            // Cookies, and the parameters of a signature.
-            let mut end = word.end;
-            while matches!(line.rest(end), [b';' | b',', b' ', ..]) && starts_pair(line, end + 2) {
-                end = word_end(line, key, end + 2);
-            }
-            return end;
-        }
-        let is_phrase = !looks_generated(&line.0[word.clone()]) && is_blank(line.byte(word.end));
-        if word.end >= line.0.len()
-            || key.in_chinese
-            || key.in_query
-            || !starts_line(self.site, key)
-        {
-            return word.end;
-        }
-        if is_phrase && is_label && key.kind == Kind::Password {
-            let is_remark =
-                |at: &usize| matches!(line.rest(*at), [b' ' | b'\t', b'#' | b';' | b'(', ..]);
-            let is_field = |at: &usize| is_blank(line.byte(*at)) && starts_pair(line, at + 1);
-            let end = (word.end..line.0.len()).find(|at| is_remark(at) || is_field(at));
-            return trimmed(end.unwrap_or(line.0.len()));
-        }
-        // On a line of its own, quotes and closing brackets are a part of the value.
-        let end = line.run(word.end, |byte| byte > b' ');
-        let is_rest = !starts_pair(line, word.end + 1) && !line.has(word.end, "</");
-        let is_cut = line.before(key.start) == b'"'
-            || self.site.layer.depth == 0 && line.has(word.end, "\",");
-        match is_rest && !is_cut && ends_line(line, end) && key.joint != Joint::Space {
-            true => word.end.max(end - usize::from(matches!(line.before(end), b',' | b';'))),
-            false => word.end,
-        }
-    }
-}
-
-/// The end of an unquoted word. Punctuation ends it only where something else clearly follows.
-fn word_end(line: Text, key: &Key, mut at: usize) -> usize {
-    let ends_word = |byte: u8| matches!(byte, 0..=b' ' | b'"');
-    let is_closer = |byte: u8| matches!(byte, b',' | b';' | b')' | b']' | b'}' | b'\'' | b'`');
-    let in_sentence = matches!(key.joint, Joint::Verb | Joint::Space);
-    loop {
-        at = line.run(at, |byte| byte.is_ascii_alphanumeric());
-        let mut next = at + 1;
-        let stops = match line.byte(at) {
-            byte if ends_word(byte) => true,
-            0x80.. => {
-                key.in_chinese && line.wide(at).is_some_and(|it| "，。；、（）".contains(it.0))
-            }
-            b'|' => key.joint == Joint::Cell,
-            b'&' | b'#' if key.in_query => true,
-            b',' | b']' | b'}' if key.in_json => true,
-            b'.' => in_sentence && ends_word(line.byte(next)),
-            b'<' => line.byte(next) == b'/',
-            b'\'' | b'`' if matches!(line.before(at), b'(' | b'[') => true,
-            b'\\' => line.byte(next) == b'"',
-            b'[' if line.has_mask(at) => {
-                next = line.run(at + MASK_START.len(), is_token_byte);
-                next += usize::from(line.byte(next) == b']');
-                false
-            }
-            b'&' | b';' | b',' if starts_pair(line, next) => true,
-            b',' if key.joint == Joint::Colon && starts_member(line, next) => true,
-            byte if is_closer(byte) => {
-                next = line.run(next, is_closer);
-                ends_word(line.byte(next))
-            }
-            _ => false,
-        };
-        if stops {
-            return at.min(line.0.len());
-        }
-        at = next;
-    }
-}
-
-/// Whether another `name=` starts here.
-fn starts_pair(line: Text, at: usize) -> bool {
-    let end = line.until(at + LONG_WORD).run(at, is_name_byte);
-    let after_space = end + usize::from(line.has_in_any_case(end, " id=")) * 3;
-    line.byte(at).is_ascii_alphabetic() && line.byte(after_space) == b'='
-        || line.byte(at) == b'_' && line.byte(end) == b'='
-}
-
-/// Whether another `name:` starts here.
-fn starts_member(line: Text, at: usize) -> bool {
-    let end = line.until(at + LONG_WORD).run(at, |byte| byte.is_ascii_alphabetic());
-    end > at + 1 && line.byte(end) == b':'
-}
-
-/// Where the value starts in `!!str value` and `&anchor value`.
-fn past_yaml_property(line: Text, at: usize) -> Option<usize> {
-    let name = at + if line.has(at, "!!") { 2 } else { usize::from(line.byte(at) == b'&') };
-    let end = line.until(name + LONG_WORD).run(name, is_token_byte);
-    let value = line.blanks(end);
-    let is_last = ends_line(line, line.run(value, |byte| byte > b' '));
-    (name > at && value > end && is_last && !b"!&#".contains(&line.byte(value))).then_some(value)
-}
-
-fn until_end_tag(word: &[u8]) -> usize {
-    word.windows(2).position(|pair| pair == b"</").unwrap_or(word.len())
-}
-
-fn past_scheme(text: Text, at: usize) -> usize {
-    at + SCHEMES.iter().find(|scheme| text.has_in_any_case(at, scheme)).map_or(0, |it| it.len())
 }

@@ -1,5 +1,7 @@
 //! Tells words that people write from strings that machines draw.
 
+use super::text::cut;
+
 /// Only so much of a word is weighed.
 const MAX_WEIGHED: usize = 128;
 /// A shorter string says too little about its origin.
@@ -49,7 +51,7 @@ pub fn looks_generated(word: &[u8]) -> bool {
             (b'a'..=b'z' | b'0'..=b'9', b'A'..=b'Z') if starts_word() => continue,
             (b'a'..=b'z', b'A'..=b'Z') => true,
             _ if first.is_ascii_alphabetic() && second.is_ascii_alphabetic() => {
-                FOLLOWERS[usize::from(first % 32 - 1)] >> (second % 32 - 1) & 1 == 0
+                !is_common_pair(first, second)
             }
             _ => true,
         };
@@ -57,6 +59,22 @@ pub fn looks_generated(word: &[u8]) -> bool {
     }
     let letters = word.iter().filter(|byte| byte.is_ascii_alphabetic()).count();
     odd >= 4 && odd * 3 >= pairs && letters >= 2 && !is_abbreviated_name(word)
+}
+
+fn is_common_pair(first: u8, second: u8) -> bool {
+    first.is_ascii_alphabetic()
+        && second.is_ascii_alphabetic()
+        && FOLLOWERS[usize::from(first % 32 - 1)] >> (second % 32 - 1) & 1 == 1
+}
+
+/// Whether it was drawn from letters and symbols alike, so that its punctuation means nothing.
+/// Code and lists of `name=value` have a word in them.
+pub fn is_random_symbols(value: &[u8]) -> bool {
+    let is_word =
+        |part: &[u8]| part.len() >= 4 && part.windows(2).all(|it| is_common_pair(it[0], it[1]));
+    b"!@#$%^&*+~|?<>".iter().filter(|symbol| value.contains(symbol)).count() >= 2
+        && looks_generated(value)
+        && !value.split(|byte| !byte.is_ascii_alphanumeric()).any(is_word)
 }
 
 /// As in `rsa_pkcs1_sha256`: short parts, all in one case.
@@ -73,10 +91,50 @@ pub fn is_wordy(word: &[u8]) -> bool {
         && !looks_generated(word)
 }
 
-/// Whether the word is in a list whose words are parted by spaces, in any case.
-pub fn is_listed(word: &[u8], list: &str) -> bool {
-    list.as_bytes().split(|&byte| byte == b' ').any(|known| known.eq_ignore_ascii_case(word))
+/// Words that are matched in any case.
+pub struct List {
+    words: &'static str,
+    /// A bit for the hash of each word, which spares nearly every search that would fail.
+    hashes: [u64; 8],
 }
+
+impl List {
+    /// The words are parted by spaces.
+    pub const fn new(words: &'static str) -> Self {
+        let (mut hashes, mut rest) = ([0; 8], words);
+        while !rest.is_empty() {
+            let (word, after) = cut(rest, b' ');
+            let hash = hash(word.as_bytes());
+            hashes[hash / 64] |= 1 << (hash % 64);
+            rest = after;
+        }
+        Self { words, hashes }
+    }
+
+    #[inline(never)]
+    pub fn has(&self, word: &[u8]) -> bool {
+        let (hash, mut words) = (hash(word), self.words.as_bytes().split(|&byte| byte == b' '));
+        self.hashes[hash / 64] >> (hash % 64) & 1 == 1
+            && words.any(|known| known.eq_ignore_ascii_case(word))
+    }
+}
+
+const fn hash(word: &[u8]) -> usize {
+    match *word {
+        [first, .., last] => {
+            ((first % 32) as usize * 113 + (last % 32) as usize * 17 + word.len()) % 512
+        }
+        _ => word.len(),
+    }
+}
+
+/// A list that is built at compile time.
+macro_rules! list {
+    ($words:literal) => {
+        const { &$crate::redact::words::List::new($words) }
+    };
+}
+pub(super) use list;
 
 /// The words of a name in any case style, last first, without digits.
 #[derive(Clone)]

@@ -16,8 +16,10 @@ const ALPHABETS: [&str; 4] = [
     "0123456789abcdef",
 ];
 
-/// The ways in which a viewer puts something around each line: before it, and after it.
-const VIEWS: [fn(&str, usize) -> (String, &'static str); 7] = [
+/// What a viewer puts before and after the line of a file that has this number.
+type View = fn(&str, usize) -> (String, &'static str);
+
+const VIEWS: [View; 7] = [
     |_, _| (String::new(), "\n"),
     |_, _| (String::new(), "\r\n"),
     |_, line| (format!("{line:6}\t"), "\n"),
@@ -111,18 +113,13 @@ fn secrets_in_configuration_and_logs_are_masked_and_nothing_else_is() {
             }
         }
     }
-    println!(
-        "{} of {planted} missed in {} formats:\n{}",
-        missed.len(),
-        formats().len(),
-        missed.join("\n")
-    );
-    assert!(missed.len() * 100 <= planted);
+    println!("{} of {planted} missed in {} formats", missed.len(), formats().len());
+    assert!(missed.len() * 100 <= planted, "{missed:#?}");
 }
 
 /// Lines that once hid, or could hide, what follows them.
 fn lines_before() -> impl Strategy<Value = String> {
-    let pieces = "\"~\"\"\"~'~`~\\~(~{~[~<~/*~#~|~:~=~ ~,~;~password~token: ~secret = ~Password: \")~def f(~\
+    let pieces = "\"~\"\"\"~'~`~\\~(~{~[~<~/*~#~|~:~=~ ~,~;~?~password~token: ~secret = ~Password: \")~def f(~\
         let a = b(c);~ = (~name: ~value: ~Bearer ~curl -u ~login ~-----~://~é~\u{1b}[~<key>~${";
     let pieces = select(pieces.split('~').collect::<Vec<_>>());
     let real: Vec<_> = formats().into_iter().flat_map(|(_, excerpt)| excerpt.lines()).collect();

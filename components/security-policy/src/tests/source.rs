@@ -74,6 +74,7 @@ fn code_is_not_taken_for_a_secret() {
             "Client(api_key=api_key)",
             "Client(user=name, password=pw, token=self.token2)",
             "    password=password,",
+            "    DB_PASSWORD=password,",
             "    token: accessToken,",
             "headers = {\"Authorization\": f\"Bearer {token}\"}",
             "f\"Bearer {token}\"",
@@ -118,6 +119,16 @@ fn a_plain_word_is_an_identifier_in_code_and_a_password_in_configuration() {
 }
 
 #[test]
+fn symbols_in_a_generated_password_do_not_end_it() {
+    for secret in ["k3q(v=n$tb^5h!w+58q)3", "zq9!x&tb=s#c7=^jx", "Q[q$aqU^wlP+)ZQb"] {
+        for template in ["SECRET_KEY=§", "INFO login password=§ user=ann"] {
+            assert_eq!(shown(&template.replace('§', secret), None), template);
+        }
+    }
+    assert_eq!(shown("Pwd=zq9!x#7Kj^2w;Database=b", None), "Pwd=§;Database=b");
+}
+
+#[test]
 fn a_secret_is_found_after_a_space_and_in_a_record() {
     for template in [
         "login ada password §",
@@ -142,6 +153,9 @@ fn a_secret_is_found_after_a_space_and_in_a_record() {
             "<setting name=\"Password\" as=\"String\">\n  <value>§</value>",
             "Reset your password today. The token expires soon, and the password is wrong.",
             "- name: DB_PASSWORD\n- value: 80",
+            "## Password Options\n- Pass `Header` along\n**Token Resolution:**",
+            "- API key: `providers.openai.apiKey`, or apiKey: \"env:S3_API_KEY\"",
+            "[![a](https://a.example/b.svg?token=§)](https://a.example)",
         ],
     );
 }
