@@ -91,7 +91,24 @@ pub fn is_example(site: &Site, place: usize) -> bool {
     let text = site.text().until(site.line.start + MAX_LINE);
     let start = text.blanks(lines::past_prefix(text, site.line.start).0);
     DOCUMENTATION.iter().any(|mark| text.has(start, mark)) && at(site, place) == Form::Code
+        || in_docstring(site)
         || site.layer.outer.is_some_and(|(site, string)| is_example(site, string))
+}
+
+/// Whether the last triple quote before the line opens a docstring of Python's, as one does that
+/// starts the line after a `def` or a `class`.
+fn in_docstring(site: &Site) -> bool {
+    let before =
+        &site.layer.text.0[site.line.start.saturating_sub(SURROUNDINGS * 2)..site.line.start];
+    let mut quotes = memchr::memrchr_iter(b'"', before);
+    let Some(last) = quotes.find(|&at| before[..at].ends_with(b"\"\"")) else { return false };
+    let mut lines = before[..last - 2]
+        .rsplit(|&byte| byte == b'\n')
+        .map(|line| Text(line).rest(lines::past_prefix(Text(line), 0).0).trim_ascii());
+    matches!(lines.next(), Some(b"" | b"r"))
+        && lines.next().is_some_and(|line| {
+            line.ends_with(b":") && (line.contains(&b')') || line.starts_with(b"class "))
+        })
 }
 
 /// Whether the line is a whole program. It is read from places known to be outside any string.

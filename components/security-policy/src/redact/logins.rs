@@ -8,6 +8,7 @@ use super::names::mentions_secret;
 use super::span::Span;
 use super::strength::{self, Strength};
 use super::text::{Text, is_credential_byte};
+use super::verdict::MIN_WEAK_IN_CODE;
 use super::words::looks_generated;
 use super::{lines, quotes};
 
@@ -124,7 +125,7 @@ fn is_password(site: &Site, at: usize, password: &[u8]) -> bool {
         Strength::StandIn => false,
         Strength::Generated => true,
         _ if form::is_example(site, at) => false,
-        _ if password.len() > 4 && !mentions_secret(password) => true,
+        _ if password.len() >= MIN_WEAK_IN_CODE && !mentions_secret(password) => true,
         _ => form::at(site, at) != Form::Code,
     }
 }

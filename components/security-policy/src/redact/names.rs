@@ -135,6 +135,10 @@ impl<'a> Reader<'a> {
         } else if is("key") && text.before(start) == b' ' {
             start = word_before(start - 1);
         }
+        // As in `AWS::ApiGateway::ApiKey`, which is a type.
+        if text.has(start.wrapping_sub(2), "::") && matches!(word, [b'A'..=b'Z', .., b'a'..=b'z']) {
+            return None;
+        }
         // These say nothing, except as the parameter of a URL or as a function.
         let ends_in = |words: &List| Words(word).next().is_some_and(|last| words.has(last));
         let is_doubtful = match text.byte(end) {

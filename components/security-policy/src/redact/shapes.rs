@@ -98,7 +98,13 @@ impl Finder {
 fn is_token(text: Text, fixed: Range<usize>, end: usize) -> bool {
     let prefix = &text.0[fixed.clone()];
     let body = &text.0[fixed.end..end.clamp(fixed.end, fixed.end + MAX_JOINED + 1)];
-    if body.iter().any(u8::is_ascii_lowercase) && is_wordy(body) || body.ends_with(b"xxxxxxxx") {
+    // As in `sk-ssh-ed25519-cert-v01`.
+    let is_short = |part: &[u8]| part.len() < 9 && !part.iter().any(u8::is_ascii_uppercase);
+    let is_name = prefix.len() == 3 && body.split(|&byte| byte == b'-').all(is_short);
+    if is_name
+        || body.iter().any(u8::is_ascii_lowercase) && is_wordy(body)
+        || body.ends_with(b"xxxxxxxx")
+    {
         return false;
     }
     let is_plain = text.0[fixed.start..fixed.end + body.len()].iter().all(|&byte| is_base64(byte));

@@ -38,7 +38,8 @@ pub fn of(value: &[u8]) -> Strength {
     }
     let value = &value[..value.len().min(MAX_STAND_IN)];
     let has = |kind: fn(&u8) -> bool| value.iter().any(kind);
-    if is_regular_expression(value) || has(|byte| !byte.is_ascii_graphic()) {
+    let is_hex_number = value.starts_with(b"0x") && value.len() <= "0x00000000".len();
+    if is_hex_number || is_regular_expression(value) || has(|byte| !byte.is_ascii_graphic()) {
         Strength::Plain
     } else if looks_generated(value) {
         Strength::Generated
@@ -134,7 +135,8 @@ fn hole_end(text: Text, at: usize) -> Option<usize> {
         [b'<', b'%' | b'?', ..] if at == 0 => Some(past(at, b'>').1),
         [opener @ (b'{' | b'<' | b'['), ..] => {
             let (inside, end, is_closed) = past(at + 1, opener + 2);
-            (is_closed && is_label(inside)).then_some(end)
+            let is_code = opener == b'{' && is_whole(end) && inside.ends_with(b")");
+            (is_closed && (is_label(inside) || is_code)).then_some(end)
         }
         [b'%', b's' | b'd' | b'r' | b'v' | b'q', ..] if name.len() == 1 => Some(name_end),
         [mark @ (b'%' | b'@'), ..] if text.byte(name_end) == mark && is_wordy(name) => {

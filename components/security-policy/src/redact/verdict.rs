@@ -14,6 +14,8 @@ use super::words::{List, Words, is_wordy, list, looks_generated};
 
 /// The least length of a secret that only a doubtful name, or a distant one, points to.
 pub const MIN_DOUBTFUL: usize = 16;
+/// In code, a shorter word such as `guest` or `test` is a default or an example.
+pub const MIN_WEAK_IN_CODE: usize = 6;
 /// Only so much of a sentence is read.
 pub const MAX_SENTENCE: usize = 80;
 
@@ -64,7 +66,7 @@ pub fn is_secret_literal(site: &Site, key: &Key, value: &[u8], tie: Tie) -> bool
         _ => {
             key.kind == Kind::Password
                 && !matches!(key.joint, Joint::Space | Joint::Verb)
-                && value.len() >= 4
+                && value.len() >= MIN_WEAK_IN_CODE
                 && value.iter().all(|&byte| is_credential_byte(byte) || byte == b' ')
                 && (value == b"secret" || !mentions_secret(value))
         }

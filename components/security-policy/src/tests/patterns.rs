@@ -68,7 +68,7 @@ fn every_row_of_the_table_masks_a_whole_token_under_its_own_name() {
 fn names_and_encoded_data_that_hold_a_prefix_are_left_alone() {
     let data = noise(60);
     for text in [
-        "sk-learn-compatible-estimator-api hf_hub_download_with_retry_and_backoff".into(),
+        "sk-ssh-ed25519-cert-v01 sk-learn-compatible-estimator-api hf_hub_download_with_retry_and_backoff".into(),
         format!("sk-proj-{}", "x".repeat(40)),
         format!("{data}/AKIA{}/{data}", noise(16).to_uppercase()),
     ] {

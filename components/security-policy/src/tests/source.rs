@@ -75,6 +75,9 @@ fn code_is_not_taken_for_a_secret() {
             "Client(user=name, password=pw, token=self.token2)",
             "    password=password,",
             "    DB_PASSWORD=password,",
+            "\"AWS::AppSync::ApiKey\": \"3d104ea0be48564b\",",
+            "const CLIENT_LONG_PASSWORD = 0x00000001;",
+            "authorization = f\"Basic {b64encode(auth.encode('latin-1')).decode()}\"",
             "    token: accessToken,",
             "headers = {\"Authorization\": f\"Bearer {token}\"}",
             "f\"Bearer {token}\"",
@@ -116,6 +119,16 @@ fn a_plain_word_is_an_identifier_in_code_and_a_password_in_configuration() {
     assert_eq!(shown(&program, None), program);
     let found = format!("src/db.py:3:{line}etc/db.ini:3:{line}");
     assert_eq!(shown(&found, None), format!("src/db.py:3:{line}etc/db.ini:3:{masked}"));
+}
+
+#[test]
+fn documentation_keeps_its_weak_examples_and_loses_generated_secrets() {
+    assert_only_secrets_go("db.rs", &["/// connect(password = \"hunter22\", token = \"§\")"]);
+    let function =
+        "def f():\n    \"\"\"As in:\n    f(password='hunter22', token='§')\n    \"\"\"\n";
+    assert_only_secrets_go("db.py", &[function]);
+    let call = "    f(password='hunter22')";
+    assert_eq!(shown(&[function, call].concat(), None), [function, "    f(password='§')"].concat());
 }
 
 #[test]
