@@ -2,7 +2,7 @@
 
 use super::planted::{Secrets, shown};
 use super::*;
-use crate::redact::{Mask, holds_mask, report};
+use crate::redact::{Mask, holds_mask, report, rule_names};
 
 fn masked_with(settings: Value, text: &str, file: Option<&str>) -> String {
     report(text, file, &policy(json!({ "redaction": settings })).settings.redaction).text
@@ -61,6 +61,16 @@ fn every_row_of_the_table_masks_a_whole_token_under_its_own_name() {
         let token = example(&(lead.concat() + pattern), &mut Secrets(1));
         let masked = masked_with(json!({}), &format!("see {token}."), None);
         assert_eq!(masked, format!("see [REDACTED:{rule}]."), "{row}");
+    }
+}
+
+#[test]
+fn the_manual_names_every_rule_once() {
+    let manual = include_str!("../../../../docs/redaction.md");
+    let names = rule_names();
+    for name in &names {
+        assert!(manual.contains(&format!("`{name}`")), "{name}");
+        assert_eq!(names.iter().filter(|other| *other == name).count(), 1, "{name}");
     }
 }
 
