@@ -7,7 +7,7 @@ mod boundary;
 mod host;
 mod judge;
 mod pattern;
-mod redact;
+pub mod redact;
 mod review;
 mod rule;
 mod settings;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer};
 
 use crate::host::Catalog;
 use crate::pattern::ToolPattern;
-use crate::redact;
+pub use crate::redact::settings::Redaction;
 use crate::rule::{Action, Rule};
 use crate::units::{Limit, Period, Rate, Size};
 
@@ -78,18 +78,6 @@ impl Default for Quota {
     }
 }
 
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Redaction {
-    /// Also mask e-mail addresses and phone, card and Chinese id numbers.
-    pub personal_data: bool,
-    /// Tools whose results are not masked, besides `memory_export`.
-    #[schemars(with = "Vec<String>")]
-    pub exempt_tools: Vec<ToolPattern>,
-    /// Redaction rules to switch off.
-    pub exempt_rules: Vec<String>,
-}
-
 impl Settings {
     /// Finds the mistakes that types cannot, and names each unnamed rule by its place.
     pub fn checked(mut self, catalog: &dyn Catalog) -> Result<Self, ConfigError> {
@@ -106,15 +94,7 @@ impl Settings {
             let key = format!("quota.per-tool.{pattern}");
             pattern.resolve(catalog).map_err(|unknown| ConfigError::new(key, unknown.message))?;
         }
-        for (index, name) in self.redaction.exempt_rules.iter().enumerate() {
-            let known = redact::rule_names();
-            if !known.contains(&name.as_str()) {
-                return Err(ConfigError::new(
-                    format!("redaction.exempt-rules[{index}]"),
-                    format!("unknown rule `{name}`, expected one of {}", known.join(", ")),
-                ));
-            }
-        }
+        self.redaction.prepare()?;
         Ok(self)
     }
 }
