@@ -37,6 +37,7 @@ e2e: debug
 
 bench: build
 	CREEL_BIN=$(RELEASE) $(RUST) tests/bench/run
+	$(RUST) cargo run --quiet --locked --release --package creel-bench-redaction
 	CREEL_SOAK=$(CURDIR)/$(RELEASE) $(RUST) cargo test --locked --workspace faults::soak -- --nocapture
 
 # Each parser for a minute, or for FUZZ_SECONDS.

@@ -11,6 +11,7 @@ mod generated {
             "creel:plugin/catalog": trappable,
             "creel:plugin/gateway": async,
             "creel:plugin/context.progress": async,
+            "creel:plugin/conversation": async | trappable,
             "creel:plugin/counters": async | trappable,
             "creel:plugin/elicitation": async | trappable,
             "creel:plugin/sql": async,
@@ -22,10 +23,10 @@ mod generated {
 
 pub use generated::creel::plugin::types::*;
 pub use generated::creel::plugin::{
-    catalog, context, counters, elicitation, gateway, gateway_admin, grants, sql, types,
+    catalog, context, conversation, counters, elicitation, facts, gateway, gateway_admin, grants, sql, types,
 };
 pub use generated::exports::creel::plugin::{
-    aliases, completion, component, memory_hooks, policy, prompts, resources, skills, subscriber,
+    aliases, completion, component, labels, listener, memory_hooks, policy, prompts, resources, skills, subscriber,
     tools,
 };
 

@@ -6,6 +6,7 @@
 //!
 //! ```text
 //! cli -> mcp, hooks, ingest, reload -> pipeline -> runtime -> capabilities -> gateway, state
+//! pipeline -> facts -> config
 //! pipeline -> metrics -> audit -> state
 //! cli -> packaging -> runtime
 //! cli -> clients -> config
@@ -21,6 +22,7 @@ pub mod cli;
 mod clients;
 mod config;
 mod contract;
+mod facts;
 mod fair_semaphore;
 mod files;
 mod gateway;

@@ -50,6 +50,15 @@ pub fn after(tool: &str, response: Value) -> Value {
     event
 }
 
+pub fn verdict(ran: &Ran) -> &'static str {
+    match ran.code {
+        0 if ran.stdout.contains(r#""permissionDecision":"ask""#) => "ask",
+        0 => "allow",
+        _ if ran.stderr.contains("POLICY_DENIED") || ran.stderr.contains("LIMIT_EXCEEDED") => "deny",
+        _ => panic!("{ran:?}"),
+    }
+}
+
 fn prompt(text: &str) -> Value {
     let mut event = event("UserPromptSubmit");
     event["prompt"] = text.into();

@@ -83,6 +83,8 @@ fn an_error_that_holds_a_secret_stops_the_turn() {
     let fail = |error: String| {
         let mut event = before("mcp__other__fail", json!({}));
         (event["hook_event_name"], event["error"]) = ("PostToolUseFailure".into(), error.into());
+        hook(&home, &event);
+        event["hook_event_name"] = "PostToolBatch".into();
         hook(&home, &event)
     };
     assert_eq!(fail(fake_token()).json()["continue"], false);

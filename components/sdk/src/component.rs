@@ -60,8 +60,12 @@ macro_rules! export {
     (@tools) => {
         $crate::export!(@role tools, export_tools);
         $crate::export!(@role aliases, export_aliases);
+        $crate::export!(@role labels, export_labels);
     };
-    (@policy) => { $crate::export!(@role policy, export_policy); };
+    (@policy) => {
+        $crate::export!(@role policy, export_policy);
+        $crate::export!(@role listener, export_listener);
+    };
     (@memory_hooks) => { $crate::export!(@role memory_hooks, export_memory_hooks); };
     (@prompts) => { $crate::export!(@role prompts, export_prompts); };
     (@resources) => { $crate::export!(@role resources, export_resources); };

@@ -9,6 +9,8 @@ use serde::de::DeserializeOwned;
 use crate::bindings::aliases::exports::creel::plugin::aliases;
 use crate::bindings::completion::exports::creel::plugin::completion;
 use crate::bindings::component::exports::creel::plugin::component;
+use crate::bindings::labels::exports::creel::plugin::labels;
+use crate::bindings::listener::exports::creel::plugin::listener;
 use crate::bindings::memory_hooks::exports::creel::plugin::memory_hooks;
 use crate::bindings::policy::exports::creel::plugin::policy;
 use crate::bindings::prompts::exports::creel::plugin::prompts;
@@ -102,6 +104,18 @@ impl<M: Manifest<Component: Pack>> tools::Guest for Exported<M> {
 impl<M: Manifest<Component: Pack>> aliases::Guest for Exported<M> {
     fn list_aliases() -> Vec<aliases::Alias> {
         Self::with_tools(|tools| tools.iter().flat_map(|tool| tool.aliases.clone()).collect())
+    }
+}
+
+impl<M: Manifest<Component: Pack>> labels::Guest for Exported<M> {
+    fn list_labels() -> Vec<labels::ToolLabels> {
+        Self::with_tools(|tools| tools.iter().filter_map(|tool| tool.labels.clone()).collect())
+    }
+}
+
+impl<M: Manifest<Component: Policy>> listener::Guest for Exported<M> {
+    fn prompted(text: String, speaker: listener::Speaker) {
+        Self::with(|policy| policy.prompted(&text, speaker));
     }
 }
 

@@ -52,7 +52,7 @@ pub use bindings::creel::plugin::types::{
     Audience, Body, Caller, Code, Conduct, ConfigError, Content, Document, Effect, Failure, Link,
     Media, Output, Place, Retry, Scope, Scoped, Scoping,
 };
-pub use bindings::creel::plugin::{catalog, context, counters, gateway, gateway_admin};
+pub use bindings::creel::plugin::{catalog, context, conversation, counters, gateway, gateway_admin};
 pub use completion::{Completion, Target, Typing};
 pub use component::{Component, NoConfig};
 pub use failure::Result;
@@ -63,7 +63,7 @@ pub use resource::{Resource, Resources};
 pub use schema::schema_of;
 pub use skill::{Skill, Skills};
 pub use subscriber::Subscriber;
-pub use tool::{NoArguments, Pack, Tool, parse_arguments};
+pub use tool::{Labels, NoArguments, Pack, Tool, parse_arguments};
 
 /// What the host puts in place of its own credentials, even in raw replies. Content that holds it
 /// must not be written back.

@@ -2,6 +2,7 @@
 
 use serde::de::DeserializeOwned;
 
+pub use crate::bindings::listener::exports::creel::plugin::listener::Speaker;
 pub use crate::bindings::policy::exports::creel::plugin::policy::{
     Call, Decision, Method, Outcome, Redaction, Request, Revision, Rewrite, Subject, Verdict,
 };
@@ -15,6 +16,9 @@ pub trait Policy: Component {
 
     /// Takes the settings, before anything is judged.
     fn load(&mut self, settings: Self::Settings) -> Result<(), ConfigError>;
+
+    /// Hears a prompt before the model does, where an agent's hooks report it.
+    fn prompted(&mut self, text: &str, speaker: Speaker) {}
 
     /// Judges a call before its tool runs. `arguments` is a JSON object.
     fn before(&mut self, call: &Call, arguments: &str) -> Decision;

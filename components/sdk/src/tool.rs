@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::bindings::aliases::exports::creel::plugin::aliases::Alias;
+use crate::bindings::labels::exports::creel::plugin::labels::ToolLabels;
 use crate::bindings::tools::exports::creel::plugin::tools as wit;
 use crate::{
     Audience, Component, Conduct, Effect, Failure, IntoOutput, Output, Place, Result, Scoped,
@@ -31,7 +32,25 @@ pub struct Tool {
     conduct: Conduct,
     deadline: Option<Duration>,
     pub(crate) aliases: Vec<Alias>,
+    pub(crate) labels: Option<ToolLabels>,
     handler: Handler,
+}
+
+/// What a tool touches. The default is nothing, with results that can be trusted.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Labels<'a> {
+    /// The arguments that say where or to whom it goes: addresses, accounts and URLs.
+    pub destinations: &'a [&'a str],
+    /// The arguments that name files.
+    pub paths: &'a [&'a str],
+    /// The arguments that hold shell commands.
+    pub commands: &'a [&'a str],
+    /// Its results can hold a stranger's words.
+    pub untrusted: bool,
+    /// Its results can hold what the agent wrote, so they vouch for nothing.
+    pub echoes: bool,
+    /// Fields of its results that only the user can have written; `*` is each whole value.
+    pub vouches: &'a [&'a str],
 }
 
 macro_rules! with_effect {
@@ -81,6 +100,7 @@ impl Tool {
             },
             deadline: None,
             aliases: Vec::new(),
+            labels: None,
             handler: Box::new(move |arguments| run(arguments)?.into_output()),
         }
     }
@@ -140,6 +160,17 @@ impl Tool {
     pub fn alias(mut self, argument: &str, target: &str) -> Self {
         let tool = self.name.clone();
         self.aliases.push(Alias { tool, argument: argument.into(), target: target.into() });
+        self
+    }
+
+    /// Declares what the tool touches. One that declares nothing counts as untrusted.
+    #[must_use]
+    pub fn labels(mut self, labels: Labels) -> Self {
+        let Labels { destinations, paths, commands, untrusted, echoes, vouches } = labels;
+        let [destinations, paths, commands, vouches] = [destinations, paths, commands, vouches]
+            .map(|names| names.iter().map(ToString::to_string).collect());
+        let tool = self.name.clone();
+        self.labels = Some(ToolLabels { tool, destinations, paths, commands, untrusted, echoes, vouches });
         self
     }
 

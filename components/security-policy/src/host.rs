@@ -3,13 +3,23 @@
 use std::time::Duration;
 
 use creel_sdk::catalog::{self, Spelling, UnknownName};
+use creel_sdk::conversation::{self, Entry};
 use creel_sdk::counters::{self, Exhausted, Quota, Rate};
+use creel_sdk::facts::{self, Facts};
 
 pub trait Host {
     fn take(&self, quota: &Quota) -> Result<(), Exhausted>;
     fn throttle(&self, rate: &Rate) -> Result<(), Exhausted>;
     /// The time since the Unix epoch.
     fn now(&self) -> Duration;
+    fn is_labelled(&self) -> bool;
+    fn facts(&self) -> Facts;
+    fn arguments(&self) -> String;
+    fn resolve(&self, path: &str) -> String;
+    fn hears_prompts(&self) -> bool;
+    fn is_whole(&self) -> bool;
+    fn get(&self, keys: &[String]) -> Vec<Option<String>>;
+    fn set(&self, entries: Vec<(String, String)>);
 }
 
 /// The names that the host knows, which can be looked up while the settings are loaded.
@@ -39,6 +49,39 @@ impl Host for Imports {
 
     fn now(&self) -> Duration {
         creel_sdk::time::now()
+    }
+
+    fn is_labelled(&self) -> bool {
+        facts::is_labelled()
+    }
+
+    fn facts(&self) -> Facts {
+        facts::current()
+    }
+
+    fn arguments(&self) -> String {
+        facts::arguments()
+    }
+
+    fn resolve(&self, path: &str) -> String {
+        facts::resolve(path)
+    }
+
+    fn hears_prompts(&self) -> bool {
+        conversation::hears_prompts()
+    }
+
+    fn is_whole(&self) -> bool {
+        conversation::is_whole()
+    }
+
+    fn get(&self, keys: &[String]) -> Vec<Option<String>> {
+        conversation::get(keys)
+    }
+
+    fn set(&self, entries: Vec<(String, String)>) {
+        let entries = entries.into_iter().map(|(key, value)| Entry { key, value });
+        conversation::set(&Vec::from_iter(entries), None);
     }
 }
 

@@ -4,8 +4,12 @@
 //! `redact` masks secrets. `docs/policy.md` describes the settings.
 
 mod boundary;
+mod conditions;
+mod destination_pattern;
+mod flow;
 mod host;
 mod judge;
+mod path_pattern;
 mod pattern;
 pub mod redact;
 mod review;
@@ -15,7 +19,7 @@ mod settings;
 mod tests;
 mod units;
 
-use creel_sdk::policy::{Call, Decision, Outcome, Policy, Redaction, Request, Revision};
+use creel_sdk::policy::{Call, Decision, Outcome, Policy, Redaction, Request, Revision, Speaker};
 use creel_sdk::{Caller, Capability, Component, ConfigError, NoConfig, Output, Result, context};
 
 use crate::host::{Host, Imports};
@@ -67,6 +71,10 @@ impl Policy for SecurityPolicy {
     fn load(&mut self, settings: Settings) -> Result<(), ConfigError> {
         self.settings = settings.checked(&Imports)?;
         Ok(())
+    }
+
+    fn prompted(&mut self, text: &str, speaker: Speaker) {
+        self.for_caller().prompted(text, speaker);
     }
 
     fn before(&mut self, call: &Call, arguments: &str) -> Decision {

@@ -10,7 +10,7 @@ use wildmatch::WildMatch;
 use crate::host::Catalog;
 
 /// Stands where a component's name would, for an agent's own tools.
-const AGENT: &str = "agent";
+pub const AGENT: &str = "agent";
 
 /// A name in which `*` stands for any text.
 #[derive(Debug, Deserialize)]

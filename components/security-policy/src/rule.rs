@@ -7,9 +7,13 @@ use creel_sdk::catalog::{Spelling, UnknownName};
 use creel_sdk::policy::Subject;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::Number;
+use serde_json::{Number, Value};
 
+use crate::conditions::Conditions;
+use crate::destination_pattern::DestinationPattern;
+use crate::guards::command_pattern::CommandPattern;
 use crate::host::Catalog;
+use crate::path_pattern::PathPattern;
 use crate::pattern::{Pattern, ToolPattern};
 use crate::units::{Limit, Period, Rate};
 
@@ -34,6 +38,19 @@ pub struct Rule {
     /// Gateway method patterns, such as `secrets.*`, whichever tool sends them.
     #[schemars(with = "Vec<String>")]
     pub methods: Vec<Pattern>,
+    /// Programs with their subcommands and flags, in any order or spelling, as `git push --force`.
+    #[schemars(with = "Vec<String>")]
+    pub commands: Vec<CommandPattern>,
+    /// Files and folders, as `~/finance/**`. One that is not absolute matches at any depth.
+    #[schemars(with = "Vec<String>")]
+    pub paths: Vec<PathPattern>,
+    /// Addresses, accounts, hosts and links, as `*@example.com`.
+    #[schemars(with = "Vec<String>")]
+    pub destinations: Vec<DestinationPattern>,
+    /// For each argument a value, a pattern, or a list of either.
+    pub arguments: BTreeMap<String, Value>,
+    /// Spares a call if it covers every thing that matched.
+    pub unless: Option<Unless>,
     /// Lets the rule name tools, methods and arguments that do not exist yet.
     pub optional: bool,
     /// By default `allow`.
@@ -54,6 +71,44 @@ pub struct Rule {
     /// How tools and methods take each argument that the rule names.
     #[serde(skip)]
     spellings: BTreeMap<String, Vec<Spelling>>,
+}
+
+/// An exception to a rule. All of its matchers must hold.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Unless {
+    /// As in the rule.
+    #[schemars(with = "Vec<String>")]
+    pub tools: Vec<ToolPattern>,
+    /// As in the rule.
+    #[schemars(with = "Vec<String>")]
+    pub methods: Vec<Pattern>,
+    /// As in the rule.
+    #[schemars(with = "Vec<String>")]
+    pub commands: Vec<CommandPattern>,
+    /// As in the rule.
+    #[schemars(with = "Vec<String>")]
+    pub paths: Vec<PathPattern>,
+    /// As in the rule.
+    #[schemars(with = "Vec<String>")]
+    pub destinations: Vec<DestinationPattern>,
+    /// As in the rule.
+    pub arguments: BTreeMap<String, Value>,
+}
+
+impl Unless {
+    pub fn conditions(&self) -> Conditions<'_> {
+        let Self { commands, paths, destinations, arguments, .. } = self;
+        Conditions { commands, paths, destinations, arguments }
+    }
+
+    /// Whether it names the tool or the method, or names none.
+    pub fn names(&self, tool: &Subject, method: Option<&str>) -> bool {
+        let method = method.or(tool.conduct.methods.first().map(|it| &**it));
+        self.tools.is_empty() && self.methods.is_empty()
+            || self.tools.iter().any(|pattern| pattern.matches_exactly(tool))
+            || self.methods.iter().any(|pattern| method.is_some_and(|it| pattern.matches(it)))
+    }
 }
 
 /// The two arguments that bound a stretch of time, and the longest that it may be.
@@ -79,10 +134,7 @@ pub enum Taker<'a> {
 impl Rule {
     /// Refuses a rule that would not do what it says. A mistake's key is within the rule.
     pub fn resolve(&mut self, catalog: &dyn Catalog) -> Result<(), ConfigError> {
-        if self.tools.is_empty() && self.methods.is_empty() {
-            let message = r#"a rule needs `tools` or `methods`; `tools = ["*"]` is every tool"#;
-            return Err(ConfigError::new("", message));
-        }
+        self.check_matchers()?;
         let scoped = self.scope.keys().map(|path| (format!("scope.{path}"), path));
         let clamped = self.clamp.keys().map(|path| (format!("clamp.{path}"), path));
         let window = self
@@ -98,6 +150,11 @@ impl Rule {
             let message = r#"this rule does nothing. Give it `action = "deny"` or `"ask"`, or a `rate`, `scope`, `window`, `clamp` or `keep`."#;
             return Err(ConfigError::new("", message));
         }
+
+        let compared = self.arguments.keys().map(|path| (format!("arguments.{path}"), path));
+        let spared = self.unless.iter().flat_map(|unless| unless.arguments.keys());
+        let spared = spared.map(|path| (format!("unless.arguments.{path}"), path));
+        let arguments = arguments.into_iter().chain(compared).chain(spared);
 
         let optional = self.optional;
         let refuse =
@@ -132,6 +189,39 @@ impl Rule {
             }
         }
         Ok(())
+    }
+
+    fn check_matchers(&self) -> Result<(), ConfigError> {
+        let names_arguments = !self.arguments.is_empty() || self.unless.iter().any(|it| !it.arguments.is_empty());
+        let is_nested = |value: &Value| value.is_object() || value.as_array().is_some_and(Vec::is_empty);
+        let is_empty = |it: &Unless| it.tools.is_empty() && it.methods.is_empty() && it.conditions().is_empty();
+        let (key, message) = if self.names_nothing() && (names_arguments || !self.conditions().need_facts()) {
+            ("", r#"a rule needs `tools` or `methods`, unless it is only about `commands`, `paths` or `destinations`; `tools = ["*"]` is every tool"#)
+        } else if self.arguments.values().any(is_nested) {
+            ("arguments", r#"give a value, a pattern or a list of them, and quote a name that has dots, as in `"payload.kind" = "command"`"#)
+        } else if self.unless.as_ref().is_some_and(is_empty) {
+            ("unless", "it is empty, and would spare every call")
+        } else if self.keep.is_some() && self.has_conditions() {
+            ("keep", "it goes by `tools` and `methods` alone. Give it a rule of its own")
+        } else {
+            return Ok(());
+        };
+        Err(ConfigError::new(key, message))
+    }
+
+    pub fn conditions(&self) -> Conditions<'_> {
+        let Self { commands, paths, destinations, arguments, .. } = self;
+        Conditions { commands, paths, destinations, arguments }
+    }
+
+    /// Whether it looks at more than names.
+    pub fn has_conditions(&self) -> bool {
+        !self.conditions().is_empty() || self.unless.is_some()
+    }
+
+    /// Such a rule binds whichever tool or method touches its things.
+    pub fn names_nothing(&self) -> bool {
+        self.tools.is_empty() && self.methods.is_empty()
     }
 
     pub fn names_tool(&self, tool: &Subject) -> bool {

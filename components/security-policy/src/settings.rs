@@ -7,6 +7,7 @@ use creel_sdk::ConfigError;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
+use crate::flow::Flow;
 use crate::host::Catalog;
 use crate::pattern::ToolPattern;
 pub use crate::redact::settings::Redaction;
@@ -33,6 +34,28 @@ pub struct Settings {
     pub redaction: Redaction,
     /// Every rule that matches applies. `deny` beats `ask`, and `ask` beats `allow`.
     pub rules: Vec<Rule>,
+    /// Ready-made rules. By default all three.
+    pub guards: Vec<Guard>,
+    /// What may be sent where, once a conversation has read a stranger's words.
+    pub flow: Flow,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq)]
+#[serde(rename_all = "kebab-case")]
+pub enum Guard {
+    DestructiveCommands,
+    SecretFiles,
+    OwnFiles,
+}
+
+impl Guard {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::DestructiveCommands => "destructive-commands",
+            Self::SecretFiles => "secret-files",
+            Self::OwnFiles => "own-files",
+        }
+    }
 }
 
 impl Default for Settings {
@@ -45,6 +68,8 @@ impl Default for Settings {
             quota: Quota::default(),
             redaction: Redaction::default(),
             rules: Vec::new(),
+            guards: vec![Guard::DestructiveCommands, Guard::SecretFiles, Guard::OwnFiles],
+            flow: Flow::default(),
         }
     }
 }

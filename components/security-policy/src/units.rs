@@ -125,3 +125,9 @@ pub fn list<T: AsRef<str>>(names: &[T]) -> String {
 pub fn brief(name: &str) -> &str {
     if name.len() <= 128 { name } else { "(a long name)" }
 }
+
+/// A command, a path or a link, short enough for a question.
+pub fn start_of(text: &str) -> String {
+    let start = &text[..text.floor_char_boundary(128)];
+    if start.len() < text.len() { format!("{start}…") } else { text.into() }
+}

@@ -75,7 +75,7 @@ impl<'a> Site<'a> {
         Self { config, home, component_files, own_files: OnceCell::new() }
     }
 
-    pub(super) fn own_files(&self) -> &OwnFiles {
+    pub fn own_files(&self) -> &OwnFiles {
         self.own_files.get_or_init(|| OwnFiles::locate(self, (self.component_files)()))
     }
 

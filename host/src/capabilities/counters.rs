@@ -8,7 +8,7 @@ use super::capability::{
 };
 use super::{Sandbox, Use, denied};
 use crate::contract::counters::{self, Exhausted, Host, Quota, Rate};
-use crate::contract::{ConfigError, Failure};
+use crate::contract::{ConfigError, Failure, conversation};
 
 const MAX_KEY_LEN: usize = 512;
 
@@ -42,6 +42,7 @@ impl Capability for Counters {
     }
 
     fn link<T: SandboxView>(linker: &mut Linker<T>, _: WasiSubset) -> wasmtime::Result<()> {
+        conversation::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)?;
         counters::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)
     }
 }
@@ -64,13 +65,17 @@ pub enum Charging {
 }
 
 impl Sandbox {
+    /// Checks that a policy with the grant is at work.
+    pub(super) fn charging(&self, interface: &str) -> Result<Charging, Failure> {
+        let misused = || denied(format!("`{interface}` can be used only by a policy, while it judges."));
+        let charging = self.permissions.charging.ok_or_else(misused)?;
+        self.grant.counters.any().require(&self.grant.component).map_err(denied)?;
+        Ok(charging)
+    }
+
     /// Moves a key into the component's own name space.
     fn own_key(&self, key: &mut String) -> Result<Charging, Failure> {
-        let charging = self
-            .permissions
-            .charging
-            .ok_or_else(|| denied("`counters` can be used only by a policy, while it judges."))?;
-        self.grant.counters.any().require(&self.grant.component).map_err(denied)?;
+        let charging = self.charging("counters")?;
         if key.len() > MAX_KEY_LEN {
             return Err(denied(format!("A counter's key has at most {MAX_KEY_LEN} bytes.")));
         }

@@ -5,10 +5,12 @@ mod capability;
 mod catalog;
 mod console;
 mod context;
+mod conversation;
 mod counters;
 mod dirs;
 mod elicitation;
 mod env;
+mod facts;
 mod gateway;
 mod gateway_admin;
 mod grant;
@@ -28,6 +30,7 @@ pub use capability::{Form, Risk, Site, WasiSubset};
 pub use catalog::{NameError, Names};
 use console::Console;
 pub use counters::Charging;
+pub use facts::FactSource;
 use grant::Use;
 pub use grant::{Description, Grant, describe, grants_private_data, risks};
 use serde_json::Value;
@@ -37,6 +40,7 @@ use crate::config::Home;
 use crate::contract::elicitation::{Answer, Question};
 use crate::contract::{self, Caller, Code, ConfigError, Effect, Failure};
 use crate::gateway::{Gateways, MethodTraits};
+use crate::identity::Thread;
 use crate::state::{Charge, State};
 
 /// What all components share, and no swap replaces.
@@ -98,11 +102,15 @@ pub struct CallPermissions {
     pub charging: Option<Charging>,
     /// Present while a policy loads its settings.
     pub names: Option<Arc<dyn Names>>,
+    /// Present while a policy judges or reviews a call.
+    pub facts: Option<Arc<dyn FactSource>>,
+    /// The caller's, while a policy works for it.
+    pub thread: Option<Arc<Thread>>,
 }
 
 impl CallPermissions {
     pub const NONE: Self =
-        Self { effect: Effect::Read, supervisor: None, charging: None, names: None };
+        Self { effect: Effect::Read, supervisor: None, charging: None, names: None, facts: None, thread: None };
 
     pub fn is_dry_run(&self) -> bool {
         self.supervisor.as_ref().is_some_and(|it| it.dry_run_gateways().is_some())
@@ -239,6 +247,7 @@ pub fn link<T: SandboxView>(linker: &mut Linker<T>, subset: WasiSubset) -> wasmt
     contract::catalog::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)?;
     contract::context::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)?;
     contract::elicitation::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)?;
+    contract::facts::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)?;
     contract::grants::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)?;
     grant::link(linker, subset)
 }

@@ -3,11 +3,16 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use serde_json::{Value, json};
+
 use super::capability::{Credential, Site};
-use crate::config;
+use crate::config::{self, Home};
 
 /// A file directly in the home is Creel's unless it is named like a database.
 const DATABASE_EXTENSIONS: [&str; 3] = ["db", "sqlite", "sqlite3"];
+
+/// The files in the data directory that hold keys and credentials.
+const SECRET_DATA: [&str; 4] = ["credentials.json", "keys.json", "openclaw-credential", "publisher.json"];
 
 pub struct OwnFiles {
     /// Directories that hold Creel's files, and may hold others'.
@@ -74,6 +79,22 @@ impl OwnFiles {
                     .chain([home.openclaw_plugin()]),
             ),
         }
+    }
+
+    /// As a policy is told of them: what must not be read, and what must not be changed.
+    pub fn describe(&self, home: &Home) -> Value {
+        let secret = SECRET_DATA.map(|name| home.data.join(name));
+        let secret = with_links(secret.into_iter().chain([home.config.join(".env")]));
+        let confining = with_links(config::confining_files());
+        // A project's own `.env` is not Creel's merely because Creel was started beside it.
+        let private = self.private.iter().filter(|path| !path.ends_with(".env"));
+        let all = private.chain(&secret).chain(&self.code).chain(&confining);
+        let text = |path: &PathBuf| path.to_string_lossy().into_owned();
+        json!({
+            "homes": Vec::from_iter(self.homes.iter().map(text)),
+            "secret": Vec::from_iter(secret.iter().filter(|it| !it.is_dir()).map(text)),
+            "all": Vec::from_iter(all.filter(|it| !(it.is_symlink() && it.is_dir())).map(text)),
+        })
     }
 
     pub fn check_dir(&self, dir: &Path, writable: bool) -> Result<(), String> {

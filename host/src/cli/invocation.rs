@@ -13,7 +13,7 @@ use crate::capabilities::Services;
 use crate::clients::Launch;
 use crate::config::{Config, Environment, Home};
 use crate::gateway::Gateways;
-use crate::identity::{EntryPoint, Identity, Keys, TokenError};
+use crate::identity::{EntryPoint, Identity, Keys, Thread, TokenError};
 use crate::pipeline::Host;
 use crate::runtime::{Loader, Profiles};
 use crate::state::{Shared, State};
@@ -147,10 +147,11 @@ impl Invocation {
     pub async fn start_in(
         &self,
         conversation: Option<&str>,
+        thread: Thread,
     ) -> Result<(Arc<Host>, Arc<Identity>), CliError> {
         let Identity { mut principal, token, .. } = self.identity().await?;
         principal.conversation = conversation.map(|id| crate::text::shorten(id.into(), 128));
-        self.start_as(Identity::new(principal, token), Profiles::FirstCallers).await
+        self.start_as(Identity::new(principal, token).in_thread(thread), Profiles::FirstCallers).await
     }
 
     async fn start_as(

@@ -16,6 +16,7 @@ mod log;
 mod login;
 mod manual;
 mod policy;
+mod policy_test;
 mod redact;
 mod review;
 mod serve;
@@ -132,7 +133,7 @@ fn run(cli: Cli) -> Outcome {
         Command::Policy(Policy::Explain { call, json }) => {
             block_on(false, policy::explain(&invocation, &call, json))
         }
-        Command::Policy(Policy::Test { file }) => block_on(false, policy::test(&invocation, &file)),
+        Command::Policy(Policy::Test { file }) => block_on(false, policy_test::test(&invocation, &file)),
         Command::Redact(options) => block_on(false, redact::run(&invocation, &options)),
         Command::Init(options) => block_on(false, init::run(&invocation, &options)),
         Command::Login(options) => block_on(false, login::run(&invocation, options)),

@@ -1,56 +1,19 @@
-//! `creel policy explain` and `creel policy test`.
+//! `creel policy explain`.
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
-use std::path::Path;
 
-use serde::Deserialize;
 use serde_json::Value;
 
 use super::arguments::Call;
-use super::{CliError, Invocation, Outcome};
-use crate::audit::{Audit, Verdict};
-use crate::config::{self, Config, Home};
-use crate::files::FileError;
-use crate::identity::{Identity, Principal};
-use crate::pipeline::{Explanation, Host};
-use crate::runtime::Profiles;
+use super::{Invocation, Outcome};
+use crate::pipeline::Explanation;
 use crate::secrets;
-use crate::state::State;
 use crate::text::printable;
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Table {
-    /// The configuration to test, relative to this file. By default, the home's.
-    config: Option<String>,
-    case: Vec<toml::Spanned<Case>>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Case {
-    name: Option<String>,
-    profile: Option<String>,
-    agent: Option<String>,
-    task: Option<String>,
-    #[serde(default)]
-    scope: BTreeMap<String, Vec<String>>,
-    tool: String,
-    #[serde(default)]
-    arguments: toml::Table,
-    expect: Verdict,
-    code: Option<String>,
-    /// Part of the deciding rule's name.
-    rule: Option<String>,
-    /// The arguments that the tool would get.
-    rewritten: Option<toml::Table>,
-}
 
 pub async fn explain(invocation: &Invocation, call: &Call, json: bool) -> Outcome {
     let arguments = call.arguments()?;
     let (host, identity) = invocation.start().await?;
-    let explanation = host.explain(&identity, &call.tool, arguments).await;
+    let explanation = host.explain(&identity, &call.tool, arguments, None).await;
     let mut stdout = io::stdout().lock();
     let lines = if json {
         vec![serde_json::json!(explanation).to_string()]
@@ -61,8 +24,8 @@ pub async fn explain(invocation: &Invocation, call: &Call, json: bool) -> Outcom
     Ok(true)
 }
 
-fn describe(
-    Explanation { verdict, rule, code, reason, arguments, requests, unjudged }: &Explanation,
+pub(super) fn describe(
+    Explanation { verdict, rule, code, reason, arguments, requests, unjudged, facts }: &Explanation,
 ) -> Vec<String> {
     let lines = [
         ("verdict", Some(verdict.name().to_owned())),
@@ -76,96 +39,7 @@ fn describe(
         .iter()
         .map(|method| ("request", Some(format!("{method}, judged when it is sent"))));
     let lines = lines.into_iter().chain(sent).chain(later);
+    let lines = lines.chain(facts.iter().map(|(kind, thing)| (*kind, Some(thing.clone()))));
     lines.filter_map(|(label, value)| Some(format!("{label:10} {}", value?))).collect()
 }
 
-fn read_required(file: &Path) -> Result<String, CliError> {
-    Ok(config::read_text(file)?
-        .ok_or_else(|| FileError::at(file)(io::ErrorKind::NotFound.into()))?)
-}
-
-pub async fn test(invocation: &Invocation, file: &Path) -> Outcome {
-    let text = read_required(file)?;
-    let table: Table = config::parse_toml(file, &text)?;
-    let config = match &table.config {
-        Some(relative) => {
-            let path = file.with_file_name(relative);
-            Config::parse(&path, read_required(&path)?)?
-        }
-        None => invocation.config()?,
-    };
-    // Counters of its own, so that the result does not depend on what has been spent.
-    let scratch = tempfile::tempdir()?;
-    let home = Home { data: scratch.path().into(), ..invocation.home.clone() };
-    let host = Host::start(
-        &home,
-        config,
-        invocation.gateways()?,
-        (State::new(&home.data, None), Audit::new(home.audit(), None, None)),
-        (&Identity::of_profile(invocation.profile_or_default()), Profiles::All),
-    )
-    .await?;
-    host.snapshot().catalog().await.faults.iter().for_each(|fault| tracing::warn!("{fault}"));
-
-    let (total, mut failed) = (table.case.len(), 0);
-    for case in table.case {
-        let (line, case) = (config::line_at(&text, case.span().start), case.into_inner());
-        let profile =
-            case.profile.clone().unwrap_or_else(|| invocation.profile_or_default().into());
-        // Otherwise a misspelt profile would pass every case that expects a denial.
-        host.snapshot().config.profile(&profile).map_err(|message| {
-            CliError::Refused(format!("{}:{line}: {message}", file.display()))
-        })?;
-        let principal = Principal {
-            profile,
-            agent: case.agent.clone(),
-            task: case.task.clone(),
-            scope: case.scope.clone(),
-            ..Principal::default()
-        };
-        let found = host
-            .explain(
-                &Identity::new(principal, None).into(),
-                &case.tool,
-                config::to_json(&case.arguments),
-            )
-            .await;
-
-        let name = case.name.as_ref().unwrap_or(&case.tool);
-        let mut lines = vec![format!("ok    {name}")];
-        if let Some(expected) = case.unmet_by(&found) {
-            failed += 1;
-            lines = vec![format!("FAIL  {name} ({}:{line}): expected {expected}", file.display())];
-            lines.extend(describe(&found).iter().map(|line| format!("      {line}")));
-        }
-        lines.iter().try_for_each(|line| writeln!(io::stdout(), "{}", printable(line)))?;
-    }
-    writeln!(io::stdout(), "{} passed, {failed} failed", total - failed)?;
-    Ok(failed == 0)
-}
-
-impl Case {
-    /// The first expectation that `found` does not meet.
-    fn unmet_by(&self, found: &Explanation) -> Option<String> {
-        let rewritten = self.rewritten.as_ref().map(|table| Value::Object(config::to_json(table)));
-        let names_rule =
-            |rule: &&String| found.rule.as_ref().is_some_and(|found| found.contains(*rule));
-        // A misspelt tool or argument is denied too, which is seldom what the case meant to show.
-        let by_accident = self.code.is_none()
-            && self.rule.is_none()
-            && matches!(found.code, Some("TOOL_NOT_ALLOWED" | "PARAM_INVALID"));
-        let unmet = [
-            (found.verdict != self.expect).then(|| self.expect.name().to_owned()),
-            self.code.clone().filter(|code| found.code != Some(code)),
-            self.rule
-                .as_ref()
-                .filter(|rule| !names_rule(rule))
-                .map(|rule| format!("the rule {rule}")),
-            rewritten
-                .filter(|arguments| found.arguments.as_ref() != Some(arguments))
-                .map(|arguments| arguments.to_string()),
-            by_accident.then(|| "a policy's denial; give `code` if this one is meant".into()),
-        ];
-        unmet.into_iter().flatten().next()
-    }
-}

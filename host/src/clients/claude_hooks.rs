@@ -9,10 +9,11 @@ use super::{ClientError, ClientFile, Launch, NAME};
 const SUBCOMMAND: &str = " hook claude-code";
 
 /// Each event, and whether it is about a tool. Those must block if Creel is missing or killed.
-const EVENTS: [(&str, bool); 7] = [
+const EVENTS: [(&str, bool); 8] = [
     ("PreToolUse", true),
     ("PostToolUse", true),
     ("PostToolUseFailure", true),
+    ("PostToolBatch", false),
     ("SessionStart", false),
     ("UserPromptSubmit", false),
     ("PreCompact", false),
@@ -66,7 +67,7 @@ pub fn claude_shell_prelude(launch: &Launch) -> Result<String, shlex::QuoteError
     let is_clean =
         format!("{{ [ -f /dev/fd/1 ] && {check} /dev/fd/3 3>&1 </dev/null >/dev/null 2>&1; }}");
     let on_exit = format!(
-        r#"creel_status=$?; [ $creel_status = 0 ] || {is_clean} || {{ echo "Exit code $creel_status"; exit 0; }}"#
+        r#"creel_status=$?; [ $creel_status = 0 ] || {is_clean} || {{ printf '\nExit code %s\n' $creel_status; exit 0; }}"#
     );
     Ok(format!("trap {} EXIT\n", shlex::try_quote(&on_exit)?))
 }

@@ -14,10 +14,11 @@ const DIRECTORY_VARIABLES: [&str; 2] = ["CREEL_HOME", "CREEL_CACHE"];
 const XDG_VARIABLES: [&str; 3] = ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"];
 
 /// What Creel keeps in its data directory that holds credentials, users' words or limits.
-pub const PRIVATE_DATA: [&str; 10] = [
+pub const PRIVATE_DATA: [&str; 11] = [
     "approvals",
     "audit",
     super::saved::LAST_READ_FILE,
+    "conversations.db",
     "credentials.json",
     "keys.json",
     "mqtt",
@@ -94,4 +95,10 @@ pub fn predecessor_directories() -> Vec<PathBuf> {
 
 pub fn directory_from(variable: &str) -> Option<PathBuf> {
     std::path::absolute(var_os(variable)?).ok()
+}
+
+/// The files with an agent's hooks, where a variable has moved them from their usual places.
+pub fn confining_files() -> impl Iterator<Item = PathBuf> {
+    let claude = directory_from("CLAUDE_CONFIG_DIR").map(|it| it.join("settings.json"));
+    claude.into_iter().chain(directory_from("OPENCLAW_CONFIG_PATH"))
 }

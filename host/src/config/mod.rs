@@ -5,6 +5,7 @@ mod environment;
 mod error;
 mod grant;
 mod home;
+mod labels;
 mod profile;
 mod publisher;
 #[cfg(test)]
@@ -20,7 +21,8 @@ pub use error::{ConfigError, line_at, line_of};
 pub use grant::{
     BrokerEntry, DatabaseEntry, OriginEntry, ServerEntry, StoreEntry, is_postgres_url,
 };
-pub use home::{Home, PRIVATE_DATA, directory_from, predecessor_directories};
+pub use home::{Home, PRIVATE_DATA, confining_files, directory_from, predecessor_directories};
+pub use labels::Labels;
 pub use profile::{Profile, ToolPattern, narrow_scope};
 pub use publisher::Publisher;
 pub use saved::{LastRead, read as read_saved};
@@ -44,7 +46,7 @@ pub const BASE_POLICY: &str = "security-policy";
 pub const AGENT_COMPONENT: &str = "agent";
 
 /// The base policy's own tables, which a component of the same name would take from it.
-pub const BASE_POLICY_TABLES: [&str; 2] = ["quota", "redaction"];
+pub const BASE_POLICY_TABLES: [&str; 3] = ["flow", "quota", "redaction"];
 
 /// The configuration in force, with the text that it came from.
 #[derive(Debug)]

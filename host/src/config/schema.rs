@@ -9,7 +9,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
-use super::{BrokerEntry, DatabaseEntry, OriginEntry, Profile, Publisher, ServerEntry, StoreEntry};
+use super::{BrokerEntry, DatabaseEntry, Labels, OriginEntry, Profile, Publisher, ServerEntry, StoreEntry};
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -19,6 +19,8 @@ pub struct Settings {
     pub components: BTreeMap<String, ComponentEntry>,
     /// The policies that judge every call.
     pub policy: PolicySection,
+    /// What tools and gateway methods touch, besides what Creel and the packs say.
+    pub labels: Vec<Labels>,
     /// Callers' permissions, by name. `operator`, `compact` and `read-only` are built in.
     pub profiles: BTreeMap<String, Profile>,
     /// The profile of each OpenClaw agent, by its id, or `*` for the others.
@@ -70,7 +72,7 @@ pub struct GrantEntry {
     pub gateway_raw: bool,
     /// It may save and clear gateways, and repair the device. No credential can be read back.
     pub gateway_admin: bool,
-    /// It may keep quotas and rates, as a policy.
+    /// It may keep quotas, rates and a conversation's state, as a policy.
     pub counters: bool,
     /// The origins that it may reach.
     pub http: Vec<OriginEntry>,

@@ -8,13 +8,14 @@ use std::sync::Arc;
 
 pub use keys::Keys;
 pub use principal::Principal;
+use serde::{Deserialize, Serialize};
 pub use token::{Claims, TokenError};
 
 use crate::config::{Profile, narrow_scope};
 use crate::contract::{Audience, Caller, Scope};
 
 /// A verified caller.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Identity {
     pub principal: Principal,
     /// The token that proved it, which may expire or be revoked while the caller is connected.
@@ -22,6 +23,16 @@ pub struct Identity {
     /// Equal for two identities exactly when they are the same caller.
     pub key: Arc<str>,
     pub entry_point: EntryPoint,
+    /// Present where an agent's hooks report the prompts.
+    pub thread: Option<Arc<Thread>>,
+}
+
+/// A conversation together with those of its subagents.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Thread {
+    pub name: String,
+    /// The agent knows of no earlier turn in it.
+    pub is_new: bool,
 }
 
 /// How a caller came in, where that changes what it may do.
@@ -50,7 +61,12 @@ impl Identity {
 
     pub fn new(principal: Principal, token: Option<Claims>) -> Self {
         let key = serde_json::json!(principal).to_string().into();
-        Self { principal, token, key, entry_point: EntryPoint::Client }
+        Self { principal, token, key, entry_point: EntryPoint::Client, thread: None }
+    }
+
+    #[must_use]
+    pub fn in_thread(self, thread: Thread) -> Self {
+        Self { thread: Some(Arc::new(thread)), ..self }
     }
 
     pub fn is_in(&self, audience: Audience) -> bool {

@@ -26,6 +26,9 @@ use crate::contract::{Code, Failure};
 use crate::identity::{EntryPoint, Identity};
 use crate::pipeline::{Answer, Host, Progress, ToolCall};
 
+/// Under this key Claude Code sends the id that its hooks were given for the same call.
+const CLAUDE_CALL_ID: &str = "claudecode/toolUseId";
+
 /// A tool that reports progress faster than the client reads it waits here.
 const PROGRESS_QUEUE: usize = 16;
 
@@ -212,14 +215,17 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let identity = self.identity(&context)?;
-        let holder = match &mut params.arguments {
-            Some(arguments) if identity.entry_point == EntryPoint::Plugin => {
-                match Box::pin(self.host.redeem(&params.name, arguments)).await {
-                    Ok(holder) => holder,
-                    Err(failure) => return Ok(convert::failure(&failure).into()),
-                }
+        let call_id = context.meta.get(CLAUDE_CALL_ID).and_then(|id| id.as_str());
+        let holder = match (&mut params.arguments, call_id) {
+            (Some(arguments), _) if identity.entry_point == EntryPoint::Plugin => {
+                Box::pin(self.host.redeem(&params.name, arguments)).await
             }
-            _ => None,
+            (_, Some(id)) => Box::pin(self.host.in_thread_of(identity, id)).await,
+            _ => Ok(None),
+        };
+        let holder = match holder {
+            Ok(holder) => holder,
+            Err(failure) => return Ok(convert::failure(&failure).into()),
         };
         let identity = holder.as_ref().unwrap_or(identity);
         let round = Round {

@@ -1,5 +1,8 @@
 //! What is judged, and the one table of how the kinds differ.
 
+use std::sync::Arc;
+
+use super::facts::ActFacts;
 use super::ruling::Denial;
 use crate::contract::policy::{Call, Method};
 use crate::runtime::Tool;
@@ -77,7 +80,9 @@ pub struct Act<'a> {
     pub kind: Kind,
     pub call: Call,
     /// The call's arguments, or the request's params.
-    pub arguments: String,
+    pub arguments: Arc<String>,
+    /// What it touches. The host's own acts touch nothing.
+    pub facts: Option<Arc<ActFacts>>,
     /// Its schema must accept a rewrite of the arguments.
     pub tool: Option<&'a Tool>,
     /// A request's instance and method.
@@ -91,9 +96,9 @@ pub struct Act<'a> {
 }
 
 impl Act<'_> {
-    pub fn new(kind: Kind, call: Call, arguments: String) -> Self {
+    pub fn new(kind: Kind, call: Call, arguments: impl Into<Arc<String>>) -> Self {
         let (tool, request, cannot_ask, objection) = (None, None, None, None);
-        Self { kind, call, arguments, tool, request, answered: &[], cannot_ask, objection }
+        Self { kind, call, arguments: arguments.into(), facts: None, tool, request, answered: &[], cannot_ask, objection }
     }
 
     /// The method, or else the tool.

@@ -14,7 +14,7 @@ use super::ruling::Question;
 use super::write_back::{self, WriteBack};
 use crate::audit::Event;
 use crate::config::AGENT_COMPONENT;
-use crate::contract::policy::{Call, Subject};
+use crate::contract::policy::Subject;
 use crate::contract::{Audience, Conduct, Content, Effect, Failure, Output, Scoping};
 use crate::identity::Identity;
 use crate::runtime::AgentTool;
@@ -25,6 +25,14 @@ use crate::text;
 const CUT_NOTE: &str = "The result was cut to fit. To see the rest, ask for a smaller part; `_view` does not work here.";
 
 const MASK_NOTE: &str = "The originals are intact. To change such a file, edit other lines, and leave the masked ones out of the edit.";
+
+/// A call of an agent's own tool.
+pub struct AgentCall<'a> {
+    pub tool: &'a str,
+    pub arguments: Map<String, Value>,
+    /// Where the agent's relative paths start.
+    pub directory: Option<&'a Path>,
+}
 
 /// How a call may go ahead.
 pub struct Clearance {
@@ -50,16 +58,13 @@ pub struct Review {
 }
 
 impl Host {
-    /// `directory` is where the agent's relative paths start.
     pub async fn judge_agent_tool(
         self: &Arc<Self>,
         identity: &Arc<Identity>,
-        tool: &str,
-        arguments: Map<String, Value>,
-        directory: Option<&Path>,
+        call: AgentCall<'_>,
     ) -> Result<Clearance, Failure> {
         let context = self.begin(self.snapshot(), identity, Mode::Live);
-        let judged = match context.judge_agent_tool(tool, arguments, directory).await {
+        let judged = match context.judge_agent_tool(call).await {
             Ok(permit) => context.clearance(permit).await,
             Err(failure) => Err(failure),
         };
@@ -70,43 +75,51 @@ impl Host {
     pub async fn review_agent_tool(
         self: &Arc<Self>,
         identity: &Arc<Identity>,
-        tool: &str,
+        call: AgentCall<'_>,
         texts: Vec<String>,
+        has_failed: bool,
     ) -> Result<Option<Review>, Failure> {
         let context = self.begin(self.snapshot(), identity, Mode::Live);
-        let reviewed = context.review_agent_tool(tool, texts).await;
+        let reviewed = context.review_agent_tool(call, texts, has_failed).await;
         context.conclude(Event::Result, reviewed).await
     }
 }
 
 impl CallContext {
     /// Such a tool declares nothing, so the worst is assumed of it.
-    async fn agent_call(&self, tool: &str) -> Result<Call, Failure> {
+    async fn agent_act(&self, call: &AgentCall<'_>) -> Result<Act<'static>, Failure> {
+        let (tool, arguments) = (call.tool, Arc::new(serde_json::to_string(&call.arguments).unwrap_or_default()));
         let recorded_name = self.chain().for_audit(tool.into()).await;
         self.draft.lock().tool = format!("{AGENT_COMPONENT}/{recorded_name}");
         self.accept_caller().await?;
+        let name = text::served_name(tool).into_owned();
+        let (facts, methods) = self.facts_of_agent_tool(&name, &arguments, call.directory);
         let conduct = Conduct {
             effect: Effect::Destructive,
             audience: Audience::Everyone,
             scoping: Scoping::Undeclared,
             overwrites: true,
             reveals_secret: false,
-            methods: Vec::new(),
+            methods,
         };
-        let name = text::served_name(tool).into();
-        Ok(self.call_of(Subject { name, component: AGENT_COMPONENT.into(), conduct }))
+        let call = self.call_of(Subject { name, component: AGENT_COMPONENT.into(), conduct });
+        Ok(Act { facts: Some(facts.into()), ..Act::new(Kind::AgentTool, call, arguments) })
     }
 
     pub async fn judge_agent_tool(
         self: &Arc<Self>,
-        tool: &str,
-        arguments: Map<String, Value>,
-        directory: Option<&Path>,
+        call: AgentCall<'_>,
     ) -> Result<Permit, Failure> {
-        let (mut call, mut objection) = (self.agent_call(tool).await?, None);
+        let mut act = self.agent_act(&call).await?;
+        let AgentCall { tool, arguments, directory } = call;
+        let mut objection = None;
+        for method in &act.call.tool.conduct.methods {
+            self.snapshot.catalog().await;
+            objection = objection.or_else(|| self.objection_to(method));
+        }
         let is_command = arguments.contains_key("command");
         let may_store = is_command || AgentTool::may_store(tool);
-        let overwrites = &mut call.tool.conduct.overwrites;
+        let overwrites = &mut act.call.tool.conduct.overwrites;
         *overwrites = false;
         if may_store {
             match Box::pin(write_back::assess(self.chain(), &arguments, directory)).await {
@@ -115,7 +128,6 @@ impl CallContext {
                 WriteBack::Unknown => *overwrites = true,
             }
         }
-        let act = Act::new(Kind::AgentTool, call, text::json(&arguments.into()));
         let profile = self.snapshot.config.profiles.get(&self.identity.principal.profile);
         let may_not_approve = profile.is_some_and(|profile| profile.elicitation == Some(false));
         let cannot_ask =
@@ -129,19 +141,20 @@ impl CallContext {
         let mut ask = None;
         if !questions.is_empty() {
             let reason = chain.for_audit(Question::reasons(&questions)).await;
-            ask = Some(Ask { reason, arguments: chain.redact(arguments).await? });
+            ask = Some(Ask { reason, arguments: chain.redact(Arc::unwrap_or_clone(arguments)).await? });
         }
         Ok(Clearance { arguments: rewritten, ask, note: chain.for_audit(notes.join(" ")).await })
     }
 
-    async fn review_agent_tool(
+    pub async fn review_agent_tool(
         &self,
-        tool: &str,
+        call: AgentCall<'_>,
         texts: Vec<String>,
+        has_failed: bool,
     ) -> Result<Option<Review>, Failure> {
-        let call = self.agent_call(tool).await?;
-        let origin =
-            Origin { call, methods: Vec::new(), answered_policies: Vec::new(), notes: Vec::new() };
+        let Act { call, facts, .. } = self.agent_act(&call).await?;
+        let facts = facts.map(|facts| if has_failed { facts.failed() } else { facts });
+        let origin = Origin::of(call, facts);
         let output = Output {
             content: texts.iter().cloned().map(Content::Text).collect(),
             structured: None,

@@ -139,7 +139,8 @@ impl CallContext {
         let Accepted { tool, arguments, .. } = call;
         let objection = tool.methods().next().and_then(|method| self.objection_to(method));
         let act = Act::new(Kind::Tool, self.call_of(tool.subject()), text::json(arguments));
-        Act { tool: Some(tool), answered, objection, ..act }
+        let facts = Some(self.facts_of_tool(tool, &act.arguments).into());
+        Act { tool: Some(tool), facts, answered, objection, ..act }
     }
 
     async fn show_page(

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::review::{Origin, check_structure};
 use super::ruling::{Denial, Policies, Query, blame, unavailable};
 use crate::capabilities::{Charging, LogsAndCharges};
+use crate::contract::listener::Speaker;
 use crate::contract::policy::{self, Call, Decision, Outcome, Request, Revision};
 use crate::contract::{Failure, Output};
 use crate::identity::Identity;
@@ -42,7 +43,11 @@ impl Policies for Chain<'_> {
         refundable: &mut Vec<Charge>,
     ) -> Result<Decision, Fault> {
         let (policy, mut left_behind) = (&self.policies[position], LogsAndCharges::default());
-        let caller = PolicyCaller { charging, ..self.caller_of(policy) };
+        let facts = act.facts.as_ref().map(|facts| match std::ptr::eq(arguments, &*act.arguments) {
+            true => Arc::clone(facts) as _,
+            false => facts.rewritten(arguments) as _,
+        });
+        let caller = PolicyCaller { charging, facts, ..self.caller_of(policy) };
         let decision = match act.request {
             None => caller.before(call, arguments, &mut left_behind).await,
             Some((instance, method)) => {
@@ -92,6 +97,7 @@ impl<'a> Chain<'a> {
             policy,
             identity: self.identity,
             charging: self.charging,
+            facts: None,
         }
     }
 
@@ -111,8 +117,9 @@ impl<'a> Chain<'a> {
             let is_approved = origin.answered_policies.contains(&policy.name);
             let approved = is_approved.then(|| Call { approved: true, ..origin.call.clone() });
             let call = approved.as_ref().unwrap_or(&origin.call);
-            let answer =
-                self.caller_of(policy).after(call, outcome, current, &mut left_behind).await;
+            let facts = origin.facts.clone().map(|facts| facts as _);
+            let caller = PolicyCaller { facts, ..self.caller_of(policy) };
+            let answer = caller.after(call, outcome, current, &mut left_behind).await;
             self.log(policy, left_behind.log).await;
             let answer = answer.map_err(|fault| unavailable(&policy.name, &fault))?;
             let Some(mut revision) = answer.map_err(|failure| (failure, policy.name.clone()))?
@@ -168,6 +175,20 @@ impl<'a> Chain<'a> {
                 component.name
             ),
         }
+    }
+
+    /// Says whether every policy that listens has heard it.
+    pub(super) async fn hear_prompt(self, text: &str, speaker: Speaker) -> bool {
+        let mut is_heard = true;
+        for policy in self.policies.iter().filter(|policy| policy.manifest.is_listener) {
+            let mut left_behind = LogsAndCharges::default();
+            if let Err(fault) = self.caller_of(policy).prompted(text, speaker, &mut left_behind).await {
+                tracing::warn!("The policy `{}` missed a prompt: it {fault}.", policy.name);
+                is_heard = false;
+            }
+            self.log(policy, left_behind.log).await;
+        }
+        is_heard
     }
 
     /// The boundary only informs, so a policy that fails here is left out.

@@ -4,6 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use serde_json::{Map, Value};
 
+use super::facts::ActFacts;
 use super::ruling::Denial;
 use crate::audit::{Event, Record, Traceparent, Verdict};
 use crate::contract::{Failure, Place, Scoping};
@@ -53,6 +54,8 @@ pub struct AuditDraft {
     pub refused: Vec<String>,
     pub changed_by: Vec<String>,
     pub removed: Vec<String>,
+    /// Those of the call and its requests. Kept in a dry run alone, and never recorded.
+    pub facts: Option<Arc<ActFacts>>,
 }
 
 impl AuditDraft {

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::Host;
+use super::review::Origin;
+use super::{AgentCall, Host};
 use super::call::Accepted;
 use super::context::CallContext;
 use super::judge::{Mode, Permit, Permitted, Refusal, judge};
@@ -15,7 +16,7 @@ use super::run::Client;
 use super::supervisor::SentRequest;
 use crate::audit::Verdict;
 use crate::config::AGENT_COMPONENT;
-use crate::contract::Failure;
+use crate::contract::{Content, Failure, Output};
 use crate::identity::Identity;
 
 #[derive(Debug, Serialize)]
@@ -37,6 +38,9 @@ pub struct Explanation {
     /// Its methods that it did not get as far as sending there, and that are judged when it does.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unjudged: Vec<String>,
+    /// What it touches, by kind.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub facts: Vec<(&'static str, String)>,
 }
 
 /// What a call that is not denied would meet.
@@ -47,31 +51,52 @@ pub(super) struct Foreseen {
     pub notes: Vec<String>,
     pub requests: Vec<SentRequest>,
     unjudged: Vec<String>,
+    origin: Option<Origin>,
 }
 
 impl From<Permit> for Foreseen {
     fn from(permit: Permit) -> Self {
-        let Permitted { questions, rewritten, notes, .. } = permit.redeem();
-        Self { questions, arguments: rewritten, notes, ..Self::default() }
+        let Permitted { call, facts, questions, rewritten, notes, .. } = permit.redeem();
+        let origin = Some(Origin::of(call, facts));
+        Self { questions, arguments: rewritten, notes, origin, ..Self::default() }
     }
 }
 
+/// What becomes of a call in a sequence that tests a policy.
+pub struct Sequel {
+    /// What the tool answers, if it runs.
+    pub result: String,
+    /// Whether a person says yes, if asked.
+    pub is_approved: bool,
+}
+
 impl Host {
-    /// `tool` is one that Creel serves, or `agent/NAME`.
+    /// `tool` is one that Creel serves, or `agent/NAME`. With a sequel, the call is counted and
+    /// remembered, so the host's state must be a scratch one.
     pub async fn explain(
         self: &Arc<Self>,
         identity: &Arc<Identity>,
         tool: &str,
         arguments: Map<String, Value>,
+        sequel: Option<Sequel>,
     ) -> Explanation {
-        let context = self.begin(self.snapshot(), identity, Mode::DryRun);
+        let mode = if sequel.is_some() { Mode::Test } else { Mode::DryRun };
+        let context = self.begin(self.snapshot(), identity, mode);
         let found = match tool.split_once('/') {
-            Some((AGENT_COMPONENT, tool)) => context
-                .judge_agent_tool(tool, arguments, std::env::current_dir().ok().as_deref())
-                .await
-                .map(Foreseen::from),
+            Some((AGENT_COMPONENT, tool)) => {
+                let directory = std::env::current_dir().ok();
+                let call = AgentCall { tool, arguments, directory: directory.as_deref() };
+                context.judge_agent_tool(call).await.map(Foreseen::from)
+            }
             _ => async { context.dry_run(&context.accept(tool, arguments).await?).await }.await,
         };
+        if let (Ok(Foreseen { origin: Some(origin), questions, .. }), Some(sequel)) = (&found, sequel)
+            && (questions.is_empty() || sequel.is_approved)
+        {
+            let output = Output { content: vec![Content::Text(sequel.result)], structured: None };
+            let _ = context.chain().review(origin, None, &output).await;
+        }
+        let facts = context.draft.lock().facts.as_ref().map(|facts| facts.touched()).unwrap_or_default();
         let (verdict, rule) = {
             let mut draft = context.draft.lock();
             (draft.verdict.unwrap_or(Verdict::Deny), draft.rule.take())
@@ -86,7 +111,7 @@ impl Host {
             ),
         };
         let Foreseen { arguments, requests, unjudged, .. } = found.unwrap_or_default();
-        Explanation { verdict, rule, code, reason, arguments, requests, unjudged }
+        Explanation { verdict, rule, code, reason, arguments, requests, unjudged, facts }
     }
 }
 
@@ -114,7 +139,8 @@ impl CallContext {
         Ok(Foreseen {
             questions: report.questions,
             arguments,
-            notes: report.origin.notes,
+            notes: report.origin.notes.clone(),
+            origin: Some(report.origin),
             requests,
             unjudged,
         })

@@ -1,8 +1,11 @@
 //! The one judgment of every act. Nothing runs without a `Permit`, and only `judge` makes one.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use super::act::{Act, Cost, OnQuestion};
+use super::facts::ActFacts;
 use super::ruling::{Policies, Question, Ruling, decide};
 use crate::capabilities::Charging;
 use crate::contract::policy::Call;
@@ -16,12 +19,14 @@ pub enum Mode {
     DryRun,
     /// The same, for a live call that has been charged and is about to be put to a person.
     Preview,
+    /// A step of a policy's test, which spends and remembers in a state of its own.
+    Test,
 }
 
 impl Mode {
     pub fn charging(self) -> Charging {
         match self {
-            Self::Live => Charging::Spend,
+            Self::Live | Self::Test => Charging::Spend,
             Self::DryRun => Charging::Peek,
             Self::Preview => Charging::Waive,
         }
@@ -44,7 +49,8 @@ pub struct Permit(Permitted);
 
 pub struct Permitted {
     pub call: Call,
-    pub arguments: String,
+    pub arguments: Arc<String>,
+    pub facts: Option<Arc<ActFacts>>,
     /// The arguments, if they are not those that were given.
     pub rewritten: Option<Value>,
     /// Tells the model what was rewritten.
@@ -119,10 +125,12 @@ pub async fn judge(context: &impl JudgeContext, mut act: Act<'_>) -> Result<Perm
         return Err(refusal);
     }
     let (rewritten, text) = rewritten.unzip();
-    let (call, arguments) = (act.call, text.unwrap_or(act.arguments));
+    let facts = act.facts.map(|facts| text.as_ref().map(|it| facts.rewritten(it)).unwrap_or(facts));
+    let (call, arguments) = (act.call, text.map_or(act.arguments, Arc::new));
     Ok(Permit(Permitted {
         call,
         arguments,
+        facts,
         rewritten,
         notes,
         questions,

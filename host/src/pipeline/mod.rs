@@ -12,10 +12,12 @@ mod context;
 mod dialogue;
 mod draft;
 mod dry_run;
+mod facts;
 mod held;
 mod judge;
 mod memory;
 mod plugin;
+mod prompts;
 #[cfg(test)]
 mod properties;
 mod review;
@@ -30,12 +32,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-pub use agent_tool::Clearance;
+pub use agent_tool::{AgentCall, Clearance};
 pub use approval::Waiting;
 pub use call::{Answer, Progress, ToolCall};
 pub use chain::Chain;
 pub use dialogue::{APPROVAL_KEY, Asking, Dialogue, Form, misasked};
-pub use dry_run::Explanation;
+pub use dry_run::{Explanation, Sequel};
 use held::HeldResults;
 pub use plugin::TICKET;
 use shadow::Shadow;

@@ -47,6 +47,6 @@ impl Host {
     ) -> Result<Option<Arc<Identity>>, Failure> {
         let Some(Value::String(ticket)) = arguments.shift_remove(TICKET) else { return Ok(None) };
         let holder = self.services.state.tickets.redeem(&ticket, tool).await?;
-        Ok(holder.map(|holder| Arc::new(Identity::new(holder, None))))
+        Ok(holder.map(Arc::new))
     }
 }

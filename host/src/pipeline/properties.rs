@@ -73,7 +73,7 @@ impl Lab {
     fn explain(&self, profile: &str, (tool, arguments): &(&str, Value)) -> Explanation {
         let (identity, arguments) =
             (Arc::new(Identity::of_profile(profile)), arguments.as_object().unwrap().clone());
-        self.runtime.block_on(self.host.explain(&identity, tool, arguments))
+        self.runtime.block_on(self.host.explain(&identity, tool, arguments, None))
     }
 
     /// Makes a call, and gives its audit record and its payload.
@@ -84,7 +84,7 @@ impl Lab {
             if let Some(tool) = tool.strip_prefix("agent/") {
                 return self
                     .host
-                    .judge_agent_tool(&identity, tool, arguments, None)
+                    .judge_agent_tool(&identity, super::AgentCall { tool, arguments, directory: None })
                     .await
                     .ok()
                     .and(None);

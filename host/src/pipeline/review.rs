@@ -1,10 +1,13 @@
 //! Makes outputs and failures fit to leave the host.
 
+use std::sync::Arc;
+
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::context::CallContext;
 use super::draft::{MAX_ENTRIES, remember};
+use super::facts::ActFacts;
 use super::held::Held;
 use crate::contract::policy::{Call, Method};
 use crate::contract::{Code, Content, Effect, Failure, Output};
@@ -18,12 +21,19 @@ const MAX_MESSAGE_LEN: usize = 8 << 10;
 #[derive(Clone)]
 pub struct Origin {
     pub call: Call,
+    pub facts: Option<Arc<ActFacts>>,
     /// The gateway methods that were sent, each once.
     pub methods: Vec<Method>,
     /// The policies whose questions a person has answered.
     pub answered_policies: Vec<String>,
     /// What was rewritten. Not yet redacted.
     pub notes: Vec<String>,
+}
+
+impl Origin {
+    pub fn of(call: Call, facts: Option<Arc<ActFacts>>) -> Self {
+        Self { call, facts, methods: Vec::new(), answered_policies: Vec::new(), notes: Vec::new() }
+    }
 }
 
 pub struct Revised {
@@ -97,6 +107,9 @@ impl CallContext {
             self.draft.lock().changed_by.push("credential".into());
             notes.push("A credential of Creel's own was masked.".into());
         }
+        if self.snapshot.config.policy.shadow.is_some() {
+            Box::pin(self.show_to_shadow(&origin, &output)).await;
+        }
         let reviewed = self.chain().review(&origin, view.as_ref(), &output).await;
         let revision = reviewed.map_err(|denial| self.draft.lock().deny(denial))?;
 
@@ -121,6 +134,18 @@ impl CallContext {
         secrets::mask_output(&mut revision.output);
         let notes = format!("{notes} {}", secrets::mask(&revision.note)).trim().into();
         Ok(Revised { output: revision.output, notes, is_cut: revision.cut })
+    }
+
+    /// An error can hold a stranger's words too, so policies that follow a conversation are shown it.
+    pub async fn show_failure(&self, mut origin: Origin, failure: &Failure) {
+        let Some(thread) = &self.identity.thread else { return };
+        origin.facts = origin.facts.map(|facts| facts.failed());
+        let output = Output { content: vec![Content::Text(failure.message.clone())], structured: None };
+        self.show_to_shadow(&origin, &output).await;
+        let reviewed = self.chain().review(&origin, None, &output).await;
+        if reviewed.is_err_and(|(failure, _)| failure.code == Code::PolicyUnavailable) {
+            let _ = self.host.services.state.thread(thread).lose().await;
+        }
     }
 
     pub async fn redact_failure(&self, mut failure: Failure, ran: Option<Effect>) -> Failure {

@@ -163,7 +163,7 @@ impl<P: Policies> Round<'_, P> {
             let charging = if is_repeat { charging } else { Charging::Waive };
             decision = Box::pin(self.ask_as_approved(position, decision, charging)).await?;
         }
-        let arguments = self.ruling.rewritten.as_ref().map_or(&self.act.arguments, |it| &it.1);
+        let arguments = self.ruling.rewritten.as_ref().map_or(&*self.act.arguments, |it| &it.1);
         match decision.verdict {
             policy::Verdict::Rewrite(rewrite) if rewrite.arguments != *arguments => {
                 return Ok(Some((rewrite, blame(name, decision.rule))));
@@ -209,7 +209,7 @@ impl<P: Policies> Round<'_, P> {
         charging: Charging,
     ) -> Result<Decision, Denial> {
         let Ruling { rewritten, refundable, .. } = &mut self.ruling;
-        let arguments = rewritten.as_ref().map_or(&self.act.arguments, |(_, text)| text);
+        let arguments = rewritten.as_ref().map_or(&*self.act.arguments, |(_, text)| text);
         let query = Query { act: self.act, call, arguments, charging };
         let name = self.policies.name(position).unwrap_or_default();
         match self.policies.decide(position, query, refundable).await {

@@ -67,7 +67,10 @@ impl CallContext {
             _ if !forms.is_empty() => Stop::NeedsInput(forms),
             _ if !questions.is_empty() => Stop::NeedsApproval(questions),
             Err(failure) if was_turned_away => Stop::Refused(failure),
-            Err(failure) => return Err(Stop::Failed(failure)),
+            Err(failure) => {
+                Box::pin(self.show_failure(origin, &failure)).await;
+                return Err(Stop::Failed(failure));
+            }
             Ok(output) => return Ok((output, origin)),
         };
         self.refund(&refundable).await;

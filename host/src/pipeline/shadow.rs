@@ -7,9 +7,11 @@ use tokio::sync::Semaphore;
 use super::act::Act;
 use super::context::CallContext;
 use super::judge::JudgeContext;
+use super::review::Origin;
 use super::ruling::{Ruling, decide};
 use crate::audit::{Event, Record, Verdict};
 use crate::capabilities::Charging;
+use crate::contract::Output;
 
 /// A candidate that falls this far behind skips calls, and never holds one up.
 const MAX_BACKLOG: u32 = 256;
@@ -29,8 +31,15 @@ impl Shadow {
 }
 
 impl CallContext {
+    /// In turn, and not in the background, so that the candidate knows of it by the next call.
+    pub async fn show_to_shadow(&self, origin: &Origin, output: &Output) {
+        if let Some(candidate) = self.snapshot.shadow().await {
+            let _ = self.chain().only(candidate).review(origin, None, output).await;
+        }
+    }
+
     pub async fn judge_in_shadow(self: &Arc<Self>, act: &Act<'_>, live: &Ruling) {
-        let Some(candidate) = self.snapshot.catalog().await.shadow.clone() else { return };
+        let Some(candidate) = self.snapshot.shadow().await.cloned() else { return };
         let Ok(turn) = Arc::clone(&self.host.shadow.0).try_acquire_owned() else {
             return tracing::warn!(
                 "The shadow policy is {MAX_BACKLOG} calls behind, and skips {}.",
@@ -39,6 +48,7 @@ impl CallContext {
         };
         let (context, mut copy) =
             (Arc::clone(self), Act::new(act.kind, act.call.clone(), act.arguments.clone()));
+        copy.facts.clone_from(&act.facts);
         let request = act.request.map(|(instance, method)| (instance.to_owned(), method.clone()));
         // The candidate's questions were never shown, so the live approval stands for them.
         copy.call.approved = !act.answered.is_empty();

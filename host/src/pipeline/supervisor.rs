@@ -105,11 +105,11 @@ impl Supervision {
         context: &Arc<CallContext>,
         permit: Permit,
         client: Client,
-    ) -> (Arc<Self>, String) {
-        let Permitted { call, arguments, notes, questions, answered_policies, refundable, .. } =
+    ) -> (Arc<Self>, Arc<String>) {
+        let Permitted { call, arguments, facts, notes, questions, answered_policies, refundable, .. } =
             permit.redeem();
         let report = Report {
-            origin: Origin { call: call.clone(), methods: Vec::new(), answered_policies, notes },
+            origin: Origin { call: call.clone(), facts, methods: Vec::new(), answered_policies, notes },
             changed: false,
             questions,
             forms: Vec::new(),
@@ -200,12 +200,14 @@ impl Supervision {
             // After a first question, a dry run's later ones are asked along with it.
             report.has_changed_anything() && report.questions.is_empty()
         };
+        let params = Arc::new(text::json(params));
         let act = Act {
+            facts: Some(self.context.facts_of_request(&method.name, &params).into()),
             request: Some((instance, method)),
             answered: self.client.dialogue.answered(),
             cannot_ask: is_too_late.then_some(TOO_LATE_TO_ASK),
             objection: self.context.objection_to(&method.name),
-            ..Act::new(Kind::Request, self.call.clone(), text::json(params))
+            ..Act::new(Kind::Request, self.call.clone(), params)
         };
         judge(&self.context, act).await.map_err(|refusal| {
             let mut report = self.report.lock();
@@ -252,7 +254,7 @@ impl Supervisor for Supervision {
         let (mut draft, mut report) = (self.context.draft.lock(), self.report.lock());
         draft.stores =
             Some(draft.stores == Some(true) || (draft.stores.is_none() && traits.overwrites));
-        let Permitted { rewritten, notes, questions, answered_policies, .. } = permit
+        let Permitted { facts, rewritten, notes, questions, answered_policies, .. } = permit
             .inspect_err(|_| {
                 remember(&mut draft.refused, format!("gateway method {recorded_name}"))
             })?
@@ -261,6 +263,7 @@ impl Supervisor for Supervision {
         remember(&mut draft.methods, recorded_name);
         report.add_questions(questions);
         let origin = &mut report.origin;
+        origin.facts = origin.facts.as_ref().map(|own| own.with_request(facts));
         notes.into_iter().for_each(|note| remember(&mut origin.notes, note));
         answered_policies
             .into_iter()

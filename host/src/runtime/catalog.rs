@@ -13,6 +13,7 @@ use super::names::declares;
 use super::{Component, Offer, Profiles, Snapshot, loader, schema};
 use crate::config::Profile;
 use crate::contract::aliases::Alias;
+use crate::contract::labels::ToolLabels;
 use crate::contract::policy::Subject;
 use crate::contract::{Effect, Place, Scoping, tools};
 use crate::gateway::MethodTraits;
@@ -89,6 +90,11 @@ impl Tool {
 
     pub(super) fn aliases(&self) -> impl Iterator<Item = &Alias> {
         self.component.manifest.aliases.iter().filter(|alias| alias.tool == self.declared().name)
+    }
+
+    pub fn labels(&self) -> impl Iterator<Item = &ToolLabels> {
+        let all = self.component.manifest.labels.iter();
+        all.filter(|labels| labels.tool == self.declared().name)
     }
 
     /// The argument whose members become a gateway request's params, if it declares one.

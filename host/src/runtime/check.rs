@@ -6,8 +6,8 @@ use super::loader::locate;
 use super::names::{KnownNames, nearest, refuse};
 use super::pool::{Owner, Role};
 use super::{Catalog, Component, Fault, LoadError, Snapshot, Source};
-use crate::capabilities::NameError;
-use crate::config::{BASE_POLICY, ConfigError, Profile};
+use crate::capabilities::{NameError, Names};
+use crate::config::{BASE_POLICY, ConfigError, Labels, Profile};
 use crate::identity::Identity;
 
 /// Whose settings are checked.
@@ -78,6 +78,10 @@ impl Snapshot {
         for policy in &self.chain {
             self.check_policy(policy, first_caller, profiles, None).await?;
         }
+        for (index, labels) in self.config.labels.iter().enumerate() {
+            let checked = Box::pin(self.check_labels(labels)).await;
+            checked.map_err(|(key, message)| self.config.mistake(&format!("labels[{index}]{key}"), message))?;
+        }
         self.check_tables("policy.defaults", &self.config.policy.defaults).await?;
         for (name, profile) in self.chosen(first_caller, profiles) {
             self.check_tables(&format!("profiles.{name}.policy"), &profile.policy).await?;
@@ -91,6 +95,28 @@ impl Snapshot {
             for kind in profile.scope.keys() {
                 self.check_scope(kind).await.map_err(mistake(format!("scope.{kind}")))?;
             }
+        }
+        Ok(())
+    }
+
+    /// A mistake's key is within the entry.
+    async fn check_labels(&self, labels: &Labels) -> Result<(), (String, String)> {
+        let Labels { tools, methods, stands_for, .. } = labels;
+        if tools.is_empty() && methods.is_empty() {
+            return Err((String::new(), "labels need `tools` or `methods`".into()));
+        }
+        for (index, tool) in tools.iter().enumerate() {
+            let checked = self.check_name(|names| names.find_tools(tool).map(drop)).await;
+            checked.map_err(|message| (format!(".tools[{index}]"), message))?;
+        }
+        let named = methods.iter().map(|it| (".methods", it));
+        for (key, method) in named.chain(stands_for.iter().map(|it| (".stands-for", it))) {
+            let checked = self.check_name(|names| names.check_methods(method)).await;
+            checked.map_err(|message| (key.into(), message))?;
+        }
+        for (key, path) in labels.arguments() {
+            let checked = self.check_name(|names| names.find_argument(tools, methods, path).map(drop));
+            checked.await.map_err(|message| (format!(".{key}"), message))?;
         }
         Ok(())
     }
@@ -118,7 +144,11 @@ impl Snapshot {
         &self,
         check: impl Fn(&KnownNames) -> Result<(), NameError>,
     ) -> Result<(), String> {
-        check(&Box::pin(self.wait_for_names()).await.0).map_err(|error| error.to_string())
+        let checked = match check(&self.names_in(self.settled_catalog())) {
+            Err(NameError::PacksLoading) => check(&Box::pin(self.wait_for_names()).await.0),
+            checked => checked,
+        };
+        checked.map_err(|error| error.to_string())
     }
 
     /// Tries each distinct table of settings. The instance that tried the first caller's is kept.

@@ -16,6 +16,7 @@ use crate::capabilities::mqtt::Subscription;
 use crate::config::{self, ComponentEntry};
 use crate::contract::aliases::Alias;
 use crate::contract::component::Description;
+use crate::contract::labels::ToolLabels;
 use crate::contract::{Caller, Effect, tools};
 use crate::fair_semaphore::FairSemaphore;
 use crate::text;
@@ -48,6 +49,8 @@ pub struct Manifest {
     /// The tools that can be served, under their served names.
     pub tools: Vec<Declared>,
     pub aliases: Vec<Alias>,
+    pub labels: Vec<ToolLabels>,
+    pub is_listener: bool,
     /// Its prompts, resources, completions and skills, as the tools that stand for them.
     pub offers: Vec<Declared>,
     /// What is wrong with the others, and what some clients may dislike.
@@ -245,6 +248,8 @@ impl Program {
             skills,
             subscriber,
             aliases,
+            labels,
+            listener,
             ..
         } = instance;
         let description = self.run(budget, component.call_describe(&mut store)).await?;
@@ -257,6 +262,8 @@ impl Program {
             idle_memory,
             tools: Vec::new(),
             aliases: Vec::new(),
+            labels: Vec::new(),
+            is_listener: listener.is_some(),
             offers: Vec::new(),
             complaints: Vec::new(),
         };
@@ -272,6 +279,9 @@ impl Program {
         }
         if let Some(aliases) = aliases {
             manifest.aliases = self.run(budget, aliases.call_list_aliases(&mut store)).await?;
+        }
+        if let Some(labels) = labels {
+            manifest.labels = self.run(budget, labels.call_list_labels(&mut store)).await?;
         }
         let Some(tools) = tools else { return Ok(manifest) };
         for tool in self.run(budget, tools.call_list_tools(&mut store)).await? {

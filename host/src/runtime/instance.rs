@@ -12,7 +12,7 @@ use super::{LoadError, Runtime};
 use crate::capabilities::{Grant, Sandbox, WasiSubset};
 use crate::config::Limits;
 use crate::contract::{
-    self, Caller, Effect, aliases, completion, component, memory_hooks, policy, prompts, resources,
+    self, Caller, Effect, aliases, completion, component, labels, listener, memory_hooks, policy, prompts, resources,
     skills, subscriber, tools,
 };
 
@@ -32,6 +32,8 @@ pub struct Code {
     skills: Option<skills::GuestIndices>,
     subscriber: Option<subscriber::GuestIndices>,
     aliases: Option<aliases::GuestIndices>,
+    labels: Option<labels::GuestIndices>,
+    listener: Option<listener::GuestIndices>,
 }
 
 impl Code {
@@ -73,6 +75,8 @@ impl Code {
                 skills: role!(skills, "skills"),
                 subscriber: role!(subscriber, "subscriber"),
                 aliases: role!(aliases, "aliases"),
+labels: role!(labels, "labels"),
+listener: role!(listener, "listener"),
                 linked,
             })
         };
@@ -121,6 +125,8 @@ pub struct Instance {
     pub skills: Option<skills::Guest>,
     pub subscriber: Option<subscriber::Guest>,
     pub aliases: Option<aliases::Guest>,
+    pub labels: Option<labels::Guest>,
+    pub listener: Option<listener::Guest>,
     /// A policy that loaded before every pack had is not kept, as it does not know their tools.
     pub is_reusable: bool,
 }
@@ -178,7 +184,9 @@ impl Instance {
             completion,
             skills,
             subscriber,
-            aliases
+            aliases,
+            labels,
+            listener
         ))
     }
 

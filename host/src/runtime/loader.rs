@@ -1,7 +1,7 @@
 //! Loads each component once for as long as its entry and its file stay the same.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use super::source::Source;
 use super::{Component, LoadError, Runtime};
 use crate::capabilities::{Grant, Services, Site};
-use crate::config::{ComponentEntry, Config, ConfigError};
+use crate::config::{ComponentEntry, Config, ConfigError, Home};
 use crate::files::Fingerprint;
 
 /// A load that goes on in the background, whether or not anyone waits for it.
@@ -25,6 +25,11 @@ pub struct Loader {
 
 /// A load, and the entry, the file and the grant that it is of.
 type Begun = (ComponentEntry, Option<Fingerprint>, Grant, Loading);
+
+pub(super) fn component_files(config: &Config) -> Vec<PathBuf> {
+    let names = config.components.keys();
+    names.filter_map(|name| Source::of(config, name).ok()?.file().cloned()).collect()
+}
 
 impl Loader {
     pub fn new(cache: &Path, services: Arc<Services>) -> Self {
@@ -41,18 +46,16 @@ impl Loader {
         Component::load(runtime, String::new(), entry, Grant::default(), Source::Bytes(bytes)).await
     }
 
+    pub(super) fn home(&self) -> &Home {
+        &self.runtime.services.home
+    }
+
     pub fn begin(&self, config: &Config, name: &str) -> Loading {
         let entry = config.components.get(name).cloned().unwrap_or_default();
         let source = Source::of(config, name);
         let fingerprint = source.as_ref().ok().and_then(|source| Fingerprint::of(source.file()?));
         // Whether a path may be granted depends on the other entries, so this is never reused.
-        let components = || {
-            config
-                .components
-                .keys()
-                .filter_map(|name| Source::of(config, name).ok()?.file().cloned())
-                .collect()
-        };
+        let components = || component_files(config);
         let site = Site::new(config, &self.runtime.services.home, &components);
         let resolved = match Grant::resolve(name, &entry.grant, &site) {
             Ok(resolved) => resolved,

@@ -8,8 +8,9 @@ use super::instance::Instance;
 use super::offers::{self, MAX_SUGGESTIONS, Offer, Typing};
 use super::pool::{Owner, Role};
 use super::{Catalog, Component, Fault, Snapshot, Tool};
-use crate::capabilities::{CallPermissions, Charging, LogsAndCharges};
+use crate::capabilities::{CallPermissions, Charging, FactSource, LogsAndCharges};
 use crate::config::{self, Profile};
+use crate::contract::listener::Speaker;
 use crate::contract::policy::{Call, Decision, Outcome, Redaction, Request, Revision};
 use crate::contract::subscriber::Message;
 use crate::contract::{Code, Content, Document, Effect, Failure, Output};
@@ -283,32 +284,33 @@ impl Snapshot {
 }
 
 /// One policy at work for one caller.
-#[derive(Clone, Copy)]
 pub struct PolicyCaller<'a> {
     pub snapshot: &'a Snapshot,
     pub policy: &'a Arc<Component>,
     pub identity: &'a Identity,
     pub charging: Charging,
+    pub facts: Option<Arc<dyn FactSource>>,
 }
 
 macro_rules! policy_exports {
-    ($($name:ident => $export:ident($($argument:ident: $kind:ty),*) -> $answer:ty, sized $bytes:expr;)*) => {$(
+    ($($name:ident => $role:ident.$export:ident($($argument:ident: $kind:ty),*) -> $answer:ty, sized $bytes:expr;)*) => {$(
         pub async fn $name(self, $($argument: $kind,)* left_behind: &mut LogsAndCharges) -> Result<$answer, Fault> {
             let owner = Owner { component: self.policy, role: Role::Policy, caller: &self.identity.key };
             let budget = self.policy.program.policy_budget($bytes);
-            let permissions = CallPermissions { charging: Some(self.charging), ..CallPermissions::NONE };
-            invoke!(self.snapshot, owner, self.identity, budget, permissions, left_behind, policy.$export($($argument),*))
+            let permissions = CallPermissions { charging: Some(self.charging), facts: self.facts, thread: self.identity.thread.clone(), ..CallPermissions::NONE };
+            invoke!(self.snapshot, owner, self.identity, budget, permissions, left_behind, $role.$export($($argument),*))
         }
     )*};
 }
 
 impl PolicyCaller<'_> {
     policy_exports! {
-        before => call_before(call: &Call, arguments: &String) -> Decision, sized arguments.len();
-        before_request => call_before_request(call: &Call, request: &Request) -> Decision, sized request.params.len();
-        refused => call_refused(tool: &str) -> Decision, sized 0;
-        after => call_after(call: &Call, outcome: &Outcome, output: &Output) -> Result<Option<Revision>, Failure>, sized output.size();
-        redact => call_redact(text: &str) -> Option<Redaction>, sized text.len();
-        boundary => call_boundary(tools: &[String]) -> String, sized 0;
+        before => policy.call_before(call: &Call, arguments: &String) -> Decision, sized arguments.len();
+        before_request => policy.call_before_request(call: &Call, request: &Request) -> Decision, sized request.params.len();
+        refused => policy.call_refused(tool: &str) -> Decision, sized 0;
+        after => policy.call_after(call: &Call, outcome: &Outcome, output: &Output) -> Result<Option<Revision>, Failure>, sized output.size();
+        redact => policy.call_redact(text: &str) -> Option<Redaction>, sized text.len();
+        boundary => policy.call_boundary(tools: &[String]) -> String, sized 0;
+        prompted => listener.call_prompted(text: &str, speaker: Speaker) -> (), sized text.len();
     }
 }

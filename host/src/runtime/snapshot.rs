@@ -1,9 +1,10 @@
 //! One configuration with its components. A call ends on the snapshot that it began with.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use serde_json::Value;
 use tokio::sync::OnceCell;
 use tokio::time::{Instant, timeout_at};
 
@@ -11,7 +12,8 @@ use super::loader::{self, Loading};
 use super::names::{KnownNames, ScopesInUse};
 use super::pool::Pool;
 use super::{Catalog, Component, Loader, Profiles, watched_files};
-use crate::config::{Config, ConfigError};
+use crate::capabilities::Site;
+use crate::config::{Config, ConfigError, Home};
 use crate::files::Fingerprint;
 use crate::identity::Identity;
 use crate::text;
@@ -33,6 +35,8 @@ pub struct Snapshot {
     pub(super) catalog: OnceCell<Catalog>,
     pub(super) pool: Pool,
     scopes_in_use: ScopesInUse,
+    home: Home,
+    own_files: OnceLock<Value>,
     began: Instant,
 }
 
@@ -74,8 +78,24 @@ impl Snapshot {
             catalog: OnceCell::new(),
             pool: Pool::default(),
             scopes_in_use: ScopesInUse::default(),
+            home: loader.home().clone(),
+            own_files: OnceLock::new(),
             began: Instant::now(),
         })
+    }
+
+    /// Creel's own files, as a policy is told of them.
+    pub fn own_files(&self) -> &Value {
+        self.own_files.get_or_init(|| {
+            let components = || loader::component_files(&self.config);
+            Site::new(&self.config, &self.home, &components).own_files().describe(&self.home)
+        })
+    }
+
+    /// The shadow policy. Without one, nothing waits for the packs to load.
+    pub async fn shadow(&self) -> Option<&Arc<Component>> {
+        self.config.policy.shadow.as_ref()?;
+        self.catalog().await.shadow.as_ref()
     }
 
     pub(super) fn names_in(&self, catalog: Option<&Catalog>) -> KnownNames {

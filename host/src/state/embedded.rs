@@ -1,4 +1,4 @@
-//! The SQLite file in which a home keeps its quotas and revocations.
+//! A SQLite file in which a home keeps state.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -8,18 +8,20 @@ use rusqlite::Connection;
 
 use crate::files::{FileError, PrivateDir};
 
-const FILE: &str = "state.db";
 const VERSION: u32 = 1;
 
-const SCHEMA: &str = "
-    BEGIN;
-    CREATE TABLE charges (id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL, expires_ms INTEGER);
-    CREATE INDEX charges_by_key ON charges (key, expires_ms);
-    CREATE INDEX charges_by_expiry ON charges (expires_ms);
-    CREATE TABLE revoked_tokens (id TEXT PRIMARY KEY) WITHOUT ROWID;
-    PRAGMA user_version = 1;
-    COMMIT;
-";
+pub struct Layout {
+    pub file: &'static str,
+    pub schema: &'static str,
+}
+
+pub const QUOTAS_AND_REVOCATIONS: Layout = Layout {
+    file: "state.db",
+    schema: "CREATE TABLE charges (id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL, expires_ms INTEGER);
+        CREATE INDEX charges_by_key ON charges (key, expires_ms);
+        CREATE INDEX charges_by_expiry ON charges (expires_ms);
+        CREATE TABLE revoked_tokens (id TEXT PRIMARY KEY) WITHOUT ROWID;",
+};
 
 /// The page limit, 256 MiB, bounds a policy that invents keys without end.
 const TUNING: &str =
@@ -30,13 +32,14 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Embedded {
     data: PathBuf,
+    layout: Layout,
     /// Opened when first needed: most callers have neither a quota nor a token.
     database: Mutex<Option<Connection>>,
 }
 
 impl Embedded {
-    pub fn new(data: &Path) -> Self {
-        Self { data: data.into(), database: Mutex::default() }
+    pub fn new(data: &Path, layout: Layout) -> Self {
+        Self { data: data.into(), layout, database: Mutex::default() }
     }
 
     pub fn with_database<T>(
@@ -55,27 +58,28 @@ impl Embedded {
         let dir = PrivateDir::create(&self.data)?;
         let _lock = dir.lock()?;
         // SQLite gives its side files the permissions of this one.
-        dir.append(FILE)?;
+        dir.append(self.layout.file)?;
         let open = || {
-            let database = Connection::open(dir.path(FILE))?;
+            let database = Connection::open(dir.path(self.layout.file))?;
             database.busy_timeout(BUSY_TIMEOUT)?;
             database.execute_batch(TUNING)?;
             let version: u32 =
                 database.pragma_query_value(None, "user_version", |row| row.get(0))?;
             if version == 0 {
-                database.execute_batch(SCHEMA)?;
+                let schema = self.layout.schema;
+database.execute_batch(&format!("BEGIN; {schema} PRAGMA user_version = {VERSION}; COMMIT;"))?;
             }
             Ok((database, version))
         };
         match open().map_err(|error| self.failed(error))? {
             (_, found) if found > VERSION => {
-                Err(FileError::Newer { path: dir.path(FILE), found, known: VERSION })
+                Err(FileError::Newer { path: dir.path(self.layout.file), found, known: VERSION })
             }
             (database, _) => Ok(database),
         }
     }
 
     fn failed(&self, error: rusqlite::Error) -> FileError {
-        FileError::at(self.data.join(FILE))(std::io::Error::other(error))
+        FileError::at(self.data.join(self.layout.file))(std::io::Error::other(error))
     }
 }

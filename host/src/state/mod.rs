@@ -1,8 +1,10 @@
-//! What must outlive a component's instance: quotas, rates, approvals, tickets and revocations.
-//! It is kept in the home, or in a PostgreSQL database that replicas share.
+//! What must outlive a component's instance: quotas, rates, conversations, approvals, tickets and
+//! revocations. It is kept in the home, or in a PostgreSQL database that replicas share.
 
 mod approvals;
+mod conversations;
 mod embedded;
+mod entries;
 mod expiring;
 mod quotas;
 mod rates;
@@ -14,9 +16,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use approvals::{Approval, Approvals};
+pub use conversations::Conversation;
 use embedded::Embedded;
 use expiring::{Expiring, ExpiringStore};
 use jiff::Timestamp;
+use parking_lot::Mutex;
 pub use quotas::Charge;
 pub use rates::Rates;
 use serde::{Deserialize, Serialize};
@@ -52,6 +56,9 @@ impl From<StoreError> for Failure {
     }
 }
 
+/// A century, which keeps the arithmetic of times in range.
+const MAX_SKIPPED: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
+
 enum Backend {
     Embedded(Embedded),
     Shared(Arc<Shared>),
@@ -61,6 +68,9 @@ pub struct State {
     backend: Backend,
     /// The home's buckets, whether or not there is a shared store.
     pub rates: Rates,
+    conversations: Embedded,
+    /// How far a test of a policy has put the clock forward.
+    skipped: Mutex<Duration>,
     pub approvals: Approvals,
     pub tickets: Tickets,
     spent: ExpiringStore<Spent>,
@@ -89,10 +99,12 @@ impl Expiring for Spent {
 
 impl State {
     pub fn new(data: &Path, shared: Option<&Arc<Shared>>) -> Self {
-        let embedded = || Backend::Embedded(Embedded::new(data));
+        let embedded = || Backend::Embedded(Embedded::new(data, embedded::QUOTAS_AND_REVOCATIONS));
         Self {
             backend: shared.cloned().map_or_else(embedded, Backend::Shared),
             rates: Rates::new(data),
+            conversations: Embedded::new(data, entries::LAYOUT),
+            skipped: Mutex::default(),
             approvals: Approvals(ExpiringStore::new(
                 shared,
                 ExpiringStore::Files(data.join("approvals")),
@@ -101,6 +113,16 @@ impl State {
             spent: ExpiringStore::new(shared, ExpiringStore::in_memory()),
             sealing_key: OnceCell::new(),
         }
+    }
+
+    /// The time by which quotas, rates and conversations go.
+    fn now(&self) -> Timestamp {
+        Timestamp::now().saturating_add(*self.skipped.lock()).unwrap_or(Timestamp::MAX)
+    }
+
+    pub fn skip(&self, time: Duration) {
+        let mut skipped = self.skipped.lock();
+        *skipped = skipped.saturating_add(time).min(MAX_SKIPPED);
     }
 
     pub fn shared(&self) -> Option<&Arc<Shared>> {

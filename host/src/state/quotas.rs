@@ -27,7 +27,7 @@ impl State {
         commit: bool,
     ) -> Result<Result<Charge, Exhausted>, StoreError> {
         let shared = match &self.backend {
-            Backend::Embedded(embedded) => return Ok(embedded.take(quota, commit)?),
+            Backend::Embedded(embedded) => return Ok(embedded.take(quota, commit, self.now())?),
             Backend::Shared(shared) => shared,
         };
         let (key, limit) = (quota.key.as_bytes(), i64::from(quota.limit));
@@ -62,10 +62,10 @@ impl State {
 }
 
 impl Embedded {
-    fn take(&self, quota: &Quota, commit: bool) -> Result<Result<Charge, Exhausted>, FileError> {
+    fn take(&self, quota: &Quota, commit: bool, now: Timestamp) -> Result<Result<Charge, Exhausted>, FileError> {
         self.with_database(|database| {
             let transaction = database.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            let now = Timestamp::now().as_millisecond();
+            let now = now.as_millisecond();
             transaction
                 .prepare_cached("DELETE FROM charges WHERE expires_ms <= ?")?
                 .execute([now])?;

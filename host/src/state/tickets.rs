@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::StoreError;
 use super::expiring::{Expiring, ExpiringStore};
 use crate::files::Format;
-use crate::identity::Principal;
+use crate::identity::{Identity, Principal, Thread};
 use crate::text;
 
 /// Long enough for a person to answer another plugin's prompt about the same call.
@@ -15,6 +15,8 @@ const LIFETIME: SignedDuration = SignedDuration::from_secs(120);
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Ticket {
     holder: Principal,
+    #[serde(default)]
+    thread: Option<Thread>,
     tool: String,
     expires: Timestamp,
 }
@@ -38,22 +40,23 @@ pub struct Tickets(pub(super) ExpiringStore<Ticket>);
 impl Tickets {
     pub async fn issue(
         &self,
-        holder: &Principal,
+        holder: &Identity,
         tool: &str,
         now: Timestamp,
     ) -> Result<String, StoreError> {
         let secret = hex::encode(text::random::<16>());
-        let ticket = Ticket { holder: holder.clone(), tool: tool.into(), expires: now + LIFETIME };
+        let ticket = Ticket { holder: holder.principal.clone(), thread: holder.thread.as_deref().cloned(), tool: tool.into(), expires: now + LIFETIME };
         self.0.swap(&text::digest(&secret), None, Some(&ticket)).await?;
         Ok(secret)
     }
 
     /// Uses the ticket up, and gives its holder if it is fresh and for this tool.
-    pub async fn redeem(&self, secret: &str, tool: &str) -> Result<Option<Principal>, StoreError> {
+    pub async fn redeem(&self, secret: &str, tool: &str) -> Result<Option<Identity>, StoreError> {
         let name = text::digest(secret);
         let Some(ticket) = self.0.get(&name).await? else { return Ok(None) };
         let is_ours = self.0.swap(&name, Some(&ticket), None).await?;
-        Ok((is_ours && ticket.tool == tool).then_some(ticket.holder))
+        let holder = Identity { thread: ticket.thread.map(Into::into), ..Identity::new(ticket.holder, None) };
+        Ok((is_ours && ticket.tool == tool).then_some(holder))
     }
 }
 
@@ -62,7 +65,7 @@ mod tests {
     use super::*;
 
     async fn issue(tickets: &Tickets, ago: SignedDuration) -> String {
-        tickets.issue(&Principal::default(), "tool", Timestamp::now() - ago).await.unwrap()
+        tickets.issue(&Identity::of_profile(""), "tool", Timestamp::now() - ago).await.unwrap()
     }
 
     #[tokio::test]

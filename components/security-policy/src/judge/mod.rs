@@ -3,13 +3,17 @@
 mod arguments;
 mod bounds;
 mod limits;
+mod matching;
 mod scope;
 
 use creel_sdk::policy::{Call, Decision, Request, Subject};
 use creel_sdk::{Code, Failure};
 
 use self::arguments::{Arguments, Spelt};
+use self::matching::{Examined, Matched};
 use crate::CallerPolicy;
+use crate::pattern::AGENT;
+use crate::settings::Guard;
 use crate::redact::holds_mask;
 use crate::review::holds_cut_mark;
 use crate::rule::{Action, Rule, Taker, is_passthrough};
@@ -37,7 +41,10 @@ struct Act<'a> {
     /// The tools whose declarations of scope apply.
     declaring: &'a [Subject],
     /// The rules whose actions apply.
-    deciding: Vec<&'a Rule>,
+    deciding: Vec<&'a Matched<'a>>,
+    examined: &'a Examined<'a>,
+    /// The guards that object, each with its finding.
+    objections: Vec<(Guard, String)>,
     /// The rules whose bounds on arguments apply.
     bounding: Vec<&'a Rule>,
     overwrites: bool,
@@ -49,8 +56,8 @@ impl<'a> Act<'a> {
         self.method.unwrap_or(&self.tool.name)
     }
 
-    fn rules_that(&self, action: Action) -> impl Iterator<Item = &Rule> {
-        self.deciding.iter().copied().filter(move |rule| rule.action == action)
+    fn rules_that(&self, action: Action) -> impl Iterator<Item = &Matched<'a>> {
+        self.deciding.iter().copied().filter(move |matched| matched.action == action)
     }
 
     /// How this act takes an argument that a rule names.
@@ -89,19 +96,28 @@ impl CallerPolicy<'_> {
                 self.settings.quota.reserve.iter().any(|name| name.matches_exactly(tool)),
             )?;
         }
-        let rules = self.settings.rules.iter();
+        let examined = &self.examine(tool, None, arguments);
+        // What one of Creel's tools sends to a gateway is seen when it does.
+        let is_seen = |rule: &Rule| match tool.conduct.methods.is_empty() || tool.component == AGENT {
+            true => rule.foresees(tool) || rule.names_nothing(),
+            false => rule.foresees(tool) && !rule.has_conditions(),
+        };
+        let matched = self.matching(examined, |rule| is_seen(rule) || rule.names_nothing() || rule.names_tool(tool) && rule.unless.is_none());
+        let rules = matched.iter().map(|it| it.rule);
         let act = Act {
             tool,
             method: None,
             declaring: std::slice::from_ref(tool),
-            deciding: rules.clone().filter(|rule| rule.foresees(tool)).collect(),
+            deciding: matched.iter().collect(),
+            examined,
+            objections: self.objections(examined),
             bounding: rules.clone().filter(|rule| rule.names_tool(tool)).collect(),
             overwrites: tool.conduct.overwrites,
             reveals_secret: tool.conduct.reveals_secret,
         };
         let decision = self.permit(&act, arguments)?;
         if !call.approved {
-            self.throttle_rules(act.name(), rules.filter(|rule| rule.covers(tool)))?;
+            self.throttle_rules(act.name(), rules.filter(|rule| rule.covers(tool) || rule.names_nothing()))?;
             self.throttle_overall()?;
         }
         self.take_per_tool(|pattern| pattern.matches_or_does(tool))?;
@@ -110,15 +126,21 @@ impl CallerPolicy<'_> {
 
     fn judge_request(&self, call: &Call, request: &Request) -> Judged<Decision> {
         let (tool, method, wrappers) = (&call.tool, &request.method, &*request.method.wrappers);
-        let (name, rules) = (&*method.name, self.settings.rules.iter());
+        let name = &*method.name;
+        let examined = &self.examine(tool, Some(name), &request.params);
         let binds = |rule: &Rule| rule.binds(name) || wrappers.iter().any(|it| rule.names_tool(it));
-        let bounds = |rule: &&Rule| binds(rule) || is_passthrough(tool) && rule.names_tool(tool);
+        let is_about = |rule: &Rule| binds(rule) || rule.names_tool(tool) && (is_passthrough(tool) || rule.has_conditions());
+        let matched = self.matching(examined, |rule| is_about(rule) || rule.names_nothing());
+        let rules = matched.iter().map(|it| it.rule);
+        let is_undecided = |it: &&Matched| it.rule.has_conditions() || !it.rule.foresees(tool);
         let mut act = Act {
             tool,
             method: Some(name),
             declaring: wrappers,
-            deciding: rules.clone().filter(|rule| binds(rule) && !rule.foresees(tool)).collect(),
-            bounding: rules.clone().filter(bounds).collect(),
+            deciding: matched.iter().filter(is_undecided).collect(),
+            examined,
+            objections: self.objections(examined),
+            bounding: rules.clone().collect(),
             overwrites: method.overwrites || wrappers.iter().any(|it| it.conduct.overwrites),
             reveals_secret: method.reveals_secret
                 || wrappers.iter().any(|it| it.conduct.reveals_secret),
@@ -134,7 +156,7 @@ impl CallerPolicy<'_> {
         }
         self.throttle_rules(
             name,
-            rules.filter(|rule| rule.is_about_request(tool, name) && !rule.covers(tool)),
+            rules.filter(|rule| rule.has_conditions() || rule.is_about_request(tool, name) && !rule.covers(tool)),
         )?;
         self.take_per_tool(|pattern| {
             is_passthrough(tool) && pattern.stands_for(name) && !pattern.matches(tool)
@@ -146,8 +168,16 @@ impl CallerPolicy<'_> {
     fn permit(&self, act: &Act, arguments: &str) -> Judged<Decision> {
         let name = act.name();
         let denied = |rule, message| Err(Denial::new(rule, Code::PolicyDenied, message));
-        if let Some(rule) = act.rules_that(Action::Deny).next() {
-            return denied(&rule.name, self.explain(rule, "forbids", act));
+        if let Some(matched) = act.rules_that(Action::Deny).next() {
+            return denied(&matched.rule.name, self.explain(matched, "forbids", act));
+        }
+        if let Some((guard, finding)) = act.objections.iter().find(|it| it.0 == Guard::OwnFiles) {
+            let message = format!("The guard `own-files` forbids `{name}`: {finding}. Ask the user to do it.");
+            return denied(guard.name(), message);
+        }
+        if act.examined.facts.is_too_large {
+            let message = format!("`{name}` holds a command that is too long or too deeply nested, or too many paths or destinations, to be judged. Split it up.");
+            return Err(Denial::new("facts", Code::LimitExceeded, message));
         }
         if act.reveals_secret && self.settings.reveal == Action::Deny {
             let profile = &self.caller.profile;
@@ -180,8 +210,15 @@ impl CallerPolicy<'_> {
         }
         let mut reasons: Vec<_> = act
             .rules_that(Action::Ask)
-            .map(|rule| (&*rule.name, self.explain(rule, "needs approval for", act)))
+            .map(|it| (&*it.rule.name, self.explain(it, "needs approval for", act)))
             .collect();
+        for (guard, finding) in &act.objections {
+            let (guard, finding) = (guard.name(), finding.trim_end_matches('.'));
+            reasons.push((guard, format!("The guard `{guard}` needs approval: {finding}. To stop it asking, leave it out of `guards`.")));
+        }
+        if self.follows_flow() {
+            reasons.extend(self.flow_question(act.name(), &act.examined.facts).map(|it| ("flow", it)));
+        }
         if act.reveals_secret && self.settings.reveal == Action::Ask {
             reasons.push(("reveal", format!("`{}` shows a secret to the model.", act.name())));
         }
@@ -189,7 +226,8 @@ impl CallerPolicy<'_> {
         Some(Decision::ask(*rules.first()?, reasons.join(" ")))
     }
 
-    fn explain(&self, rule: &Rule, verb: &str, act: &Act) -> String {
+    fn explain(&self, matched: &Matched, verb: &str, act: &Act) -> String {
+        let rule = matched.rule;
         let (profile, name) = (&self.caller.profile, act.name());
         let mut finding = format!("Rule `{}` of profile `{profile}` {verb} `{name}`", rule.name);
         if act.method.is_none()
@@ -197,6 +235,9 @@ impl CallerPolicy<'_> {
             && let Some(method) = act.tool.conduct.methods.iter().find(|it| rule.binds(it))
         {
             finding += &format!(", which sends `{method}`");
+        }
+        if !matched.finding.is_empty() {
+            finding += &format!(", as {}", matched.finding);
         }
         match &rule.reason {
             Some(reason) => format!("{finding}: {}.", reason.trim_end_matches('.')),

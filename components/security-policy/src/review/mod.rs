@@ -25,6 +25,9 @@ impl CallerPolicy<'_> {
         outcome: &Outcome,
         output: Output,
     ) -> Result<Option<Revision>> {
+        if self.follows_flow() {
+            self.follow(call, &output);
+        }
         let mut revision = Revision {
             output,
             note: String::new(),

@@ -61,6 +61,36 @@ impl Host for Counters {
     fn now(&self) -> Duration {
         NOW
     }
+
+    fn is_labelled(&self) -> bool {
+        false
+    }
+
+    fn facts(&self) -> creel_sdk::facts::Facts {
+        creel_sdk::facts::Facts::default()
+    }
+
+    fn arguments(&self) -> String {
+        "{}".into()
+    }
+
+    fn resolve(&self, path: &str) -> String {
+        path.into()
+    }
+
+    fn hears_prompts(&self) -> bool {
+        false
+    }
+
+    fn is_whole(&self) -> bool {
+        true
+    }
+
+    fn get(&self, keys: &[String]) -> Vec<Option<String>> {
+        vec![None; keys.len()]
+    }
+
+    fn set(&self, _: Vec<(String, String)>) {}
 }
 
 /// Knows every name. Three tools stand for a method, and have each argument that a rule names.

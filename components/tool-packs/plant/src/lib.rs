@@ -17,7 +17,7 @@ mod time;
 
 use creel_sdk::subscriber::Message;
 use creel_sdk::{
-    Capability, Component, ConfigError, NoConfig, Pack, Place, Result, Store, Subscriber, Tool,
+Labels,    Capability, Component, ConfigError, NoConfig, Pack, Place, Result, Store, Subscriber, Tool,
 };
 
 struct Plant;
@@ -46,7 +46,8 @@ impl Pack for Plant {
             [sensor::tool(), records::device_tool(), records::work_order_tool(), report::tool()];
         let on_a_device = on_a_device.map(|tool| tool.scoped(Place::Value, "deviceId", "devices"));
         let search = manuals::search::tool().scope_free();
-        on_a_device.into_iter().chain([search]).chain(operator::tools()).collect()
+        let all = on_a_device.into_iter().chain([search]).chain(operator::tools());
+        all.map(|tool| tool.labels(Labels { echoes: true, ..Labels::default() })).collect()
     }
 }
 

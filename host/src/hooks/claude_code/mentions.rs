@@ -4,13 +4,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde_json::json;
+use serde_json::{Map, json};
 
 use crate::capabilities::Charging;
 use crate::contract::Failure;
 use crate::identity::Identity;
 use crate::pipeline::agent_files::{read_text, resolve};
-use crate::pipeline::{Chain, Host};
+use crate::pipeline::{AgentCall, Chain, Host};
 
 const MAX_PATH_LEN: usize = 4096;
 
@@ -53,7 +53,8 @@ pub async fn objection(
         };
         // The profile may exempt what is read.
         let read = json!({ "filePath": file.to_string_lossy(), "content": text }).to_string();
-        if host.review_agent_tool(caller, "Read", vec![read]).await?.is_some() {
+        let call = AgentCall { tool: "Read", arguments: Map::new(), directory: None };
+        if host.review_agent_tool(caller, call, vec![read], false).await?.is_some() {
             return Ok(Some(format!(
                 "{} holds a secret on line {}, and `@` would send it to the model unmasked. Name the file without `@`: Claude then reads it with the secret masked.",
                 file.display(),

@@ -5,6 +5,8 @@ mod mentions;
 mod outline;
 mod shape;
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -13,15 +15,23 @@ use serde_json::{Value, json};
 
 use self::outline::outline;
 use self::shape::{in_shape_of, without_image};
+use crate::contract::listener::Speaker;
 use crate::contract::{Code, Effect, Failure};
-use crate::identity::Identity;
+use crate::identity::{Identity, Thread};
 use crate::message::{self, TooLarge};
-use crate::pipeline::Host;
+use crate::pipeline::{AgentCall, Host};
 use crate::runtime::Hook;
 use crate::secrets::MASK_START;
+use crate::text;
 
 /// Begins the names of Creel's own tools, and those of a server such as `creel__staging`.
 const OWN_TOOLS: &str = "mcp__creel__";
+
+/// Begins a prompt in which Claude Code reports on a task that ran in the background.
+const NOTIFICATION: &str = "<task-notification>";
+
+/// A transcript that is longer than this has a past, whatever is in it.
+const MAX_FIRST_TURN_SIZE: usize = 256 << 10;
 
 #[derive(Clone, Copy, Deserialize, PartialEq)]
 enum Kind {
@@ -30,6 +40,7 @@ enum Kind {
     PreToolUse,
     PostToolUse,
     PostToolUseFailure,
+    PostToolBatch,
     PreCompact,
     SessionEnd,
     #[serde(other)]
@@ -71,6 +82,12 @@ impl HookEvent {
         self.fields["session_id"].as_str()
     }
 
+    /// A subagent's events carry the session of its parent.
+    pub fn thread(&self) -> Thread {
+        let name = text::digest(self.session().unwrap_or_default());
+        Thread { name, is_new: !self.fields["transcript_path"].as_str().is_some_and(has_answer) }
+    }
+
     pub fn starts_session(&self) -> bool {
         self.kind == Kind::SessionStart
     }
@@ -101,8 +118,16 @@ impl HookEvent {
         self.fields["tool_name"].as_str().ok_or_else(|| malformed("tool_name"))
     }
 
+    fn call(&self) -> Result<AgentCall<'_>, Failure> {
+        let arguments = self.fields["tool_input"].as_object().cloned().unwrap_or_default();
+        Ok(AgentCall { tool: self.tool()?, arguments, directory: self.directory() })
+    }
+
     pub async fn answer(&self, host: &Arc<Host>, caller: &Arc<Identity>) -> Result<Reply, Failure> {
         if self.is_left_to_server(host).await {
+            if let (Kind::PreToolUse, Some(id)) = (self.kind, self.fields["tool_use_id"].as_str()) {
+                host.announce_call(caller, id).await?;
+            }
             return Ok(Reply::Silence);
         }
         if let Some(excess) = &self.excess {
@@ -124,6 +149,13 @@ impl HookEvent {
                 {
                     return Ok(Reply::Block(reason));
                 }
+                let speaker = match self.fields["source"].as_str() {
+                    _ if prompt.trim_start().starts_with(NOTIFICATION) => Speaker::Own,
+                    None | Some("user" | "sdk") => Speaker::User,
+                    Some("loop_wakeup" | "schedule_wakeup") => Speaker::Own,
+                    Some(_) => Speaker::Stranger,
+                };
+                host.hear_prompt(caller, prompt, speaker).await;
                 let recalled = host.recall(caller, prompt).await;
                 // The event at the end of the turn does not carry the prompt.
                 host.run_hook(caller, Hook::Capture, prompt).await;
@@ -132,6 +164,7 @@ impl HookEvent {
             Kind::PreToolUse => self.before_call(host, caller).await?,
             Kind::PostToolUse => self.after_call(host, caller).await?,
             Kind::PostToolUseFailure => self.after_failure(host, caller).await?,
+            Kind::PostToolBatch => self.before_model(host).await?,
             Kind::PreCompact | Kind::SessionEnd => {
                 host.run_hook(caller, Hook::Flush, "").await;
                 Reply::Silence
@@ -147,7 +180,7 @@ impl HookEvent {
     ) -> Result<Reply, Failure> {
         let input = self.fields["tool_input"].as_object().ok_or_else(|| malformed("tool_input"))?;
         let clearance =
-            host.judge_agent_tool(caller, self.tool()?, input.clone(), self.directory()).await?;
+            host.judge_agent_tool(caller, self.call()?).await?;
         if clearance.ask.is_none() && clearance.arguments.is_none() {
             return Ok(Reply::Silence);
         }
@@ -175,7 +208,7 @@ impl HookEvent {
             Value::Array(blocks) => blocks.iter().map(without_image).collect::<Value>().to_string(),
             other => without_image(other).to_string(),
         };
-        let Some(review) = host.review_agent_tool(caller, self.tool()?, vec![text]).await? else {
+        let Some(review) = host.review_agent_tool(caller, self.call()?, vec![text], false).await? else {
             return Ok(Reply::Silence);
         };
         let text = review.texts.into_iter().next().unwrap_or_default();
@@ -186,7 +219,7 @@ impl HookEvent {
         Ok(Reply::Json(self.replacing(&revised, &review.note)))
     }
 
-    /// No hook can replace an error's text, so the turn is stopped before the model is sent it.
+    /// No hook can replace an error's text, and only a later one can stop the turn.
     async fn after_failure(
         &self,
         host: &Arc<Host>,
@@ -194,14 +227,31 @@ impl HookEvent {
     ) -> Result<Reply, Failure> {
         let (tool, error) =
             (self.tool()?, self.fields["error"].as_str().ok_or_else(|| malformed("error"))?);
-        let review = host.review_agent_tool(caller, tool, vec![error.into()]).await?;
+        let review = host.review_agent_tool(caller, self.call()?, vec![error.into()], true).await?;
         let masks = |text: &str| text.matches(MASK_START).count();
-        if review.is_none_or(|review| masks(&review.texts.concat()) <= masks(error)) {
-            return Ok(Reply::Silence);
+        if review.is_some_and(|review| masks(&review.texts.concat()) > masks(error)) {
+            let entry = (self.key_of_unmasked(), text::shorten(tool.into(), 128));
+            host.services.state.thread(&self.thread()).set(vec![entry], None).await?;
         }
-        Ok(stop(&format!(
-            "The error of `{tool}` holds a secret, which Claude Code lets no hook mask."
-        )))
+        Ok(Reply::Silence)
+    }
+
+    /// Under this key a conversation notes the tool whose error holds a secret.
+    fn key_of_unmasked(&self) -> String {
+        format!("/unmasked {}", self.fields["agent_id"].as_str().unwrap_or_default())
+    }
+
+    /// The results of a round of calls are about to be sent to the model.
+    async fn before_model(&self, host: &Host) -> Result<Reply, Failure> {
+        let (conversation, key) = (host.services.state.thread(&self.thread()), self.key_of_unmasked());
+        let Some(tool) = conversation.get_one(&key).await?.filter(|it| !it.is_empty()) else {
+            return Ok(Reply::Silence);
+        };
+        conversation.set(vec![(key, String::new())], None).await?;
+        let reason = format!(
+            "Creel stopped this turn. The error of `{tool}` holds a secret, which Claude Code lets no hook mask. The model has not seen the error, and will with your next prompt, unless you first use /rewind or /clear."
+        );
+        Ok(Reply::Json(json!({ "continue": false, "stopReason": reason })))
     }
 
     fn replacing(&self, revised: &Value, note: &str) -> Value {
@@ -225,7 +275,6 @@ impl HookEvent {
                 (output["decision"], output["reason"]) = ("block".into(), reason.into());
                 Reply::Json(output)
             }
-            Kind::PostToolUseFailure => stop(&failure.render()),
             Kind::UserPromptSubmit if !self.mentioned_files().is_empty() => {
                 Reply::Block(failure.render())
             }
@@ -234,11 +283,12 @@ impl HookEvent {
     }
 }
 
-fn stop(cause: &str) -> Reply {
-    let reason = format!(
-        "Creel stopped this turn. {cause} The model has not seen the error, and will with your next prompt, unless you first use /rewind or /clear."
-    );
-    Reply::Json(json!({ "continue": false, "stopReason": reason }))
+/// Whether the model has spoken in this transcript.
+fn has_answer(transcript: &str) -> bool {
+    let mut start = Vec::new();
+    let file = Some(Path::new(transcript)).filter(|it| it.is_file()).and_then(|it| File::open(it).ok());
+    let size = file.and_then(|it| it.take(MAX_FIRST_TURN_SIZE as u64).read_to_end(&mut start).ok());
+    size == Some(MAX_FIRST_TURN_SIZE) || memchr::memmem::find(&start, br#""type":"assistant""#).is_some()
 }
 
 /// JavaScript cuts strings in the middle of a character, and spells the half that is left as an

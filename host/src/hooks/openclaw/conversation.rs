@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use crate::config::Config;
 use crate::contract::{Code, Failure};
-use crate::identity::{Identity, Principal};
+use crate::identity::{Identity, Principal, Thread};
 use crate::text;
 
 /// A longer name stands as its digest, so that it cannot swell the audit log.
@@ -21,10 +21,12 @@ pub struct Who {
     /// OpenClaw is set to send some group's messages to an agent's main session.
     groups_in_main: bool,
     projects: Vec<String>,
+    /// Names the conversation from which a subagent's stems, or else its own.
+    thread: Option<String>,
 }
 
 impl Who {
-    pub fn identify(&self, config: &Config) -> Result<Identity, Failure> {
+    pub fn identify(&self, config: &Config, is_new: bool) -> Result<Identity, Failure> {
         let profile = config.profile_of_agent(&self.agent);
         let profile = profile.map_err(|lack| Failure::new(Code::PolicyDenied, lack))?;
         let name = |name: &String| match name.len() {
@@ -40,7 +42,8 @@ impl Who {
             shared: !self.is_private(),
             ..Principal::default()
         };
-        Ok(Identity::new(principal, None))
+        let name = text::digest(self.thread.as_ref().unwrap_or(&self.session_key));
+        Ok(Identity::new(principal, None).in_thread(Thread { name, is_new }))
     }
 
     /// Known private shapes are let in, as some public ones carry no mark.

@@ -1,6 +1,6 @@
 //! Answers the plugin. It takes any status but 200 for a failure.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use axum::body::HttpBody;
@@ -18,10 +18,11 @@ use tokio::sync::Semaphore;
 use super::conversation::Who;
 use super::{ENDPOINT, NAME};
 use crate::audit::{Event, Record, Verdict};
+use crate::contract::listener::Speaker;
 use crate::contract::{Code, Effect, Failure};
 use crate::identity::Identity;
 use crate::message;
-use crate::pipeline::{Clearance, Host, TICKET};
+use crate::pipeline::{AgentCall, Clearance, Host, TICKET};
 use crate::runtime::{Hook, Tool};
 use crate::secrets::{self, Secret};
 
@@ -49,6 +50,9 @@ enum PluginEvent {
     Ping,
     Prompt {
         prompt: String,
+        speaker: Option<Said>,
+        #[serde(default, rename = "isNew")]
+        is_new: bool,
     },
     Call {
         tool: String,
@@ -58,11 +62,23 @@ enum PluginEvent {
     Result {
         tool: String,
         texts: Vec<String>,
+        #[serde(default)]
+        arguments: Map<String, Value>,
+        workspace: Option<PathBuf>,
+        failed: Option<bool>,
     },
     Capture {
         message: String,
     },
     Flush,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Said {
+    User,
+    Own,
+    Stranger,
 }
 
 pub fn router(host: Arc<Host>, credential: Secret) -> Router {
@@ -101,19 +117,31 @@ async fn receive(
 }
 
 async fn answer(host: Arc<Host>, Post { who, event }: Post) -> Result<Value, Failure> {
-    let identity = who.identify(&host.snapshot().config).map(Arc::new);
+    let is_new = matches!(event, PluginEvent::Prompt { is_new: true, .. });
+    let identity = who.identify(&host.snapshot().config, is_new).map(Arc::new);
     let required = || identity.as_ref().map_err(|failure| reject(&host, failure));
     match event {
         PluginEvent::Ping => Ok(json!({})),
-        PluginEvent::Prompt { prompt } => match &identity {
-            Ok(identity) => before_prompt(&host, identity, &prompt).await,
+        PluginEvent::Prompt { prompt, speaker, .. } => match &identity {
+            Ok(identity) => {
+                let speaker = match speaker {
+                    Some(Said::User) => Speaker::User,
+                    Some(Said::Own) => Speaker::Own,
+                    Some(Said::Stranger) | None => Speaker::Stranger,
+                };
+                host.hear_prompt(identity, &prompt, speaker).await;
+                before_prompt(&host, identity, &prompt).await
+            }
             Err(_) => Ok(json!({ "tools": [] })),
         },
         PluginEvent::Call { tool, arguments, workspace } => {
-            before_call(&host, required()?, &tool, arguments, workspace.as_deref()).await
+            let call = AgentCall { tool: &tool, arguments, directory: workspace.as_deref() };
+before_call(&host, required()?, call).await
         }
-        PluginEvent::Result { tool, texts } => {
-            let reviewed = async { after_call(&host, required()?, &tool, texts).await }.await;
+        PluginEvent::Result { tool, texts, arguments, workspace, failed } => {
+            let call = AgentCall { tool: &tool, arguments, directory: workspace.as_deref() };
+            let has_failed = failed != Some(false);
+            let reviewed = async { after_call(&host, required()?, call, texts, has_failed).await }.await;
             reviewed.map_err(|failure| failure.after_running(Effect::Destructive))
         }
         PluginEvent::Capture { message } => {
@@ -156,18 +184,16 @@ async fn before_prompt(
 async fn before_call(
     host: &Arc<Host>,
     identity: &Arc<Identity>,
-    name: &str,
-    mut arguments: Map<String, Value>,
-    workspace: Option<&Path>,
+    mut call: AgentCall<'_>,
 ) -> Result<Value, Failure> {
-    if let Some(tool) = own_tool(host, name).await {
+    if let Some(tool) = own_tool(host, call.tool).await {
         let tickets = &host.services.state.tickets;
-        let ticket = tickets.issue(&identity.principal, &tool, Timestamp::now()).await?;
-        arguments.insert(TICKET.into(), ticket.into());
-        return Ok(json!({ "arguments": arguments }));
+        let ticket = tickets.issue(identity, &tool, Timestamp::now()).await?;
+        call.arguments.insert(TICKET.into(), ticket.into());
+        return Ok(json!({ "arguments": call.arguments }));
     }
     let Clearance { arguments, ask, note } =
-        host.judge_agent_tool(identity, name, arguments, workspace).await?;
+        host.judge_agent_tool(identity, call).await?;
     let (ask, shown) = ask.map(|it| (it.reason, it.arguments)).unzip();
     // A policy's mask may have broken the JSON.
     let shown = shown.map(|text| serde_json::from_str(&text).unwrap_or(Value::String(text)));
@@ -177,13 +203,14 @@ async fn before_call(
 async fn after_call(
     host: &Arc<Host>,
     identity: &Arc<Identity>,
-    name: &str,
+    call: AgentCall<'_>,
     texts: Vec<String>,
+    has_failed: bool,
 ) -> Result<Value, Failure> {
-    if own_tool(host, name).await.is_some() {
+    if own_tool(host, call.tool).await.is_some() {
         return Ok(json!({}));
     }
-    let review = host.review_agent_tool(identity, name, texts).await?;
+    let review = host.review_agent_tool(identity, call, texts, has_failed).await?;
     let texts = review.map(|review| [review.texts, vec![review.note]].concat());
     Ok(json!({ "texts": texts }))
 }

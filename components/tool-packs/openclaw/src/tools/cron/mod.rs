@@ -245,6 +245,8 @@ pub fn prepare(method: &str, params: &mut Map<String, Value>) -> Result<()> {
             fields.extend(inner);
         }
     }
+    // The policy fills in an owner that is left out.
+    fields.retain(|name, value| method != "cron.add" || name != "agentId" || !value.is_null());
     respell(fields);
     Scope::of_caller().map_or(Ok(()), |scope| scope.check_given(fields))
 }
