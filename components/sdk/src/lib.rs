@@ -29,6 +29,7 @@ mod component;
 pub mod dirs;
 pub mod elicitation;
 pub mod env;
+pub mod facts;
 mod failure;
 #[doc(hidden)]
 pub mod glue;

@@ -4,6 +4,7 @@
 //! `redact` masks secrets. `docs/policy.md` describes the settings.
 
 mod boundary;
+pub mod guards;
 mod host;
 mod judge;
 mod pattern;
