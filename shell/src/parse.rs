@@ -1,0 +1,73 @@
+//! Parses a script, once it is known to be within what the parser handles quickly.
+
+use brush_parser::ast::Program;
+use brush_parser::{ParserOptions, Token};
+
+/// Room for a large here-document.
+pub const MAX_SCRIPT_BYTES: usize = 256 << 10;
+const MAX_TOKENS: usize = 20_000;
+/// The tokenizer and the parser recurse on these. They are counted whatever their nesting, so
+/// that no trick of quoting can hide their depth.
+const MAX_OPENERS: usize = 1_000;
+/// The parser backtracks over each `(` and `case`, which can double its work.
+const MAX_BACKTRACKING_DEPTH: usize = 8;
+/// Tokens, each weighed by how often the parser may read it.
+const MAX_TOKEN_VISITS: usize = 100_000;
+
+pub enum Refusal {
+    TooLarge,
+    Syntax,
+}
+
+pub fn parse(script: &str) -> Result<Program, Refusal> {
+    let is_opener = |pair: &&[u8]| matches!(pair, [b'$', b'(' | b'{' | b'['] | [b'<', b'<']);
+    if script.len() > MAX_SCRIPT_BYTES
+        || script.as_bytes().windows(2).filter(is_opener).count() > MAX_OPENERS
+    {
+        return Err(Refusal::TooLarge);
+    }
+    let options = ParserOptions::default();
+    // A here-document's last line needs its line break.
+    let script = format!("{script}\n");
+    let tokens = brush_parser::uncached_tokenize_str(&script, &options.tokenizer_options())
+        .map_err(|_| Refusal::Syntax)?;
+    if !is_quick_to_parse(&tokens) {
+        return Err(Refusal::TooLarge);
+    }
+    // The parser unwraps the number of a redirection.
+    let overflows = |pair: &[Token]| match pair {
+        [Token::Word(number, end), Token::Operator(operator, start)] => {
+            operator.starts_with(['<', '>'])
+                && end.end.index == start.start.index
+                && number.bytes().all(|byte| byte.is_ascii_digit())
+                && number.parse::<i32>().is_err()
+        }
+        _ => false,
+    };
+    if tokens.windows(2).any(overflows) {
+        return Err(Refusal::Syntax);
+    }
+    brush_parser::parse_tokens(&tokens, &options).map_err(|_| Refusal::Syntax)
+}
+
+fn is_quick_to_parse(tokens: &[Token]) -> bool {
+    let (mut open, mut openers, mut visits) = (Vec::new(), 0, 0);
+    let mut previous = "\n";
+    for token in tokens {
+        let text = token.to_str();
+        let ends_command = matches!(previous, "\n" | ";" | ";;" | ";&" | ";;&");
+        match text {
+            "(" | "case" => open.push(text),
+            ")" if open.last() == Some(&"(") => drop(open.pop()),
+            "esac" if ends_command && open.last() == Some(&"case") => drop(open.pop()),
+            "{" | "if" | "while" | "until" | "for" | "coproc" | "!" | "&&" | "||" => openers += 1,
+            _ => {}
+        }
+        if open.len() > MAX_BACKTRACKING_DEPTH {
+            return false;
+        }
+        visits += 1_usize << open.len();
+        previous = text;
+    }
+    tokens.len() <= MAX_TOKENS && openers <= MAX_OPENERS && visits <= MAX_TOKEN_VISITS
+}

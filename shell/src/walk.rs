@@ -1,0 +1,331 @@
+//! Follows a syntax tree. Each step takes its standard input, if known, and returns its output.
+
+use std::rc::Rc;
+
+use brush_parser::ast::{
+    self, AndOr, Assignment, AssignmentName, AssignmentValue, CommandPrefixOrSuffixItem as Item,
+    CompoundCommand, CompoundList, ExtendedTestExpr, IoFileRedirectKind as Kind,
+    IoFileRedirectTarget as Target, IoRedirect, Pipeline, RedirectList, SimpleCommand,
+};
+
+use crate::Access;
+use crate::parse::{Refusal, parse};
+use crate::state::State;
+
+/// Where a command's redirections lead.
+#[derive(Default)]
+struct Streams {
+    input: Option<String>,
+    output_file: Option<String>,
+    /// The commands of `>(…)`.
+    readers: Vec<CompoundList>,
+}
+
+impl State<'_> {
+    pub fn script(&mut self, text: &str, input: Option<&str>) -> String {
+        if !self.spend(text.len().saturating_mul(8)) {
+            return String::new();
+        }
+        self.nested(|state| {
+            match parse(text) {
+                Ok(program) => {
+                    let lists = program.complete_commands.iter();
+                    return lists.map(|list| state.list(list, input)).collect();
+                }
+                Err(Refusal::TooLarge) => state.give_up(),
+                Err(Refusal::Syntax) => state.unknown_code("the command does not parse", ""),
+            }
+            state.hole("sh", text)
+        })
+    }
+
+    fn list(&mut self, list: &CompoundList, input: Option<&str>) -> String {
+        let mut output = String::new();
+        for ast::CompoundListItem(chain, _) in &list.0 {
+            output += &self.pipeline(&chain.first, input);
+            if !chain.additional.is_empty() {
+                self.in_branch(|state| {
+                    for AndOr::And(next) | AndOr::Or(next) in &chain.additional {
+                        output += &state.pipeline(next, input);
+                    }
+                });
+            }
+        }
+        output
+    }
+
+    fn branch(&mut self, list: &CompoundList, input: Option<&str>) -> String {
+        self.in_branch(|state| state.list(list, input))
+    }
+
+    fn pipeline(&mut self, pipeline: &Pipeline, input: Option<&str>) -> String {
+        if let [only] = &*pipeline.seq {
+            return self.command(only, input);
+        }
+        let mut piped = None;
+        for command in &pipeline.seq {
+            piped =
+                Some(self.in_subshell(|state| state.command(command, piped.as_deref().or(input))));
+        }
+        piped.unwrap_or_default()
+    }
+
+    fn command(&mut self, command: &ast::Command, input: Option<&str>) -> String {
+        if !self.spend(100 + input.map_or(0, str::len)) {
+            return String::new();
+        }
+        match command {
+            ast::Command::Simple(simple) => self.simple(simple, input),
+            ast::Command::Compound(body, redirects) => {
+                self.redirected(body, redirects.as_ref(), input)
+            }
+            ast::Command::Function(function) => {
+                self.spend(function.body.to_string().len() * 4);
+                self.functions.insert(function.fname.value.clone(), Rc::new(function.body.clone()));
+                String::new()
+            }
+            ast::Command::ExtendedTest(test, redirects) => {
+                self.streams(redirects.as_ref());
+                self.test(&test.expr);
+                String::new()
+            }
+        }
+    }
+
+    pub fn redirected(
+        &mut self,
+        body: &CompoundCommand,
+        redirects: Option<&RedirectList>,
+        input: Option<&str>,
+    ) -> String {
+        let streams = self.streams(redirects);
+        let output = self.nested(|state| state.compound(body, streams.input.as_deref().or(input)));
+        self.deliver(output, streams)
+    }
+
+    fn compound(&mut self, command: &CompoundCommand, input: Option<&str>) -> String {
+        match command {
+            CompoundCommand::BraceGroup(group) => self.list(&group.list, input),
+            CompoundCommand::Subshell(shell) => {
+                self.in_subshell(|state| state.list(&shell.list, input))
+            }
+            CompoundCommand::Coprocess(process) => self.command(&process.body, None),
+            CompoundCommand::Arithmetic(arithmetic) => {
+                // The parser takes `( (a b) )` for arithmetic too, where two words cannot be adjacent.
+                let text = &arithmetic.expr.value;
+                if is_arithmetic(text) {
+                    self.expand_document(text);
+                    return String::new();
+                }
+                self.in_subshell(|state| state.script(text, input))
+            }
+            CompoundCommand::ArithmeticForClause(clause) => {
+                for part in
+                    [&clause.initializer, &clause.condition, &clause.updater].into_iter().flatten()
+                {
+                    self.expand_document(&part.value);
+                }
+                self.branch(&clause.body.list, input)
+            }
+            CompoundCommand::ForClause(clause) => {
+                let values = match &clause.values {
+                    Some(words) => words.iter().flat_map(|word| self.expand(&word.value)).collect(),
+                    None => self.variable("@").to_vec(),
+                };
+                let passes = values.into_iter().map(|value| {
+                    self.set(&clause.variable_name, value);
+                    self.list(&clause.body.list, input)
+                });
+                passes.collect()
+            }
+            CompoundCommand::CaseClause(clause) => {
+                let patterns = clause.cases.iter().flat_map(|case| &case.patterns);
+                patterns
+                    .chain([&clause.value])
+                    .for_each(|word| drop(self.expand_whole(&word.value)));
+                let bodies = clause.cases.iter().filter_map(|case| case.cmd.as_ref());
+                bodies.map(|body| self.branch(body, input)).collect()
+            }
+            CompoundCommand::IfClause(clause) => {
+                let elses = clause.elses.iter().flatten();
+                let elses = elses.flat_map(|other| other.condition.iter().chain([&other.body]));
+                let output = self.list(&clause.condition, input);
+                let bodies = [&clause.then].into_iter().chain(elses);
+                output + &bodies.map(|body| self.branch(body, input)).collect::<String>()
+            }
+            CompoundCommand::WhileClause(clause) | CompoundCommand::UntilClause(clause) => {
+                self.list(&clause.0, input) + &self.branch(&clause.1.list, input)
+            }
+        }
+    }
+
+    fn test(&mut self, test: &ExtendedTestExpr) {
+        match test {
+            ExtendedTestExpr::And(left, right) | ExtendedTestExpr::Or(left, right) => {
+                self.test(left);
+                self.test(right);
+            }
+            ExtendedTestExpr::Not(inner) | ExtendedTestExpr::Parenthesized(inner) => {
+                self.test(inner)
+            }
+            ExtendedTestExpr::UnaryTest(_, word) => drop(self.expand_whole(&word.value)),
+            ExtendedTestExpr::BinaryTest(_, left, right) => {
+                self.expand_whole(&left.value);
+                self.expand_whole(&right.value);
+            }
+        }
+    }
+
+    fn simple(&mut self, command: &SimpleCommand, input: Option<&str>) -> String {
+        let (mut argv, mut streams, mut assignments) = (Vec::new(), Streams::default(), Vec::new());
+        for item in command.prefix.iter().flat_map(|prefix| &prefix.0) {
+            match item {
+                Item::AssignmentWord(assignment, _) => assignments.push(assignment),
+                _ => self.item(item, &mut argv, &mut streams),
+            }
+        }
+        if let Some(name) = &command.word_or_name {
+            argv.extend(self.expand(&name.value));
+        }
+        let declares = argv.first().is_some_and(|name| {
+            matches!(&**name, "export" | "local" | "declare" | "typeset" | "readonly")
+        });
+        for item in command.suffix.iter().flat_map(|suffix| &suffix.0) {
+            match item {
+                Item::AssignmentWord(assignment, _) if declares => self.assign(assignment),
+                _ => self.item(item, &mut argv, &mut streams),
+            }
+        }
+        let input = streams.input.as_deref().or(input);
+        let run = |state: &mut Self| {
+            assignments.iter().for_each(|assignment| state.assign(assignment));
+            match input {
+                // `$(<file)`
+                Some(text) if argv.is_empty() => text.into(),
+                _ => state.call(&argv, input),
+            }
+        };
+        // `A=1 program` sets `A` for that program alone, but `read` must set its own variables.
+        let is_temporary =
+            !assignments.is_empty() && argv.first().is_some_and(|name| name != "read");
+        let output = if is_temporary { self.in_subshell(run) } else { run(self) };
+        self.deliver(output, streams)
+    }
+
+    fn item(&mut self, item: &Item, argv: &mut Vec<String>, streams: &mut Streams) {
+        match item {
+            Item::IoRedirect(redirect) => self.redirect(redirect, streams),
+            Item::Word(word) | Item::AssignmentWord(_, word) => {
+                argv.extend(self.expand(&word.value))
+            }
+            Item::ProcessSubstitution(ast::ProcessSubstitutionKind::Write, shell) => {
+                streams.readers.push(shell.list.clone());
+            }
+            Item::ProcessSubstitution(_, shell) => {
+                let output = self.output_of(&shell.list, None);
+                let name = format!("/dev/fd/{}", 63 + self.written.len());
+                self.written.insert(name.clone(), output.into());
+                argv.push(name);
+            }
+        }
+    }
+
+    fn output_of(&mut self, list: &CompoundList, input: Option<&str>) -> String {
+        self.nested(|state| state.in_subshell(|state| state.list(list, input)))
+    }
+
+    fn assign(&mut self, assignment: &Assignment) {
+        let (AssignmentName::VariableName(name) | AssignmentName::ArrayElementName(name, _)) =
+            &assignment.name;
+        let is_element = matches!(assignment.name, AssignmentName::ArrayElementName(..));
+        let keeps_old = assignment.append || is_element;
+        let mut values = if keeps_old { self.variable(name).to_vec() } else { Vec::new() };
+        self.spend(values.iter().map(|value| value.len() + 20).sum());
+        match &assignment.value {
+            AssignmentValue::Scalar(word) => {
+                let start = if is_element { None } else { values.pop() };
+                values.push(start.unwrap_or_default() + &self.expand_whole(&word.value));
+            }
+            AssignmentValue::Array(words) => {
+                values.extend(words.iter().flat_map(|(_, word)| self.expand(&word.value)));
+            }
+        }
+        self.scope.variables.insert((**name).into(), values.into());
+    }
+
+    fn streams(&mut self, redirects: Option<&RedirectList>) -> Streams {
+        let mut streams = Streams::default();
+        for redirect in redirects.iter().flat_map(|list| &list.0) {
+            self.redirect(redirect, &mut streams);
+        }
+        streams
+    }
+
+    fn redirect(&mut self, redirect: &IoRedirect, streams: &mut Streams) {
+        let (descriptor, kind, word) = match redirect {
+            IoRedirect::HereDocument(_, document) => {
+                let text = &document.doc.value;
+                self.spend(text.len());
+                let expanded = document.requires_expansion.then(|| self.expand_document(text));
+                streams.input = expanded.or_else(|| Some(text.clone()));
+                return;
+            }
+            IoRedirect::HereString(_, word) => {
+                streams.input = Some(self.expand_whole(&word.value) + "\n");
+                return;
+            }
+            IoRedirect::File(_, kind, Target::ProcessSubstitution(_, shell)) => {
+                match kind {
+                    Kind::Read => streams.input = Some(self.output_of(&shell.list, None)),
+                    _ => streams.readers.push(shell.list.clone()),
+                }
+                return;
+            }
+            IoRedirect::File(_, _, Target::Fd(_)) => return,
+            IoRedirect::File(
+                descriptor,
+                kind,
+                Target::Filename(word) | Target::Duplicate(word),
+            ) => (*descriptor, kind, word),
+            IoRedirect::OutputAndError(word, _) => (None, &Kind::Write, word),
+        };
+        for file in self.expand(&word.value) {
+            let is_duplicate = matches!(kind, Kind::DuplicateInput | Kind::DuplicateOutput);
+            if is_duplicate && (file == "-" || file.parse::<u32>().is_ok()) || self.socket(&file) {
+                continue;
+            }
+            if matches!(kind, Kind::Read | Kind::ReadAndWrite | Kind::DuplicateInput) {
+                let paths = self.touches(&file, Access::Read, false);
+                self.found.paths.extend(paths);
+                streams.input = self.content(&file).or_else(|| Some(self.hole("<", "")));
+            }
+            if !matches!(kind, Kind::Read | Kind::DuplicateInput) {
+                let paths = self.touches(&file, Access::Write, false);
+                self.found.paths.extend(paths);
+                if matches!(descriptor, None | Some(1)) {
+                    streams.output_file = Some(file);
+                }
+            }
+        }
+    }
+
+    /// Sends output where it was redirected, and returns what is left for the pipe.
+    fn deliver(&mut self, output: String, streams: Streams) -> String {
+        streams.readers.iter().for_each(|reader| drop(self.output_of(reader, Some(&output))));
+        self.spend(output.len());
+        match streams.output_file {
+            Some(file) if file != "/dev/stdout" => {
+                self.remember(&file, &output);
+                String::new()
+            }
+            _ => output,
+        }
+    }
+}
+
+fn is_arithmetic(text: &str) -> bool {
+    let mut words = text.split_whitespace();
+    let (first, second) = (words.next().unwrap_or_default(), words.next().unwrap_or("="));
+    let is_operator = second.len() <= 3 && second.chars().all(|sign| "=<>+-*%!&|^?".contains(sign));
+    is_operator || first.contains(['=', '<', '>', '+', '$']) || first.parse::<i64>().is_ok()
+}
