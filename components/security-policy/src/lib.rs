@@ -7,6 +7,7 @@ mod boundary;
 mod conditions;
 mod destination_pattern;
 mod flow;
+pub mod guards;
 mod host;
 mod judge;
 mod path_pattern;
