@@ -1,31 +1,33 @@
 // Forwards OpenClaw's hooks to Creel, which decides everything. `creel connect openclaw` installs it.
 import { readFile } from "node:fs/promises";
 
-import { keepNote, takeNotes } from "./notes.js";
+import { earlierCalls, forgetCalls, keepCall, takeCalls } from "./calls.js";
 import { question } from "./question.js";
+import { entryOf, isNewThread, speakerOf, threadOf } from "./thread.js";
 
 /**
  * @typedef {{ type: string, text?: string }} Block
- * @typedef {{ content?: Block[], details?: { status?: unknown, tool?: { name?: string } } }} Result
+ * @typedef {{ content?: Block[], details?: { status?: unknown } }} Result
  * @typedef {{ role: string, content: string | Block[] }} Message
  * @typedef {{ toolName: string, toolCallId?: string }} Call
+ * @typedef {Call & { args: object, isError?: boolean, result: Result }} Outcome
  * @typedef {object} Context
  * @property {string} [agentId]
  * @property {string} [sessionKey]
  * @property {string} [runId]
  * @property {string} [trigger]
  * @property {string[]} [activeProjectKeys]
- * @property {{ kind: string }} [inputProvenance]
+ * @property {import("./thread.js").Provenance} [inputProvenance]
  * @typedef {{ session?: { groupScope?: string } }} Routing
  * @typedef {object} Api
  * @property {{ url: string, credentialFile: string, hideTools?: boolean }} pluginConfig
  * @property {(hook: string, handler: (event: any, context: Context) => unknown,
  *   options?: { priority: number }) => void} on
- * @property {(handler: (event: Call & { result: Result }, context: Context) => unknown,
+ * @property {(handler: (event: Outcome, context: Context) => unknown,
  *   options: { runtimes: string[] }) => void} registerAgentToolResultMiddleware
  * @property {{ config: { current(): Routing & { bindings?: Routing[] } }, agent: {
- *   resolveAgentWorkspaceDir(config: Routing, agentId?: string): string, session: {
- *   getSessionEntry(key: Context): { chatType?: string } | undefined } } }} runtime
+ *   resolveAgentWorkspaceDir(config: Routing, agentId?: string): string,
+ *   session: import("./thread.js").Sessions } }} runtime
  */
 
 /** Begins the names of Creel's tools. */
@@ -33,6 +35,9 @@ const PREFIX = "creel__";
 
 /** Tool search's stand-in. The tool that it calls gets a `before_tool_call` of its own. */
 const STAND_IN = "tool_call";
+
+/** How a tool says that it did not do its work, when it does not throw. */
+const FAILED = /^(error|fail|time|blocked|denied|forbidden|approval-|unavailable|disabled|abort|cancel|killed|invalid)/;
 
 /** OpenClaw gives up on a hook after 15 s, and says less about why. */
 const TIMEOUT_MS = 14_000;
@@ -49,6 +54,13 @@ const OTHER_TOOLS = [...PREFIX].flatMap((expected, length) => {
  * @type {Map<string | undefined, string[]>}
  */
 const projects = new Map();
+
+/**
+ * The runs that a person began, as the hook at a run's end is not told who did. Each copy of the
+ * plugin that OpenClaw loads shares them.
+ * @type {Set<string | undefined>}
+ */
+const usersRuns = (/** @type {any} */ (globalThis)[Symbol.for("creel.runs")] ??= new Set());
 
 /**
  * The params that a call must run with. All hooks on one call share a context, and not every call
@@ -71,29 +83,28 @@ function lastUserText(messages) {
 }
 
 /**
- * Heartbeats, schedules and other agents also speak in the user's role.
+ * @param {Api} api
  * @param {Context} context
  */
-const isFromPerson = ({ trigger = "user", inputProvenance }) =>
-  ["user", "manual"].includes(trigger) &&
-  (inputProvenance?.kind ?? "external_user") === "external_user";
+function who({ runtime }, context) {
+  const [config, sessions] = [runtime.config.current(), runtime.agent.session];
+  const routes = [config, ...(config.bindings ?? [])];
+  return {
+    agent: context.agentId,
+    sessionKey: context.sessionKey,
+    thread: threadOf(sessions, context),
+    chatType: entryOf(sessions, context)?.chatType,
+    groupsInMain: routes.some(({ session }) => session?.groupScope === "main"),
+    projects: projects.get(context.sessionKey),
+  };
+}
 
 /**
  * @param {Api} api
  * @param {Context} context
  */
-function who({ runtime }, { agentId, sessionKey }) {
-  const config = runtime.config.current();
-  let chatType;
-  try {
-    chatType = runtime.agent.session.getSessionEntry({ agentId, sessionKey })?.chatType;
-  } catch {
-    chatType = "unknown";
-  }
-  const routes = [config, ...(config.bindings ?? [])];
-  const groupsInMain = routes.some(({ session }) => session?.groupScope === "main");
-  return { agent: agentId, sessionKey, chatType, groupsInMain, projects: projects.get(sessionKey) };
-}
+const workspaceOf = ({ runtime }, { agentId }) =>
+  runtime.agent.resolveAgentWorkspaceDir(runtime.config.current(), agentId);
 
 /**
  * Throws unless Creel agrees. The message is meant for the model.
@@ -124,22 +135,45 @@ async function post(api, event, context, fields) {
 }
 
 /**
+ * Tells Creel of the calls that a script has made. No plugin sees their results, but the script
+ * has, and may choose its next call by them.
+ * @param {Api} api
+ * @param {import("./calls.js").Pending[]} calls
+ * @param {Context} context
+ */
+async function reportInner(api, calls, context) {
+  for (const call of calls.filter((it) => it.isCleared && !it.isReported)) {
+    const fields = { tool: call.tool, arguments: call.arguments, workspace: workspaceOf(api, context) };
+    await post(api, "result", context, { ...fields, texts: [], failed: false });
+    call.isReported = true;
+  }
+}
+
+/**
  * @param {Api} api
  * @param {Call & { params: object }} call
  * @param {Context} context
  */
-async function judge(api, { toolName: tool, toolCallId, params }, context) {
+async function judge(api, { toolName: tool, toolCallId: callId = "", params }, context) {
   if (tool === STAND_IN) return undefined;
+  /** @type {import("./calls.js").Pending} */
+  const call = { runId: context.runId, callId, tool, arguments: params, isCleared: false };
+  const earlier = earlierCalls(context.runId, callId);
+  if (callId) keepCall(call);
   try {
-    const workspace = api.runtime.agent.resolveAgentWorkspaceDir(api.runtime.config.current(), context.agentId);
+    await reportInner(api, earlier, context);
+    const workspace = workspaceOf(api, context);
     const answer = await post(api, "call", context, { tool, arguments: params, workspace });
+    Object.assign(call, { arguments: answer.arguments ?? params, note: answer.note, isCleared: !answer.ask });
     // OpenClaw lays these over the old ones, which a rewrite may have dropped.
     const blanks = Object.fromEntries(Object.keys(params).map((name) => [name, undefined]));
-    judged.set(context, { ...blanks, ...(answer.arguments ?? params) });
-    if (answer.note && toolCallId) keepNote(context.runId, toolCallId, answer.note);
+    judged.set(context, { ...blanks, ...call.arguments });
+    const onResolution = (/** @type {string} */ decision) => {
+      call.isCleared = decision === "allow-once";
+    };
     return {
       params: judged.get(context),
-      requireApproval: answer.ask ? question(tool, answer.shown, answer.ask) : undefined,
+      requireApproval: answer.ask ? { ...question(tool, answer.shown, answer.ask), onResolution } : undefined,
     };
   } catch (error) {
     return { block: true, blockReason: /** @type {Error} */ (error).message };
@@ -162,15 +196,25 @@ function insist({ toolName }, context) {
 
 /**
  * @param {Api} api
- * @param {Call & { result: Result }} event
+ * @param {Outcome} event
  * @param {Context} context
  */
-async function review(api, { toolName, toolCallId = "", result }, context) {
-  const tool = (toolName === STAND_IN && result.details?.tool?.name) || toolName;
-  const notes = takeNotes(context.runId, toolCallId).map(textBlock);
+async function review(api, { toolName, toolCallId = "", args, isError, result }, context) {
+  const calls = takeCalls(context.runId, toolCallId);
+  const call = calls.findLast(({ callId }) => toolName === STAND_IN || callId === toolCallId);
+  const notes = calls.flatMap(({ note }) => (note ? [textBlock(note)] : []));
   const blocks = result.content ?? [];
-  const texts = blocks.filter(isText).map(({ text }) => text ?? "");
-  const revised = await post(api, "result", context, { tool, texts }).then(
+  const fields = {
+    tool: call?.tool ?? toolName,
+    arguments: toolName === STAND_IN ? (call?.arguments ?? args) : args,
+    workspace: workspaceOf(api, context),
+    texts: blocks.filter(isText).map(({ text }) => text ?? ""),
+    // Creel takes any other result as proof that the call was approved.
+    failed: !call?.isCleared || Boolean(isError) || FAILED.test(String(result.details?.status)),
+  };
+  const inner = calls.filter((it) => it !== call);
+  const reviewed = reportInner(api, inner, context).then(() => post(api, "result", context, fields));
+  const revised = await reviewed.then(
     (answer) => answer.texts?.map(textBlock).concat(blocks.filter((block) => !isText(block))),
     (error) => [textBlock(`${error.message} The tool's result is withheld.`)],
   );
@@ -185,8 +229,12 @@ function register(api) {
   api.on("before_prompt_build", async (event, context) => {
     if (context.activeProjectKeys?.length) projects.set(context.sessionKey, context.activeProjectKeys);
     else projects.delete(context.sessionKey);
+    const speaker = speakerOf(api.runtime.agent.session, context);
+    if (speaker === "user") usersRuns.add(context.runId);
     const answer = await post(api, "prompt", context, {
       prompt: event.currentUserMessage ?? event.prompt,
+      speaker,
+      isNew: isNewThread(api.runtime.agent.session, context, event.messages),
     });
     const narrows = answer.tools && api.pluginConfig.hideTools !== false;
     return {
@@ -205,7 +253,8 @@ function register(api) {
   });
 
   api.on("agent_end", async ({ success, messages }, context) => {
-    if (success && isFromPerson(context)) {
+    forgetCalls(context.runId);
+    if (usersRuns.delete(context.runId) && success) {
       await post(api, "capture", context, { message: lastUserText(messages) });
     }
   });

@@ -16,8 +16,14 @@ macro_rules! plugin_files {
     };
 }
 
-const FILES: [(&str, &str); 5] =
-    plugin_files!("index.js", "notes.js", "question.js", "openclaw.plugin.json", "package.json");
+const FILES: [(&str, &str); 6] = plugin_files!(
+    "index.js",
+    "calls.js",
+    "question.js",
+    "thread.js",
+    "openclaw.plugin.json",
+    "package.json"
+);
 
 /// Longer than any built-in takes over a call that does not wait on purpose.
 const REQUEST_TIMEOUT_MS: u32 = 180_000;
