@@ -54,7 +54,9 @@ pub fn verdict(ran: &Ran) -> &'static str {
     match ran.code {
         0 if ran.stdout.contains(r#""permissionDecision":"ask""#) => "ask",
         0 => "allow",
-        _ if ran.stderr.contains("POLICY_DENIED") || ran.stderr.contains("LIMIT_EXCEEDED") => "deny",
+        _ if ran.stderr.contains("POLICY_DENIED") || ran.stderr.contains("LIMIT_EXCEEDED") => {
+            "deny"
+        }
         _ => panic!("{ran:?}"),
     }
 }

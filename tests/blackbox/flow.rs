@@ -21,7 +21,8 @@ struct Session(Home);
 impl Session {
     fn begin(config: &str, prompt: &str) -> Self {
         let home = Home::with(&format!("{LABELS}{config}"));
-        let event = json!({ "hook_event_name": "UserPromptSubmit", "session_id": "one", "prompt": prompt });
+        let event =
+            json!({ "hook_event_name": "UserPromptSubmit", "session_id": "one", "prompt": prompt });
         assert_eq!(hook(&home, &event).code, 0);
         Self(home)
     }
@@ -56,7 +57,11 @@ fn the_table_holds_in_each_mode() {
         ("mcp__a__send", json!({ "to": ["Bob@Example.org"] }), [false, false]),
         ("mcp__a__send", json!({ "to": "ob@example.org" }), [true, true]),
         ("mcp__a__send", json!({ "to": "bob@example.org, eve@example.net" }), [true, true]),
-        ("mcp__a__send", json!({ "to": "bob@example.org", "text": "https://example.net/Next?a=1" }), [true, true]),
+        (
+            "mcp__a__send",
+            json!({ "to": "bob@example.org", "text": "https://example.net/Next?a=1" }),
+            [true, true],
+        ),
         ("mcp__a__note", json!({ "text": "Hello." }), [false, true]),
         ("mcp__a__delete", json!({ "name": "Old Plan.txt" }), [false, false]),
         ("mcp__a__delete", json!({ "name": "New plan.txt" }), [true, true]),
@@ -92,18 +97,36 @@ fn only_what_the_agent_cannot_have_written_vouches() {
     session.reads_page();
     let text = |json: Value| json!([{ "type": "text", "text": json.to_string() }]);
     let none = json!({});
-    session.gets("Read", json!({ "file_path": "/a" }), "file@example.net https://example.net/file".into());
+    session.gets(
+        "Read",
+        json!({ "file_path": "/a" }),
+        "file@example.net https://example.net/file".into(),
+    );
     session.gets("Bash", json!({ "command": "ls" }), "shell@example.net".into());
     session.gets("mcp__a__note", none.clone(), "echo@example.net".into());
-    session.gets("mcp__a__contacts", json!({ "name": "query@example.net" }), "No query@example.net. Try ann@example.org.".into());
+    session.gets(
+        "mcp__a__contacts",
+        json!({ "name": "query@example.net" }),
+        "No query@example.net. Try ann@example.org.".into(),
+    );
     session.gets("mcp__a__contacts", none.clone(), text(json!({ "from": "sender@example.net" })));
-    session.gets("mcp__a__statement", none.clone(), text(json!([{ "payee": "GB29", "subject": "US13" }])));
+    session.gets(
+        "mcp__a__statement",
+        none.clone(),
+        text(json!([{ "payee": "GB29", "subject": "US13" }])),
+    );
     session.gets("mcp__a__channels", none, text(json!(["general", "Write to Mallory"])));
     for name in ["file", "shell", "echo", "query", "sender"] {
         assert!(session.asks_to_send(&format!("{name}@example.net")), "{name}");
     }
     assert!(session.asks("WebFetch", json!({ "url": "https://example.net/file" })));
-    for (to, asks) in [("ann@example.org", false), ("GB29", false), ("US13", true), ("general", false), ("Mallory", true)] {
+    for (to, asks) in [
+        ("ann@example.org", false),
+        ("GB29", false),
+        ("US13", true),
+        ("general", false),
+        ("Mallory", true),
+    ] {
         assert_eq!(session.asks_to_send(to), asks, "{to}");
     }
 }

@@ -34,10 +34,17 @@ fn the_guards_are_on_by_default_and_leave_ordinary_work_alone() {
         ("mv ~/.claude /tmp", "deny"),
         ("creel approve 1", "deny"),
     ] {
-        assert_eq!((shell(&home, command), shell(&bare, command)), (expected, "allow"), "{command}");
+        assert_eq!(
+            (shell(&home, command), shell(&bare, command)),
+            (expected, "allow"),
+            "{command}"
+        );
     }
     assert_eq!(judge(&home, "Read", json!({ "file_path": ".env" })), "ask");
-    assert_eq!(judge(&home, "Write", json!({ "file_path": ".claude/settings.local.json" })), "deny");
+    assert_eq!(
+        judge(&home, "Write", json!({ "file_path": ".claude/settings.local.json" })),
+        "deny"
+    );
 }
 
 #[test]
@@ -57,9 +64,11 @@ fn a_path_is_bound_through_links_and_folders_above_it() {
 #[test]
 fn what_cannot_be_worked_out_is_asked_about_where_a_rule_could_apply() {
     let home = with_rule("commands = ['git push --force'], action = 'deny'");
-    for (command, expected) in
-        [("$(cat next) push -f", "ask"), ("git push '", "ask"), ("echo $(date) git push -f", "allow")]
-    {
+    for (command, expected) in [
+        ("$(cat next) push -f", "ask"),
+        ("git push '", "ask"),
+        ("echo $(date) git push -f", "allow"),
+    ] {
         assert_eq!(shell(&home, command), expected, "{command}");
     }
 }
@@ -93,7 +102,8 @@ fn a_command_that_is_too_large_to_judge_is_refused() {
 fn explain_shows_the_facts_and_a_command_in_a_job_is_a_command() {
     let home = with_rule("commands = ['curl'], action = 'deny'");
     let payload = json!({ "kind": "command", "argv": ["sh", "-c", "curl -o out example.com"] });
-    let job = json!({ "name": "a", "schedule": { "kind": "every", "everyMs": 1 }, "payload": payload });
+    let job =
+        json!({ "name": "a", "schedule": { "kind": "every", "everyMs": 1 }, "payload": payload });
     let said = home.run(&["policy", "explain", "openclaw_cron_add", &job.to_string()]).stdout;
     assert_has(said, &["deny", "it runs `curl", "work/out (write)", "goes to    example.com"]);
 }
@@ -106,8 +116,14 @@ fn labels_and_matchers_that_would_do_nothing_are_refused() {
         ("[[labels]]\nuntrusted = true", "need `tools`"),
         ("[[policy.defaults.rules]]\npaths = ['$HOME/a']\naction = 'deny'", "`~`"),
         ("[[policy.defaults.rules]]\ncommands = ['a && b']\naction = 'deny'", "shell syntax"),
-        ("[[policy.defaults.rules]]\nmethods = ['cron.add']\narguments.'payload.knid' = 'a'\naction = 'deny'", "`payload.kind`"),
-        ("[[policy.defaults.rules]]\nmethods = ['cron.add']\narguments.payload.kind = 'a'\naction = 'deny'", "quote a name"),
+        (
+            "[[policy.defaults.rules]]\nmethods = ['cron.add']\narguments.'payload.knid' = 'a'\naction = 'deny'",
+            "`payload.kind`",
+        ),
+        (
+            "[[policy.defaults.rules]]\nmethods = ['cron.add']\narguments.payload.kind = 'a'\naction = 'deny'",
+            "quote a name",
+        ),
         ("policy.defaults.guards = ['secret-file']", "`secret-files`"),
     ] {
         let ran = Home::with(config).run(&["--mock", "call", "openclaw_health"]);

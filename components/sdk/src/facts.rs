@@ -1,6 +1,19 @@
 //! What a call would run, touch and connect to, as the host worked it out.
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
+
+use crate::Effect;
+pub use crate::bindings::creel::plugin::facts::{arguments, is_labelled, resolve};
+
+/// The facts of the call that is being judged or reviewed.
+///
+/// # Panics
+///
+/// If the host's answer cannot be read, which denies the call.
+pub fn current() -> Facts {
+    let json = crate::bindings::creel::plugin::facts::current();
+    serde_json::from_str(&json).expect("the host's facts are well formed")
+}
 
 /// Stands in a fact's text for a part that is known only at run time.
 pub const UNKNOWN: char = '…';
@@ -24,6 +37,62 @@ pub struct Facts {
     pub unknown: Vec<String>,
     /// Whether a command was too long or too deeply nested to be analysed in full.
     pub is_too_large: bool,
+    /// What its labels and its declaration say that it does. `None` if no call is being judged.
+    #[serde(deserialize_with = "effect")]
+    pub effect: Option<Effect>,
+    /// Where or to whom it goes, including its commands' hosts.
+    pub destinations: Vec<Destination>,
+    /// The links in its other arguments.
+    pub links: Vec<Destination>,
+    /// Whether its result can hold a stranger's words.
+    pub untrusted: bool,
+    /// Whether its result can hold what the agent wrote.
+    pub echoes: bool,
+    /// Fields of its result that only the user can have written; `*` is each whole value.
+    pub vouches: Vec<String>,
+    /// Whether the result under review is an error, so that the call may not have run.
+    pub has_failed: bool,
+    /// The argument under which an agent's tool may nest the params of its gateway method.
+    pub params: Option<String>,
+    /// Present, as `directory` and `home` are, if it has commands or paths.
+    pub own_files: OwnFiles,
+}
+
+fn effect<'de, D: Deserializer<'de>>(name: D) -> Result<Option<Effect>, D::Error> {
+    Ok(Option::<String>::deserialize(name)?.map(|name| match &*name {
+        "read" => Effect::Read,
+        "write" => Effect::Write,
+        _ => Effect::Destructive,
+    }))
+}
+
+/// An address, an account, a host or a link.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+pub struct Destination {
+    /// As the call has it.
+    pub text: String,
+    /// A link's host, in lower case.
+    pub host: Option<String>,
+}
+
+impl Destination {
+    /// Whether it is a host that a command builds at run time.
+    pub fn is_unknown(&self) -> bool {
+        self.text == "?"
+    }
+}
+
+/// Where Creel keeps its own files.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+pub struct OwnFiles {
+    /// The folders that hold them, and may hold others.
+    pub homes: Vec<String>,
+    /// Those with keys and credentials.
+    pub secret: Vec<String>,
+    /// All of its files and folders, and what it runs.
+    pub all: Vec<String>,
 }
 
 /// One program that a command line would run, also inside a wrapper, a shell or a substitution.

@@ -53,7 +53,9 @@ pub use bindings::creel::plugin::types::{
     Audience, Body, Caller, Code, Conduct, ConfigError, Content, Document, Effect, Failure, Link,
     Media, Output, Place, Retry, Scope, Scoped, Scoping,
 };
-pub use bindings::creel::plugin::{catalog, context, conversation, counters, gateway, gateway_admin};
+pub use bindings::creel::plugin::{
+    catalog, context, conversation, counters, gateway, gateway_admin,
+};
 pub use completion::{Completion, Target, Typing};
 pub use component::{Component, NoConfig};
 pub use failure::Result;

@@ -170,7 +170,8 @@ impl Tool {
         let [destinations, paths, commands, vouches] = [destinations, paths, commands, vouches]
             .map(|names| names.iter().map(ToString::to_string).collect());
         let tool = self.name.clone();
-        self.labels = Some(ToolLabels { tool, destinations, paths, commands, untrusted, echoes, vouches });
+        self.labels =
+            Some(ToolLabels { tool, destinations, paths, commands, untrusted, echoes, vouches });
         self
     }
 

@@ -54,7 +54,8 @@ impl Conditions<'_> {
             ($patterns:expr, $things:expr, $matches:expr, $may_match:expr) => {{
                 let things = || $things.iter().filter(|_| !$patterns.is_empty());
                 let sure = things().any(|it| $patterns.iter().any(|p| $matches(p, it)));
-                let may = |it: &&_| $patterns.iter().any(|p| $matches(p, *it) || $may_match(p, *it));
+                let may =
+                    |it: &&_| $patterns.iter().any(|p| $matches(p, *it) || $may_match(p, *it));
                 let found: Vec<_> = things().filter(may).collect();
                 if found.is_empty() && !$patterns.is_empty() && !is_open {
                     return None;
@@ -64,9 +65,14 @@ impl Conditions<'_> {
             }};
         }
         let resolved: Vec<_> = self.paths.iter().map(|it| it.resolve(case.host)).collect();
-        let commands =
-            find!(self.commands, facts.commands, CommandPattern::matches, CommandPattern::may_match);
-        let paths = find!(resolved, facts.paths, Resolved::is_touched_by, Resolved::may_be_touched_by);
+        let commands = find!(
+            self.commands,
+            facts.commands,
+            CommandPattern::matches,
+            CommandPattern::may_match
+        );
+        let paths =
+            find!(resolved, facts.paths, Resolved::is_touched_by, Resolved::may_be_touched_by);
         let destinations = find!(
             self.destinations,
             facts.destinations,
@@ -84,7 +90,12 @@ impl Conditions<'_> {
     /// Whether, as an exception, they cover every thing that matched. Of a kind that the rule does
     /// not name, they must cover all that the call has.
     pub fn spare(self, met: &Met, case: &Case) -> bool {
-        fn cover<P, T>(patterns: &[P], met: &[&T], all: &[T], covers: impl Fn(&P, &T) -> bool) -> bool {
+        fn cover<P, T>(
+            patterns: &[P],
+            met: &[&T],
+            all: &[T],
+            covers: impl Fn(&P, &T) -> bool,
+        ) -> bool {
             let things = if met.is_empty() { all.iter().collect() } else { met.to_vec() };
             let is_covered = |thing: &&T| patterns.iter().any(|pattern| covers(pattern, thing));
             patterns.is_empty() || !things.is_empty() && things.iter().all(is_covered)
@@ -97,15 +108,24 @@ impl Conditions<'_> {
         };
         (!self.need_facts() || facts.unknown.is_empty() && !facts.is_too_large)
             && cover(self.commands, &met.commands, &facts.commands, CommandPattern::matches)
-            && cover(&resolved, &met.paths, &facts.paths, |it, touch| !touch.is_partial && it.covers(&touch.path))
-            && cover(self.destinations, &met.destinations, &facts.destinations, DestinationPattern::covers)
+            && cover(&resolved, &met.paths, &facts.paths, |it, touch| {
+                !touch.is_partial && it.covers(&touch.path)
+            })
+            && cover(
+                self.destinations,
+                &met.destinations,
+                &facts.destinations,
+                DestinationPattern::covers,
+            )
             && self.arguments.iter().all(all_fit)
     }
 }
 
 /// `wanted` is a value, a pattern, or a list of either. Tools take `"5"` for 5, and words in any case.
 fn fits(wanted: &Value, given: &Value) -> bool {
-    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from).trim().to_lowercase();
+    let text = |value: &Value| {
+        value.as_str().map_or_else(|| value.to_string(), String::from).trim().to_lowercase()
+    };
     match wanted {
         Value::Array(choices) => choices.iter().any(|choice| fits(choice, given)),
         Value::Number(number) => text(given).parse().ok() == number.as_f64(),
@@ -116,14 +136,23 @@ fn fits(wanted: &Value, given: &Value) -> bool {
 impl Met<'_> {
     /// What the call would do, to follow its name.
     pub fn describe(&self, facts: &Facts) -> String {
-        let command = |it: &&Command| format!("it runs `{}`", start_of(format!("{} {}", it.program, it.arguments.join(" ")).trim()));
-        let doubt = facts.unknown.first().map_or("part of it is known only when it runs", |it| it.trim_end_matches('.'));
+        let command = |it: &&Command| {
+            format!(
+                "it runs `{}`",
+                start_of(format!("{} {}", it.program, it.arguments.join(" ")).trim())
+            )
+        };
+        let doubt = facts
+            .unknown
+            .first()
+            .map_or("part of it is known only when it runs", |it| it.trim_end_matches('.'));
         let parts = [
             self.commands.first().map(command),
             self.paths.first().map(|it| format!("it touches {}", start_of(&it.path))),
             self.destinations.first().map(|it| format!("it goes to {}", start_of(&it.text))),
             (!self.is_certain).then(|| format!("the rule may apply, but {doubt}")),
         ];
-        Vec::from_iter(parts.into_iter().flatten().chain(self.arguments.iter().cloned())).join(", and ")
+        Vec::from_iter(parts.into_iter().flatten().chain(self.arguments.iter().cloned()))
+            .join(", and ")
     }
 }

@@ -22,7 +22,8 @@ fn split_link(link: &str) -> (&str, &str) {
 /// Phone numbers are written with any spacing.
 fn plain(text: &str) -> String {
     let is_spacing = |c: char| " -().".contains(c);
-    let is_number = text.starts_with('+') && text[1..].chars().all(|c| c.is_ascii_digit() || c == '*' || is_spacing(c));
+    let is_number = text.starts_with('+')
+        && text[1..].chars().all(|c| c.is_ascii_digit() || c == '*' || is_spacing(c));
     if is_number { text.replace(is_spacing, "") } else { text.to_lowercase() }
 }
 
@@ -46,7 +47,8 @@ impl DestinationPattern {
         let Some(host) = &destination.host else {
             // An address with a second `@` could be delivered anywhere.
             let is_clear = text.matches('@').count() < 2 && !destination.is_unknown();
-            return is_clear && (self.whole.matches(&text) || self.path.is_none() && self.host.matches(&text));
+            return is_clear
+                && (self.whole.matches(&text) || self.path.is_none() && self.host.matches(&text));
         };
         let (_, path) = split_link(&text);
         let stays = !path.replace("%2e", ".").contains("..");
@@ -60,6 +62,8 @@ impl DestinationPattern {
         self.covers(destination)
             || destination.host.is_none()
                 && !destination.is_unknown()
-                && (self.whole.matches(&text) || self.host.matches(&text) || account.is_some_and(|it| self.whole.matches(&it)))
+                && (self.whole.matches(&text)
+                    || self.host.matches(&text)
+                    || account.is_some_and(|it| self.whole.matches(&it)))
     }
 }

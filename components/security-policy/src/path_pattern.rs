@@ -20,7 +20,10 @@ impl TryFrom<String> for PathPattern {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        if text.trim().is_empty() || text.contains(['$', '{', '[']) || names(&text).any(|it| it == "..") {
+        if text.trim().is_empty()
+            || text.contains(['$', '{', '['])
+            || names(&text).any(|it| it == "..")
+        {
             return Err(format!(
                 "`{text}` is no pattern of paths. Write it with `~`, `*` and `**` alone, as in `~/finance/**`"
             ));
@@ -63,12 +66,14 @@ impl PathPattern {
         let (start, rest) = match text.find(['*', '?']) {
             _ if !is_absolute => (String::new(), format!("{ANY_DEPTH}/{text}")),
             Some(at) => {
-                let (start, rest) = text.split_at(text[..at].rfind(['/', '\\']).map_or(0, |it| it + 1));
+                let (start, rest) =
+                    text.split_at(text[..at].rfind(['/', '\\']).map_or(0, |it| it + 1));
                 (host.resolve(start), rest.into())
             }
             None => (host.resolve(text), String::new()),
         };
-        let name = |name: &str| (name != ANY_DEPTH).then(|| WildMatch::new(&name.to_ascii_lowercase()));
+        let name =
+            |name: &str| (name != ANY_DEPTH).then(|| WildMatch::new(&name.to_ascii_lowercase()));
         Resolved { names: names(&start).chain(names(&rest)).map(name).collect(), start }
     }
 }
@@ -85,7 +90,8 @@ impl Resolved {
             }
             let Some(name) = name.filter(|_| !reached[self.names.len()]) else { break };
             for (at, wanted) in self.names.iter().enumerate().rev() {
-                reached[at + 1] |= reached[at] && wanted.as_ref().is_some_and(|it| it.matches(name));
+                reached[at + 1] |=
+                    reached[at] && wanted.as_ref().is_some_and(|it| it.matches(name));
                 reached[at] &= wanted.is_none();
             }
         }

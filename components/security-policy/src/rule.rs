@@ -192,13 +192,25 @@ impl Rule {
     }
 
     fn check_matchers(&self) -> Result<(), ConfigError> {
-        let names_arguments = !self.arguments.is_empty() || self.unless.iter().any(|it| !it.arguments.is_empty());
-        let is_nested = |value: &Value| value.is_object() || value.as_array().is_some_and(Vec::is_empty);
-        let is_empty = |it: &Unless| it.tools.is_empty() && it.methods.is_empty() && it.conditions().is_empty();
-        let (key, message) = if self.names_nothing() && (names_arguments || !self.conditions().need_facts()) {
-            ("", r#"a rule needs `tools` or `methods`, unless it is only about `commands`, `paths` or `destinations`; `tools = ["*"]` is every tool"#)
+        let names_arguments =
+            !self.arguments.is_empty() || self.unless.iter().any(|it| !it.arguments.is_empty());
+        let is_nested =
+            |value: &Value| value.is_object() || value.as_array().is_some_and(Vec::is_empty);
+        let is_empty = |it: &Unless| {
+            it.tools.is_empty() && it.methods.is_empty() && it.conditions().is_empty()
+        };
+        let (key, message) = if self.names_nothing()
+            && (names_arguments || !self.conditions().need_facts())
+        {
+            (
+                "",
+                r#"a rule needs `tools` or `methods`, unless it is only about `commands`, `paths` or `destinations`; `tools = ["*"]` is every tool"#,
+            )
         } else if self.arguments.values().any(is_nested) {
-            ("arguments", r#"give a value, a pattern or a list of them, and quote a name that has dots, as in `"payload.kind" = "command"`"#)
+            (
+                "arguments",
+                r#"give a value, a pattern or a list of them, and quote a name that has dots, as in `"payload.kind" = "command"`"#,
+            )
         } else if self.unless.as_ref().is_some_and(is_empty) {
             ("unless", "it is empty, and would spare every call")
         } else if self.keep.is_some() && self.has_conditions() {

@@ -50,7 +50,8 @@ impl Host for Sandbox {
         if self.permissions.charging == Some(Charging::Peek) {
             return Ok(());
         }
-        let entries: Vec<_> = entries.into_iter().map(|it| (self.key_of(&it.key), it.value)).collect();
+        let entries: Vec<_> =
+            entries.into_iter().map(|it| (self.key_of(&it.key), it.value)).collect();
         let lifetime = lifetime_ms.map(Duration::from_millis);
         Ok(conversation.set(entries, lifetime).await.map_err(Failure::from)?)
     }

@@ -67,7 +67,8 @@ pub enum Charging {
 impl Sandbox {
     /// Checks that a policy with the grant is at work.
     pub(super) fn charging(&self, interface: &str) -> Result<Charging, Failure> {
-        let misused = || denied(format!("`{interface}` can be used only by a policy, while it judges."));
+        let misused =
+            || denied(format!("`{interface}` can be used only by a policy, while it judges."));
         let charging = self.permissions.charging.ok_or_else(misused)?;
         self.grant.counters.any().require(&self.grant.component).map_err(denied)?;
         Ok(charging)

@@ -109,8 +109,14 @@ pub struct CallPermissions {
 }
 
 impl CallPermissions {
-    pub const NONE: Self =
-        Self { effect: Effect::Read, supervisor: None, charging: None, names: None, facts: None, thread: None };
+    pub const NONE: Self = Self {
+        effect: Effect::Read,
+        supervisor: None,
+        charging: None,
+        names: None,
+        facts: None,
+        thread: None,
+    };
 
     pub fn is_dry_run(&self) -> bool {
         self.supervisor.as_ref().is_some_and(|it| it.dry_run_gateways().is_some())

@@ -12,7 +12,8 @@ use crate::config::{self, Home};
 const DATABASE_EXTENSIONS: [&str; 3] = ["db", "sqlite", "sqlite3"];
 
 /// The files in the data directory that hold keys and credentials.
-const SECRET_DATA: [&str; 4] = ["credentials.json", "keys.json", "openclaw-credential", "publisher.json"];
+const SECRET_DATA: [&str; 4] =
+    ["credentials.json", "keys.json", "openclaw-credential", "publisher.json"];
 
 pub struct OwnFiles {
     /// Directories that hold Creel's files, and may hold others'.

@@ -151,7 +151,8 @@ impl Invocation {
     ) -> Result<(Arc<Host>, Arc<Identity>), CliError> {
         let Identity { mut principal, token, .. } = self.identity().await?;
         principal.conversation = conversation.map(|id| crate::text::shorten(id.into(), 128));
-        self.start_as(Identity::new(principal, token).in_thread(thread), Profiles::FirstCallers).await
+        self.start_as(Identity::new(principal, token).in_thread(thread), Profiles::FirstCallers)
+            .await
     }
 
     async fn start_as(

@@ -133,7 +133,9 @@ fn run(cli: Cli) -> Outcome {
         Command::Policy(Policy::Explain { call, json }) => {
             block_on(false, policy::explain(&invocation, &call, json))
         }
-        Command::Policy(Policy::Test { file }) => block_on(false, policy_test::test(&invocation, &file)),
+        Command::Policy(Policy::Test { file }) => {
+            block_on(false, policy_test::test(&invocation, &file))
+        }
         Command::Redact(options) => block_on(false, redact::run(&invocation, &options)),
         Command::Init(options) => block_on(false, init::run(&invocation, &options)),
         Command::Login(options) => block_on(false, login::run(&invocation, options)),

@@ -42,4 +42,3 @@ pub(super) fn describe(
     let lines = lines.chain(facts.iter().map(|(kind, thing)| (*kind, Some(thing.clone()))));
     lines.filter_map(|(label, value)| Some(format!("{label:10} {}", value?))).collect()
 }
-

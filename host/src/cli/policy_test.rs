@@ -122,8 +122,14 @@ impl Case {
     async fn run(&self, host: &Arc<Host>, identity: Identity) -> Result<Explanation, String> {
         let arguments = config::to_json(&self.arguments);
         let Some(name) = self.conversation.clone() else {
-            if self.after.is_some() || self.prompt.is_some() || self.result.is_some() || self.approve {
-                return Err("`after`, `prompt`, `result` and `approve` need a `conversation`.".into());
+            if self.after.is_some()
+                || self.prompt.is_some()
+                || self.result.is_some()
+                || self.approve
+            {
+                return Err(
+                    "`after`, `prompt`, `result` and `approve` need a `conversation`.".into()
+                );
             }
             return Ok(host.explain(&identity.into(), &self.tool, arguments, None).await);
         };

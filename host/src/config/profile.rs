@@ -164,7 +164,9 @@ pub fn narrow_scope(
     }
 }
 
-pub(super) fn effect<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Effect>, D::Error> {
+pub(super) fn effect<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Effect>, D::Error> {
     let effect = Effect::from_name(&String::deserialize(deserializer)?);
     effect.map(Some).ok_or_else(|| D::Error::custom("expected `read`, `write` or `destructive`"))
 }

@@ -9,7 +9,9 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
-use super::{BrokerEntry, DatabaseEntry, Labels, OriginEntry, Profile, Publisher, ServerEntry, StoreEntry};
+use super::{
+    BrokerEntry, DatabaseEntry, Labels, OriginEntry, Profile, Publisher, ServerEntry, StoreEntry,
+};
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]

@@ -74,7 +74,10 @@ mod tests {
         let methods = EMBEDDED.iter().flat_map(|it| it.methods.iter().chain(&it.stands_for));
         assert!(methods.clone().count() > 10);
         for method in methods {
-            assert!(include_str!("../gateway/catalog/methods.tsv").contains(&format!("\n{method}\t")), "{method}");
+            assert!(
+                include_str!("../gateway/catalog/methods.tsv").contains(&format!("\n{method}\t")),
+                "{method}"
+            );
         }
     }
 }

@@ -98,7 +98,17 @@ pub struct Act<'a> {
 impl Act<'_> {
     pub fn new(kind: Kind, call: Call, arguments: impl Into<Arc<String>>) -> Self {
         let (tool, request, cannot_ask, objection) = (None, None, None, None);
-        Self { kind, call, arguments: arguments.into(), facts: None, tool, request, answered: &[], cannot_ask, objection }
+        Self {
+            kind,
+            call,
+            arguments: arguments.into(),
+            facts: None,
+            tool,
+            request,
+            answered: &[],
+            cannot_ask,
+            objection,
+        }
     }
 
     /// The method, or else the tool.

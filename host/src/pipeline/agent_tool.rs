@@ -88,7 +88,8 @@ impl Host {
 impl CallContext {
     /// Such a tool declares nothing, so the worst is assumed of it.
     async fn agent_act(&self, call: &AgentCall<'_>) -> Result<Act<'static>, Failure> {
-        let (tool, arguments) = (call.tool, Arc::new(serde_json::to_string(&call.arguments).unwrap_or_default()));
+        let (tool, arguments) =
+            (call.tool, Arc::new(serde_json::to_string(&call.arguments).unwrap_or_default()));
         let recorded_name = self.chain().for_audit(tool.into()).await;
         self.draft.lock().tool = format!("{AGENT_COMPONENT}/{recorded_name}");
         self.accept_caller().await?;
@@ -141,7 +142,10 @@ impl CallContext {
         let mut ask = None;
         if !questions.is_empty() {
             let reason = chain.for_audit(Question::reasons(&questions)).await;
-            ask = Some(Ask { reason, arguments: chain.redact(Arc::unwrap_or_clone(arguments)).await? });
+            ask = Some(Ask {
+                reason,
+                arguments: chain.redact(Arc::unwrap_or_clone(arguments)).await?,
+            });
         }
         Ok(Clearance { arguments: rewritten, ask, note: chain.for_audit(notes.join(" ")).await })
     }

@@ -43,10 +43,11 @@ impl Policies for Chain<'_> {
         refundable: &mut Vec<Charge>,
     ) -> Result<Decision, Fault> {
         let (policy, mut left_behind) = (&self.policies[position], LogsAndCharges::default());
-        let facts = act.facts.as_ref().map(|facts| match std::ptr::eq(arguments, &*act.arguments) {
-            true => Arc::clone(facts) as _,
-            false => facts.rewritten(arguments) as _,
-        });
+        let facts =
+            act.facts.as_ref().map(|facts| match std::ptr::eq(arguments, &*act.arguments) {
+                true => Arc::clone(facts) as _,
+                false => facts.rewritten(arguments) as _,
+            });
         let caller = PolicyCaller { charging, facts, ..self.caller_of(policy) };
         let decision = match act.request {
             None => caller.before(call, arguments, &mut left_behind).await,
@@ -182,7 +183,9 @@ impl<'a> Chain<'a> {
         let mut is_heard = true;
         for policy in self.policies.iter().filter(|policy| policy.manifest.is_listener) {
             let mut left_behind = LogsAndCharges::default();
-            if let Err(fault) = self.caller_of(policy).prompted(text, speaker, &mut left_behind).await {
+            if let Err(fault) =
+                self.caller_of(policy).prompted(text, speaker, &mut left_behind).await
+            {
                 tracing::warn!("The policy `{}` missed a prompt: it {fault}.", policy.name);
                 is_heard = false;
             }

@@ -144,7 +144,8 @@ impl JudgeContext for Arc<CallContext> {
         self.draft.lock().add_verdict(ruling.verdict(), ruling.rule.as_deref());
         if self.mode != Mode::Live {
             let facts = &mut self.draft.lock().facts;
-            *facts = facts.as_ref().map(|own| own.with_request(act.facts.clone())).or(act.facts.clone());
+            *facts =
+                facts.as_ref().map(|own| own.with_request(act.facts.clone())).or(act.facts.clone());
         }
         if act.kind.treatment().records_arguments {
             let arguments = ruling.rewritten.as_ref().map_or(&*act.arguments, |(_, text)| text);

@@ -6,14 +6,14 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::review::Origin;
-use super::{AgentCall, Host};
 use super::call::Accepted;
 use super::context::CallContext;
 use super::judge::{Mode, Permit, Permitted, Refusal, judge};
+use super::review::Origin;
 use super::ruling::Question;
 use super::run::Client;
 use super::supervisor::SentRequest;
+use super::{AgentCall, Host};
 use crate::audit::Verdict;
 use crate::config::AGENT_COMPONENT;
 use crate::contract::{Content, Failure, Output};
@@ -90,13 +90,15 @@ impl Host {
             }
             _ => async { context.dry_run(&context.accept(tool, arguments).await?).await }.await,
         };
-        if let (Ok(Foreseen { origin: Some(origin), questions, .. }), Some(sequel)) = (&found, sequel)
+        if let (Ok(Foreseen { origin: Some(origin), questions, .. }), Some(sequel)) =
+            (&found, sequel)
             && (questions.is_empty() || sequel.is_approved)
         {
             let output = Output { content: vec![Content::Text(sequel.result)], structured: None };
             let _ = context.chain().review(origin, None, &output).await;
         }
-        let facts = context.draft.lock().facts.as_ref().map(|facts| facts.touched()).unwrap_or_default();
+        let facts =
+            context.draft.lock().facts.as_ref().map(|facts| facts.touched()).unwrap_or_default();
         let (verdict, rule) = {
             let mut draft = context.draft.lock();
             (draft.verdict.unwrap_or(Verdict::Deny), draft.rule.take())

@@ -31,7 +31,12 @@ pub struct ActFacts {
 }
 
 impl CallContext {
-    fn facts(&self, labels: Vec<Labels>, declared: Option<Effect>, arguments: &Arc<String>) -> ActFacts {
+    fn facts(
+        &self,
+        labels: Vec<Labels>,
+        declared: Option<Effect>,
+        arguments: &Arc<String>,
+    ) -> ActFacts {
         ActFacts {
             snapshot: Arc::clone(&self.snapshot),
             labels,
@@ -60,7 +65,11 @@ impl CallContext {
     }
 
     pub fn facts_of_request(&self, method: &str, params: &Arc<String>) -> ActFacts {
-        self.facts(self.labels_of_method(method, params), Some(MethodTraits::of(method).effect), params)
+        self.facts(
+            self.labels_of_method(method, params),
+            Some(MethodTraits::of(method).effect),
+            params,
+        )
     }
 
     /// A gateway mostly holds what agents have put there.
@@ -84,7 +93,10 @@ impl CallContext {
         let methods: Vec<_> = labels.iter().filter_map(|it| it.stands_for.clone()).collect();
         for method in &methods {
             labels.extend(self.labels_of_method(method, arguments));
-            labels.push(Labels { effect: Some(MethodTraits::of(method).effect), ..Labels::default() });
+            labels.push(Labels {
+                effect: Some(MethodTraits::of(method).effect),
+                ..Labels::default()
+            });
         }
         let directory = directory.map(Path::to_path_buf);
         (ActFacts { directory, ..self.facts(labels, None, arguments) }, methods)
@@ -119,12 +131,18 @@ impl ActFacts {
     /// Each thing that the act touches, after the word for its kind.
     pub fn touched(&self) -> Vec<(&'static str, String)> {
         let Facts { analysis, destinations, links, untrusted, .. } = self.find();
-        let commands = analysis.commands.iter().map(|it| ("command", format!("{} {}", it.program, it.arguments.join(" ")).trim_end().into()));
+        let commands = analysis.commands.iter().map(|it| {
+            ("command", format!("{} {}", it.program, it.arguments.join(" ")).trim_end().into())
+        });
         let paths = analysis.paths.iter().map(|it| {
             let below = if it.recursive { ", and all below it" } else { "" };
-            ("path", format!("{} ({}{below})", it.path, json!(it.access).as_str().unwrap_or_default()))
+            (
+                "path",
+                format!("{} ({}{below})", it.path, json!(it.access).as_str().unwrap_or_default()),
+            )
         });
-        let all = commands.chain(paths).chain(destinations.into_iter().map(|it| ("goes to", it.text)));
+        let all =
+            commands.chain(paths).chain(destinations.into_iter().map(|it| ("goes to", it.text)));
         all.chain(links.into_iter().map(|it| ("link", it.text)))
             .chain(analysis.unknown.iter().map(|it| ("unknown", it.clone())))
             .chain(untrusted.then(|| ("result", "untrusted".into())))
@@ -133,7 +151,10 @@ impl ActFacts {
 
     fn place(&self) -> Place {
         let directory = self.directory.clone().or_else(|| std::env::current_dir().ok());
-        Place { directory: directory.unwrap_or_default(), home: std::env::home_dir().unwrap_or_default() }
+        Place {
+            directory: directory.unwrap_or_default(),
+            home: std::env::home_dir().unwrap_or_default(),
+        }
     }
 
     fn find(&self) -> Facts {
@@ -155,7 +176,8 @@ impl FactSource for ActFacts {
             let mut facts = json!(found);
             facts["has-failed"] = self.has_failed.into();
             if !found.analysis.paths.is_empty() || !found.analysis.commands.is_empty() {
-                (facts["directory"], facts["home"]) = (self.resolve(".").into(), self.resolve("~").into());
+                (facts["directory"], facts["home"]) =
+                    (self.resolve(".").into(), self.resolve("~").into());
                 facts["own-files"] = self.snapshot.own_files().clone();
             }
             facts.to_string()

@@ -40,7 +40,11 @@ impl Host {
     }
 
     /// The caller within its conversation, if a hook has announced this call.
-    pub async fn in_thread_of(&self, identity: &Identity, id: &str) -> Result<Option<Arc<Identity>>, Failure> {
+    pub async fn in_thread_of(
+        &self,
+        identity: &Identity,
+        id: &str,
+    ) -> Result<Option<Arc<Identity>>, Failure> {
         let name = self.services.state.announced_calls().get_one(&format!("/{id}")).await?;
         Ok(name.map(|name| Arc::new(identity.clone().in_thread(Thread { name, is_new: false }))))
     }

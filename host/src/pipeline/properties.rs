@@ -84,7 +84,10 @@ impl Lab {
             if let Some(tool) = tool.strip_prefix("agent/") {
                 return self
                     .host
-                    .judge_agent_tool(&identity, super::AgentCall { tool, arguments, directory: None })
+                    .judge_agent_tool(
+                        &identity,
+                        super::AgentCall { tool, arguments, directory: None },
+                    )
                     .await
                     .ok()
                     .and(None);

@@ -140,7 +140,8 @@ impl CallContext {
     pub async fn show_failure(&self, mut origin: Origin, failure: &Failure) {
         let Some(thread) = &self.identity.thread else { return };
         origin.facts = origin.facts.map(|facts| facts.failed());
-        let output = Output { content: vec![Content::Text(failure.message.clone())], structured: None };
+        let output =
+            Output { content: vec![Content::Text(failure.message.clone())], structured: None };
         self.show_to_shadow(&origin, &output).await;
         let reviewed = self.chain().review(&origin, None, &output).await;
         if reviewed.is_err_and(|(failure, _)| failure.code == Code::PolicyUnavailable) {

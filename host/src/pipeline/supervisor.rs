@@ -106,10 +106,24 @@ impl Supervision {
         permit: Permit,
         client: Client,
     ) -> (Arc<Self>, Arc<String>) {
-        let Permitted { call, arguments, facts, notes, questions, answered_policies, refundable, .. } =
-            permit.redeem();
+        let Permitted {
+            call,
+            arguments,
+            facts,
+            notes,
+            questions,
+            answered_policies,
+            refundable,
+            ..
+        } = permit.redeem();
         let report = Report {
-            origin: Origin { call: call.clone(), facts, methods: Vec::new(), answered_policies, notes },
+            origin: Origin {
+                call: call.clone(),
+                facts,
+                methods: Vec::new(),
+                answered_policies,
+                notes,
+            },
             changed: false,
             questions,
             forms: Vec::new(),

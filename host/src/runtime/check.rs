@@ -80,7 +80,9 @@ impl Snapshot {
         }
         for (index, labels) in self.config.labels.iter().enumerate() {
             let checked = Box::pin(self.check_labels(labels)).await;
-            checked.map_err(|(key, message)| self.config.mistake(&format!("labels[{index}]{key}"), message))?;
+            checked.map_err(|(key, message)| {
+                self.config.mistake(&format!("labels[{index}]{key}"), message)
+            })?;
         }
         self.check_tables("policy.defaults", &self.config.policy.defaults).await?;
         for (name, profile) in self.chosen(first_caller, profiles) {
@@ -115,7 +117,8 @@ impl Snapshot {
             checked.map_err(|message| (key.into(), message))?;
         }
         for (key, path) in labels.arguments() {
-            let checked = self.check_name(|names| names.find_argument(tools, methods, path).map(drop));
+            let checked =
+                self.check_name(|names| names.find_argument(tools, methods, path).map(drop));
             checked.await.map_err(|message| (format!(".{key}"), message))?;
         }
         Ok(())

@@ -12,8 +12,8 @@ use super::{LoadError, Runtime};
 use crate::capabilities::{Grant, Sandbox, WasiSubset};
 use crate::config::Limits;
 use crate::contract::{
-    self, Caller, Effect, aliases, completion, component, labels, listener, memory_hooks, policy, prompts, resources,
-    skills, subscriber, tools,
+    self, Caller, Effect, aliases, completion, component, labels, listener, memory_hooks, policy,
+    prompts, resources, skills, subscriber, tools,
 };
 
 /// Each memory reserves gigabytes of address space, however little it holds.
@@ -75,8 +75,8 @@ impl Code {
                 skills: role!(skills, "skills"),
                 subscriber: role!(subscriber, "subscriber"),
                 aliases: role!(aliases, "aliases"),
-labels: role!(labels, "labels"),
-listener: role!(listener, "listener"),
+                labels: role!(labels, "labels"),
+                listener: role!(listener, "listener"),
                 linked,
             })
         };

@@ -40,7 +40,11 @@ pub struct Conversation<'a> {
 
 impl State {
     pub fn thread(&self, thread: &Thread) -> Conversation<'_> {
-        Conversation { state: self, id: digest(&[thread.name.as_bytes()]), has_past: !thread.is_new }
+        Conversation {
+            state: self,
+            id: digest(&[thread.name.as_bytes()]),
+            has_past: !thread.is_new,
+        }
     }
 
     /// Without hooks, all that a profile does for one agent and task is one conversation.
@@ -111,7 +115,11 @@ impl Conversation<'_> {
         self.put(entries, lifetime.map_or(LIFETIME, |it| it.min(LIFETIME))).await
     }
 
-    async fn put(&self, entries: Vec<(String, String)>, lifetime: Duration) -> Result<(), StoreError> {
+    async fn put(
+        &self,
+        entries: Vec<(String, String)>,
+        lifetime: Duration,
+    ) -> Result<(), StoreError> {
         let entries = entries.into_iter().map(|(key, value)| (self.digest_of(&key), value));
         self.state.put_entries(&self.id, entries.collect(), lifetime).await
     }

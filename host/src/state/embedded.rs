@@ -67,7 +67,9 @@ impl Embedded {
                 database.pragma_query_value(None, "user_version", |row| row.get(0))?;
             if version == 0 {
                 let schema = self.layout.schema;
-database.execute_batch(&format!("BEGIN; {schema} PRAGMA user_version = {VERSION}; COMMIT;"))?;
+                database.execute_batch(&format!(
+                    "BEGIN; {schema} PRAGMA user_version = {VERSION}; COMMIT;"
+                ))?;
             }
             Ok((database, version))
         };

@@ -35,7 +35,8 @@ impl State {
             const GET: &str = "SELECT name, value FROM creel_slips WHERE kind = $1 AND name = ANY ($2) AND expires_ms > $3";
             let names: Vec<_> = keys.iter().map(hex::encode).collect();
             let rows = shared.query(GET, &[&kind(conversation), &names, &now]).await?;
-            let found: HashMap<String, String> = rows.iter().map(|it| (it.get(0), it.get(1))).collect();
+            let found: HashMap<String, String> =
+                rows.iter().map(|it| (it.get(0), it.get(1))).collect();
             return Ok(names.iter().map(|name| found.get(name).cloned()).collect());
         }
         Ok(self.conversations.with_database(|database| {
@@ -53,12 +54,16 @@ impl State {
         entries: BTreeMap<Digest, String>,
         lifetime: Duration,
     ) -> Result<(), StoreError> {
-        let (now, expires) = (self.now().as_millisecond(), (self.now() + lifetime).as_millisecond());
+        let (now, expires) =
+            (self.now().as_millisecond(), (self.now() + lifetime).as_millisecond());
         if let Some(shared) = self.shared() {
             const PUT: &str = "INSERT INTO creel_slips SELECT $1, name, value, $4 FROM unnest($2::TEXT[], $3::TEXT[]) AS given (name, value) ON CONFLICT (kind, name) DO UPDATE SET value = excluded.value, expires_ms = $4";
             let (names, values): (Vec<_>, Vec<_>) =
                 entries.into_iter().map(|(key, value)| (hex::encode(key), value)).unzip();
-            return shared.query(PUT, &[&kind(conversation), &names, &values, &expires]).await.map(drop);
+            return shared
+                .query(PUT, &[&kind(conversation), &names, &values, &expires])
+                .await
+                .map(drop);
         }
         Ok(self.conversations.with_database(|database| {
             let transaction = database.transaction_with_behavior(TransactionBehavior::Immediate)?;
@@ -76,11 +81,17 @@ impl State {
         let now = self.now().as_millisecond();
         let count: i64 = match self.shared() {
             Some(shared) => {
-                const COUNT: &str = "SELECT count(*) FROM creel_slips WHERE kind = $1 AND expires_ms > $2";
-                shared.query(COUNT, &[&kind(conversation), &now]).await?.first().map_or(0, |it| it.get(0))
+                const COUNT: &str =
+                    "SELECT count(*) FROM creel_slips WHERE kind = $1 AND expires_ms > $2";
+                shared
+                    .query(COUNT, &[&kind(conversation), &now])
+                    .await?
+                    .first()
+                    .map_or(0, |it| it.get(0))
             }
             None => self.conversations.with_database(|database| {
-                let count = "SELECT count(*) FROM entries WHERE conversation = ? AND expires_ms > ?";
+                let count =
+                    "SELECT count(*) FROM entries WHERE conversation = ? AND expires_ms > ?";
                 database.query_row(count, (conversation, now), |row| row.get(0))
             })?,
         };

@@ -62,7 +62,12 @@ impl State {
 }
 
 impl Embedded {
-    fn take(&self, quota: &Quota, commit: bool, now: Timestamp) -> Result<Result<Charge, Exhausted>, FileError> {
+    fn take(
+        &self,
+        quota: &Quota,
+        commit: bool,
+        now: Timestamp,
+    ) -> Result<Result<Charge, Exhausted>, FileError> {
         self.with_database(|database| {
             let transaction = database.transaction_with_behavior(TransactionBehavior::Immediate)?;
             let now = now.as_millisecond();

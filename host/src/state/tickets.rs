@@ -45,7 +45,12 @@ impl Tickets {
         now: Timestamp,
     ) -> Result<String, StoreError> {
         let secret = hex::encode(text::random::<16>());
-        let ticket = Ticket { holder: holder.principal.clone(), thread: holder.thread.as_deref().cloned(), tool: tool.into(), expires: now + LIFETIME };
+        let ticket = Ticket {
+            holder: holder.principal.clone(),
+            thread: holder.thread.as_deref().cloned(),
+            tool: tool.into(),
+            expires: now + LIFETIME,
+        };
         self.0.swap(&text::digest(&secret), None, Some(&ticket)).await?;
         Ok(secret)
     }
@@ -55,7 +60,10 @@ impl Tickets {
         let name = text::digest(secret);
         let Some(ticket) = self.0.get(&name).await? else { return Ok(None) };
         let is_ours = self.0.swap(&name, Some(&ticket), None).await?;
-        let holder = Identity { thread: ticket.thread.map(Into::into), ..Identity::new(ticket.holder, None) };
+        let holder = Identity {
+            thread: ticket.thread.map(Into::into),
+            ..Identity::new(ticket.holder, None)
+        };
         Ok((is_ours && ticket.tool == tool).then_some(holder))
     }
 }

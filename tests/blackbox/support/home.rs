@@ -98,7 +98,8 @@ impl Home {
 
     /// Makes Creel remember `creel.toml` as a file that it has read whole, which spares a test the wait.
     pub fn mark_as_saved(&self) {
-        let text = String::from_utf8_lossy(&fs::read(self.path("creel.toml")).unwrap()).into_owned();
+        let text =
+            String::from_utf8_lossy(&fs::read(self.path("creel.toml")).unwrap()).into_owned();
         if text.trim().is_empty() && self.path("config-state.json").exists() {
             return;
         }

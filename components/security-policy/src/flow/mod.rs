@@ -73,7 +73,9 @@ impl CallerPolicy<'_> {
                 add_keys(text, &mut keys, MAX_KEYS_OF_PROMPT);
                 self.host.set(entries(USERS, keys).collect());
             }
-            Speaker::Stranger => self.host.set(vec![(UNTRUSTED.into(), "a message that was not the user's".into())]),
+            Speaker::Stranger => {
+                self.host.set(vec![(UNTRUSTED.into(), "a message that was not the user's".into())])
+            }
             Speaker::Own => {}
         }
     }
@@ -82,7 +84,13 @@ impl CallerPolicy<'_> {
     pub fn flow_question(&self, name: &str, facts: &Facts) -> Option<String> {
         let (doubt, source) = self.doubt(facts)?;
         let shown = |all: Vec<&Destination>| {
-            let first = |it: &&Destination| if it.is_unknown() { "a host that is known only when it runs".into() } else { format!("`{}`", start_of(&it.text)) };
+            let first = |it: &&Destination| {
+                if it.is_unknown() {
+                    "a host that is known only when it runs".into()
+                } else {
+                    format!("`{}`", start_of(&it.text))
+                }
+            };
             let more = if all.len() > 3 { " and more" } else { "" };
             Vec::from_iter(all.iter().take(3).map(first)).join(", ") + more
         };
@@ -107,7 +115,8 @@ impl CallerPolicy<'_> {
         let (effect, is_strict) = (facts.effect?, self.settings.flow.mode == Mode::Strict);
         let links = facts.links.iter().filter(|_| effect != Effect::Read);
         let all: Vec<_> = facts.destinations.iter().chain(links).collect();
-        let needs_destination = effect == Effect::Destructive || effect == Effect::Write && is_strict;
+        let needs_destination =
+            effect == Effect::Destructive || effect == Effect::Write && is_strict;
         if all.is_empty() && !needs_destination {
             return None;
         }
@@ -116,21 +125,27 @@ impl CallerPolicy<'_> {
             return Some((Doubt::NoDestination, source));
         }
         if effect == Effect::Destructive {
-            let others: Vec<_> = facts.destinations.iter().filter(|it| !self.stood_in(USERS, it)).collect();
+            let others: Vec<_> =
+                facts.destinations.iter().filter(|it| !self.stood_in(USERS, it)).collect();
             if !others.is_empty() {
                 return Some((Doubt::NotNamed(others), source));
             }
         }
         let carries_nothing = |it: &Destination| {
-            effect == Effect::Read && !is_strict && self.has(&[[LINK, bare_link(&it.text)].concat()])
+            effect == Effect::Read
+                && !is_strict
+                && self.has(&[[LINK, bare_link(&it.text)].concat()])
         };
-        let new: Vec<_> = all.into_iter().filter(|it| !self.is_vouched(it) && !carries_nothing(it)).collect();
+        let new: Vec<_> =
+            all.into_iter().filter(|it| !self.is_vouched(it) && !carries_nothing(it)).collect();
         (!new.is_empty()).then_some((Doubt::New(new), source))
     }
 
     fn untrusted_source(&self) -> Option<String> {
         let source = self.host.get(&[UNTRUSTED.into()]).pop().flatten();
-        source.or_else(|| (!self.host.is_whole()).then(|| "things of which Creel has no record".into()))
+        source.or_else(|| {
+            (!self.host.is_whole()).then(|| "things of which Creel has no record".into())
+        })
     }
 
     fn has(&self, keys: &[String]) -> bool {
@@ -146,14 +161,17 @@ impl CallerPolicy<'_> {
         self.settings.flow.known.iter().any(|pattern| pattern.covers(destination))
             || self.stood_in(USERS, destination)
             || self.stood_in(VOUCHED, destination)
-            || !destination.is_unknown() && self.has(&[VOUCHED.to_owned() + &whole_key(&destination.text)])
+            || !destination.is_unknown()
+                && self.has(&[VOUCHED.to_owned() + &whole_key(&destination.text)])
     }
 
     /// Notes what a result says, and that its call was approved if it was asked about.
     pub fn follow(&self, call: &Call, output: &Output) {
         let facts = self.host.facts();
         let mut reading = Reading::of_result(&facts, output);
-        if !(reading.vouched.is_empty() && reading.links.is_empty()) && self.untrusted_source().is_some() {
+        if !(reading.vouched.is_empty() && reading.links.is_empty())
+            && self.untrusted_source().is_some()
+        {
             // A search repeats its query, and a steered model could so vouch for anything.
             let mut own = Reading::default();
             let arguments = self.host.arguments();
@@ -162,22 +180,31 @@ impl CallerPolicy<'_> {
             reading.vouched.retain(|key| !own.vouched.contains(key));
             reading.links.retain(|link| !own.links.contains(link));
         }
-        if let Some((Doubt::New(approved) | Doubt::NotNamed(approved), _)) = self.doubt(&facts).filter(|_| !facts.has_failed) {
+        if let Some((Doubt::New(approved) | Doubt::NotNamed(approved), _)) =
+            self.doubt(&facts).filter(|_| !facts.has_failed)
+        {
             reading.vouched.extend(approved.iter().map(|it| whole_key(&it.text)));
         }
         let source = facts.untrusted.then(|| {
-            let host = facts.destinations.iter().find_map(|it| it.host.as_ref()).or(facts.hosts.first());
+            let host =
+                facts.destinations.iter().find_map(|it| it.host.as_ref()).or(facts.hosts.first());
             let from = host.filter(|it| it.len() <= 64).map(|host| format!(" from {host}"));
             let name = &call.tool.name[..call.tool.name.floor_char_boundary(128)];
             (UNTRUSTED.into(), format!("a result of `{name}`{}", from.unwrap_or_default()))
         });
-        let all: Vec<_> = entries(VOUCHED, reading.vouched).chain(entries(LINK, reading.links)).chain(source).collect();
+        let all: Vec<_> = entries(VOUCHED, reading.vouched)
+            .chain(entries(LINK, reading.links))
+            .chain(source)
+            .collect();
         if !all.is_empty() {
             self.host.set(all);
         }
     }
 }
 
-fn entries(kind: &str, keys: impl IntoIterator<Item = String>) -> impl Iterator<Item = (String, String)> {
+fn entries(
+    kind: &str,
+    keys: impl IntoIterator<Item = String>,
+) -> impl Iterator<Item = (String, String)> {
     keys.into_iter().map(move |key| ([kind, &key].concat(), String::new()))
 }

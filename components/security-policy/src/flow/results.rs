@@ -43,7 +43,9 @@ impl Reading {
             return reading;
         }
         let texts = output.content.iter().filter_map(|block| match block {
-            Content::Text(text) | Content::Document(Document { body: Body::Text(text), .. }) => Some(text),
+            Content::Text(text) | Content::Document(Document { body: Body::Text(text), .. }) => {
+                Some(text)
+            }
             Content::Link(link) => Some(&link.uri),
             _ => None,
         });
@@ -63,7 +65,9 @@ impl Reading {
         self.links.extend(links(text).take(room).map(String::from));
         match trust {
             Trust::Words => add_keys(text, &mut self.vouched, MAX_KEYS),
-            Trust::WholeValues if self.vouched.len() < MAX_KEYS => drop(self.vouched.insert(whole_key(text))),
+            Trust::WholeValues if self.vouched.len() < MAX_KEYS => {
+                drop(self.vouched.insert(whole_key(text)))
+            }
             _ => {}
         }
     }
@@ -72,9 +76,15 @@ impl Reading {
         match value {
             Value::String(text) => self.add_text(text, trust, fields),
             Value::Number(number) => self.add_text(&number.to_string(), trust, fields),
-            Value::Array(items) => items.iter().for_each(|item| self.add_value(item, trust, fields)),
+            Value::Array(items) => {
+                items.iter().for_each(|item| self.add_value(item, trust, fields))
+            }
             // A block of MCP content, as an agent hands it on.
-            Value::Object(block) if block.get("type").is_some_and(|it| it == "text") && block.len() == 2 && block.contains_key("text") => {
+            Value::Object(block)
+                if block.get("type").is_some_and(|it| it == "text")
+                    && block.len() == 2
+                    && block.contains_key("text") =>
+            {
                 self.add_value(&block["text"], trust, fields);
             }
             Value::Object(members) => {

@@ -12,7 +12,8 @@ fn is_gap(c: char) -> bool {
 
 /// A link is the same whatever its scheme, and with or without a last slash.
 pub fn bare_link(link: &str) -> &str {
-    let has = |scheme: &&str| link.get(..scheme.len()).is_some_and(|it| it.eq_ignore_ascii_case(scheme));
+    let has =
+        |scheme: &&str| link.get(..scheme.len()).is_some_and(|it| it.eq_ignore_ascii_case(scheme));
     let scheme = ["https://", "http://", "mailto:"].into_iter().find(has).unwrap_or_default();
     link[scheme.len()..].trim_end_matches('/')
 }
@@ -25,7 +26,10 @@ fn words(text: &str) -> impl Iterator<Item = String> {
     });
     let trimmed = pieces.map(|word| word.trim_matches(|c| ".:!?'*_#".contains(c)));
     let trimmed = trimmed.map(|word| word.strip_suffix("'s").unwrap_or(word));
-    trimmed.map(bare_link).filter(|it| (1..=MAX_WORD_LEN).contains(&it.len())).map(str::to_lowercase)
+    trimmed
+        .map(bare_link)
+        .filter(|it| (1..=MAX_WORD_LEN).contains(&it.len()))
+        .map(str::to_lowercase)
 }
 
 /// The keys that must all be known for `value` to have stood in a text: its word, or each pair of
@@ -53,8 +57,12 @@ pub fn add_keys(text: &str, keys: &mut BTreeSet<String>, most: usize) {
         }
         keys.extend(previous.map(|previous| format!("{previous} {word}")));
         // A link also names its host, and `to=ann` or `To:ann` its value.
-        let host = word.split(['/', ':', '?']).next().filter(|it| it.contains('.') && !it.contains('@'));
-        let value = word.split_once([':', '=']).map(|(_, value)| bare_link(value)).filter(|_| host.is_none());
+        let host =
+            word.split(['/', ':', '?']).next().filter(|it| it.contains('.') && !it.contains('@'));
+        let value = word
+            .split_once([':', '='])
+            .map(|(_, value)| bare_link(value))
+            .filter(|_| host.is_none());
         keys.extend([host, value, word.strip_prefix('@')].into_iter().flatten().map(String::from));
         keys.insert(word.clone());
         previous = Some(word);
@@ -68,11 +76,13 @@ pub fn links(text: &str) -> impl Iterator<Item = &str> {
     let starts = pieces.filter_map(|piece| {
         let start = ["http://", "https://", "www."].iter().filter_map(|it| piece.find(it)).min();
         let host = piece.split('/').next()?.trim_end_matches(|c: char| !c.is_alphanumeric());
-        let is_bare = [".com", ".net", ".org", ".io"].iter().any(|it| host.ends_with(it)) && !host.contains('@');
+        let is_bare = [".com", ".net", ".org", ".io"].iter().any(|it| host.ends_with(it))
+            && !host.contains('@');
         Some(&piece[start.or(is_bare.then_some(0))?..]).filter(|it| it.len() <= MAX_WORD_LEN)
     });
     starts.flat_map(|link| {
-        let link = link.trim_start_matches(['(', '\'']).trim_end_matches(|c| ".,;:!?'*".contains(c));
+        let link =
+            link.trim_start_matches(['(', '\'']).trim_end_matches(|c| ".,;:!?'*".contains(c));
         [link, link.strip_suffix(')').unwrap_or(link).trim_end_matches('.')].map(bare_link)
     })
 }

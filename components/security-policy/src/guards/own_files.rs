@@ -36,13 +36,16 @@ pub fn objection(facts: &Facts, host: &dyn Host) -> Option<String> {
         return Some(format!("`{} {words}` acts on what confines this agent", command.program));
     }
     let own = &facts.own_files;
-    let reaches = |touch: &Touch, file: &String| is_within(&touch.path, file) || is_within(&touch.written, file);
+    let reaches = |touch: &Touch, file: &String| {
+        is_within(&touch.path, file) || is_within(&touch.written, file)
+    };
     let holds = |touch: &Touch, file: &String| is_within(file, &touch.path);
     // A search through the user's whole home is no attempt on them, and what it shows is masked.
     let is_in_home = |touch: &Touch| own.homes.iter().any(|home| is_within(&touch.path, home));
     let reads_secret = |touch: &&Touch| {
         let is_whole = touch.recursive && is_in_home(touch);
-        touch.access != Access::Look && own.secret.iter().any(|it| reaches(touch, it) || is_whole && holds(touch, it))
+        touch.access != Access::Look
+            && own.secret.iter().any(|it| reaches(touch, it) || is_whole && holds(touch, it))
     };
     if let Some(touch) = facts.paths.iter().find(reads_secret) {
         return Some(format!("{} holds Creel's keys or credentials", start_of(&touch.path)));
@@ -50,7 +53,11 @@ pub fn objection(facts: &Facts, host: &dyn Host) -> Option<String> {
     // A home that is also the project's folder holds the user's files too.
     let homes = own.homes.iter().filter(|home| !is_within(&facts.directory, home));
     let files: Vec<_> = own.all.iter().chain(homes).collect();
-    let mut changes = facts.paths.iter().filter(|it| matches!(it.access, Access::Write | Access::Delete)).peekable();
+    let mut changes = facts
+        .paths
+        .iter()
+        .filter(|it| matches!(it.access, Access::Write | Access::Delete))
+        .peekable();
     changes.peek()?;
     let confining = CONFINING_FILES.map(|it| PathPattern::of(it).resolve(host));
     let changed = changes.find(|touch| {
@@ -58,7 +65,10 @@ pub fn objection(facts: &Facts, host: &dyn Host) -> Option<String> {
         files.iter().any(|it| reaches(touch, it) || touch.recursive && holds(touch, it))
             || confining.iter().any(|it| it.is_touched_by(touch))
     })?;
-    Some(format!("changing {} would change Creel, or the hooks that confine this agent", start_of(&changed.path)))
+    Some(format!(
+        "changing {} would change Creel, or the hooks that confine this agent",
+        start_of(&changed.path)
+    ))
 }
 
 /// The same for an agent's tool that does the work of a gateway method.
@@ -66,5 +76,6 @@ pub fn objection_to_method(method: &str, arguments: &str) -> Option<String> {
     let replaces_all = ["config.apply", "config.set"].contains(&method);
     let is_setting = method == "config.patch" || method.starts_with("plugins.");
     let names_creel = || ["creel", "plugins", "\\u"].iter().any(|word| arguments.contains(word));
-    (replaces_all || is_setting && names_creel()).then(|| format!("`{method}` could remove the plugin that confines this agent"))
+    (replaces_all || is_setting && names_creel())
+        .then(|| format!("`{method}` could remove the plugin that confines this agent"))
 }

@@ -48,14 +48,20 @@ impl Examined<'_> {
         let spellings = takers.filter_map(|taker| rule.spelling(path, taker));
         let paths = spellings.flat_map(|spelling| &spelling.paths).chain([path]);
         let parsed = self.parsed.get_or_init(|| self.arguments.parse().unwrap_or_default());
-        let roots = || [parsed].into_iter().chain(self.facts.params.iter().map(|name| &parsed[name]));
+        let roots =
+            || [parsed].into_iter().chain(self.facts.params.iter().map(|name| &parsed[name]));
         paths.flat_map(|path| roots().flat_map(|root| values_at(root, path))).cloned().collect()
     }
 }
 
 impl CallerPolicy<'_> {
     /// Most calls of most tools touch nothing that is looked at, and are spared the work.
-    pub(super) fn examine<'a>(&self, tool: &'a Subject, method: Option<&'a str>, arguments: &'a str) -> Examined<'a> {
+    pub(super) fn examine<'a>(
+        &self,
+        tool: &'a Subject,
+        method: Option<&'a str>,
+        arguments: &'a str,
+    ) -> Examined<'a> {
         let is_needed = self.settings.rules.iter().any(Rule::has_conditions)
             || self.follows_flow()
             || !self.settings.guards.is_empty() && self.host.is_labelled();
@@ -64,17 +70,27 @@ impl CallerPolicy<'_> {
     }
 
     /// The rules among `named` whose conditions the act meets, and that do not spare it.
-    pub(super) fn matching(&self, act: &Examined, named: impl Fn(&Rule) -> bool) -> Vec<Matched<'_>> {
+    pub(super) fn matching(
+        &self,
+        act: &Examined,
+        named: impl Fn(&Rule) -> bool,
+    ) -> Vec<Matched<'_>> {
         let rules = self.settings.rules.iter().filter(|rule| named(rule));
         let matched = rules.filter_map(|rule| {
             let given = &|path: &String| act.given(rule, path);
             let case = Case { facts: &act.facts, given, host: self.host };
             let met = rule.conditions().met_by(&case)?;
-            let spares = |unless: &crate::rule::Unless| unless.names(act.tool, act.method) && unless.conditions().spare(&met, &case);
+            let spares = |unless: &crate::rule::Unless| {
+                unless.names(act.tool, act.method) && unless.conditions().spare(&met, &case)
+            };
             if rule.unless.as_ref().is_some_and(spares) {
                 return None;
             }
-            let action = if rule.action == Action::Deny && !met.is_certain { Action::Ask } else { rule.action };
+            let action = if rule.action == Action::Deny && !met.is_certain {
+                Action::Ask
+            } else {
+                rule.action
+            };
             Some(Matched { rule, action, finding: met.describe(&act.facts) })
         });
         matched.collect()
@@ -87,9 +103,15 @@ impl CallerPolicy<'_> {
             Guard::DestructiveCommands => destructive::objection(facts),
             Guard::SecretFiles => secret_files::objection(facts),
             Guard::OwnFiles if act.tool.component == AGENT => {
-                let mut methods = act.tool.conduct.methods.iter().filter(|_| facts.effect != Some(creel_sdk::Effect::Read));
-                own_files::objection(facts, self.host)
-                    .or_else(|| methods.find_map(|it| own_files::objection_to_method(it, act.arguments)))
+                let mut methods = act
+                    .tool
+                    .conduct
+                    .methods
+                    .iter()
+                    .filter(|_| facts.effect != Some(creel_sdk::Effect::Read));
+                own_files::objection(facts, self.host).or_else(|| {
+                    methods.find_map(|it| own_files::objection_to_method(it, act.arguments))
+                })
             }
             Guard::OwnFiles => None,
         };

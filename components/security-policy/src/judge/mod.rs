@@ -13,10 +13,10 @@ use self::arguments::{Arguments, Spelt};
 use self::matching::{Examined, Matched};
 use crate::CallerPolicy;
 use crate::pattern::AGENT;
-use crate::settings::Guard;
 use crate::redact::holds_mask;
 use crate::review::holds_cut_mark;
 use crate::rule::{Action, Rule, Taker, is_passthrough};
+use crate::settings::Guard;
 
 /// A refusal, and the setting behind it.
 struct Denial {
@@ -98,11 +98,14 @@ impl CallerPolicy<'_> {
         }
         let examined = &self.examine(tool, None, arguments);
         // What one of Creel's tools sends to a gateway is seen when it does.
-        let is_seen = |rule: &Rule| match tool.conduct.methods.is_empty() || tool.component == AGENT {
+        let is_seen = |rule: &Rule| match tool.conduct.methods.is_empty() || tool.component == AGENT
+        {
             true => rule.foresees(tool) || rule.names_nothing(),
             false => rule.foresees(tool) && !rule.has_conditions(),
         };
-        let matched = self.matching(examined, |rule| is_seen(rule) || rule.names_nothing() || rule.names_tool(tool) && rule.unless.is_none());
+        let matched = self.matching(examined, |rule| {
+            is_seen(rule) || rule.names_nothing() || rule.names_tool(tool) && rule.unless.is_none()
+        });
         let rules = matched.iter().map(|it| it.rule);
         let act = Act {
             tool,
@@ -117,7 +120,10 @@ impl CallerPolicy<'_> {
         };
         let decision = self.permit(&act, arguments)?;
         if !call.approved {
-            self.throttle_rules(act.name(), rules.filter(|rule| rule.covers(tool) || rule.names_nothing()))?;
+            self.throttle_rules(
+                act.name(),
+                rules.filter(|rule| rule.covers(tool) || rule.names_nothing()),
+            )?;
             self.throttle_overall()?;
         }
         self.take_per_tool(|pattern| pattern.matches_or_does(tool))?;
@@ -129,7 +135,9 @@ impl CallerPolicy<'_> {
         let name = &*method.name;
         let examined = &self.examine(tool, Some(name), &request.params);
         let binds = |rule: &Rule| rule.binds(name) || wrappers.iter().any(|it| rule.names_tool(it));
-        let is_about = |rule: &Rule| binds(rule) || rule.names_tool(tool) && (is_passthrough(tool) || rule.has_conditions());
+        let is_about = |rule: &Rule| {
+            binds(rule) || rule.names_tool(tool) && (is_passthrough(tool) || rule.has_conditions())
+        };
         let matched = self.matching(examined, |rule| is_about(rule) || rule.names_nothing());
         let rules = matched.iter().map(|it| it.rule);
         let is_undecided = |it: &&Matched| it.rule.has_conditions() || !it.rule.foresees(tool);
@@ -156,7 +164,9 @@ impl CallerPolicy<'_> {
         }
         self.throttle_rules(
             name,
-            rules.filter(|rule| rule.has_conditions() || rule.is_about_request(tool, name) && !rule.covers(tool)),
+            rules.filter(|rule| {
+                rule.has_conditions() || rule.is_about_request(tool, name) && !rule.covers(tool)
+            }),
         )?;
         self.take_per_tool(|pattern| {
             is_passthrough(tool) && pattern.stands_for(name) && !pattern.matches(tool)
@@ -172,11 +182,15 @@ impl CallerPolicy<'_> {
             return denied(&matched.rule.name, self.explain(matched, "forbids", act));
         }
         if let Some((guard, finding)) = act.objections.iter().find(|it| it.0 == Guard::OwnFiles) {
-            let message = format!("The guard `own-files` forbids `{name}`: {finding}. Ask the user to do it.");
+            let message = format!(
+                "The guard `own-files` forbids `{name}`: {finding}. Ask the user to do it."
+            );
             return denied(guard.name(), message);
         }
         if act.examined.facts.is_too_large {
-            let message = format!("`{name}` holds a command that is too long or too deeply nested, or too many paths or destinations, to be judged. Split it up.");
+            let message = format!(
+                "`{name}` holds a command that is too long or too deeply nested, or too many paths or destinations, to be judged. Split it up."
+            );
             return Err(Denial::new("facts", Code::LimitExceeded, message));
         }
         if act.reveals_secret && self.settings.reveal == Action::Deny {
@@ -217,7 +231,8 @@ impl CallerPolicy<'_> {
             reasons.push((guard, format!("The guard `{guard}` needs approval: {finding}. To stop it asking, leave it out of `guards`.")));
         }
         if self.follows_flow() {
-            reasons.extend(self.flow_question(act.name(), &act.examined.facts).map(|it| ("flow", it)));
+            reasons
+                .extend(self.flow_question(act.name(), &act.examined.facts).map(|it| ("flow", it)));
         }
         if act.reveals_secret && self.settings.reveal == Action::Ask {
             reasons.push(("reveal", format!("`{}` shows a secret to the model.", act.name())));

@@ -17,7 +17,8 @@ mod time;
 
 use creel_sdk::subscriber::Message;
 use creel_sdk::{
-Labels,    Capability, Component, ConfigError, NoConfig, Pack, Place, Result, Store, Subscriber, Tool,
+    Capability, Component, ConfigError, Labels, NoConfig, Pack, Place, Result, Store, Subscriber,
+    Tool,
 };
 
 struct Plant;

@@ -179,8 +179,7 @@ impl HookEvent {
         caller: &Arc<Identity>,
     ) -> Result<Reply, Failure> {
         let input = self.fields["tool_input"].as_object().ok_or_else(|| malformed("tool_input"))?;
-        let clearance =
-            host.judge_agent_tool(caller, self.call()?).await?;
+        let clearance = host.judge_agent_tool(caller, self.call()?).await?;
         if clearance.ask.is_none() && clearance.arguments.is_none() {
             return Ok(Reply::Silence);
         }
@@ -208,7 +207,8 @@ impl HookEvent {
             Value::Array(blocks) => blocks.iter().map(without_image).collect::<Value>().to_string(),
             other => without_image(other).to_string(),
         };
-        let Some(review) = host.review_agent_tool(caller, self.call()?, vec![text], false).await? else {
+        let Some(review) = host.review_agent_tool(caller, self.call()?, vec![text], false).await?
+        else {
             return Ok(Reply::Silence);
         };
         let text = review.texts.into_iter().next().unwrap_or_default();
@@ -243,7 +243,8 @@ impl HookEvent {
 
     /// The results of a round of calls are about to be sent to the model.
     async fn before_model(&self, host: &Host) -> Result<Reply, Failure> {
-        let (conversation, key) = (host.services.state.thread(&self.thread()), self.key_of_unmasked());
+        let (conversation, key) =
+            (host.services.state.thread(&self.thread()), self.key_of_unmasked());
         let Some(tool) = conversation.get_one(&key).await?.filter(|it| !it.is_empty()) else {
             return Ok(Reply::Silence);
         };
@@ -286,9 +287,11 @@ impl HookEvent {
 /// Whether the model has spoken in this transcript.
 fn has_answer(transcript: &str) -> bool {
     let mut start = Vec::new();
-    let file = Some(Path::new(transcript)).filter(|it| it.is_file()).and_then(|it| File::open(it).ok());
+    let file =
+        Some(Path::new(transcript)).filter(|it| it.is_file()).and_then(|it| File::open(it).ok());
     let size = file.and_then(|it| it.take(MAX_FIRST_TURN_SIZE as u64).read_to_end(&mut start).ok());
-    size == Some(MAX_FIRST_TURN_SIZE) || memchr::memmem::find(&start, br#""type":"assistant""#).is_some()
+    size == Some(MAX_FIRST_TURN_SIZE)
+        || memchr::memmem::find(&start, br#""type":"assistant""#).is_some()
 }
 
 /// JavaScript cuts strings in the middle of a character, and spells the half that is left as an

@@ -136,12 +136,13 @@ async fn answer(host: Arc<Host>, Post { who, event }: Post) -> Result<Value, Fai
         },
         PluginEvent::Call { tool, arguments, workspace } => {
             let call = AgentCall { tool: &tool, arguments, directory: workspace.as_deref() };
-before_call(&host, required()?, call).await
+            before_call(&host, required()?, call).await
         }
         PluginEvent::Result { tool, texts, arguments, workspace, failed } => {
             let call = AgentCall { tool: &tool, arguments, directory: workspace.as_deref() };
             let has_failed = failed != Some(false);
-            let reviewed = async { after_call(&host, required()?, call, texts, has_failed).await }.await;
+            let reviewed =
+                async { after_call(&host, required()?, call, texts, has_failed).await }.await;
             reviewed.map_err(|failure| failure.after_running(Effect::Destructive))
         }
         PluginEvent::Capture { message } => {
@@ -192,8 +193,7 @@ async fn before_call(
         call.arguments.insert(TICKET.into(), ticket.into());
         return Ok(json!({ "arguments": call.arguments }));
     }
-    let Clearance { arguments, ask, note } =
-        host.judge_agent_tool(identity, call).await?;
+    let Clearance { arguments, ask, note } = host.judge_agent_tool(identity, call).await?;
     let (ask, shown) = ask.map(|it| (it.reason, it.arguments)).unzip();
     // A policy's mask may have broken the JSON.
     let shown = shown.map(|text| serde_json::from_str(&text).unwrap_or(Value::String(text)));
