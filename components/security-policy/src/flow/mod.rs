@@ -76,7 +76,7 @@ impl CallerPolicy<'_> {
             Speaker::Stranger => {
                 self.host.set(vec![(UNTRUSTED.into(), "a message that was not the user's".into())])
             }
-            Speaker::Own => {}
+            Speaker::Itself => {}
         }
     }
 

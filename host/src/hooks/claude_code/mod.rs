@@ -150,9 +150,9 @@ impl HookEvent {
                     return Ok(Reply::Block(reason));
                 }
                 let speaker = match self.fields["source"].as_str() {
-                    _ if prompt.trim_start().starts_with(NOTIFICATION) => Speaker::Own,
+                    _ if prompt.trim_start().starts_with(NOTIFICATION) => Speaker::Itself,
                     None | Some("user" | "sdk") => Speaker::User,
-                    Some("loop_wakeup" | "schedule_wakeup") => Speaker::Own,
+                    Some("loop_wakeup" | "schedule_wakeup") => Speaker::Itself,
                     Some(_) => Speaker::Stranger,
                 };
                 host.hear_prompt(caller, prompt, speaker).await;

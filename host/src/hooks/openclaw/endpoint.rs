@@ -126,7 +126,7 @@ async fn answer(host: Arc<Host>, Post { who, event }: Post) -> Result<Value, Fai
             Ok(identity) => {
                 let speaker = match speaker {
                     Some(Said::User) => Speaker::User,
-                    Some(Said::Own) => Speaker::Own,
+                    Some(Said::Own) => Speaker::Itself,
                     Some(Said::Stranger) | None => Speaker::Stranger,
                 };
                 host.hear_prompt(identity, &prompt, speaker).await;
