@@ -66,7 +66,7 @@ impl Reading {
         match trust {
             Trust::Words => add_keys(text, &mut self.vouched, MAX_KEYS),
             Trust::WholeValues if self.vouched.len() < MAX_KEYS => {
-                drop(self.vouched.insert(whole_key(text)))
+                self.vouched.insert(whole_key(text));
             }
             _ => {}
         }

@@ -10,7 +10,7 @@ fn masked_with(settings: Value, text: &str, file: Option<&str>) -> String {
 
 fn refusal(settings: Value) -> (String, String) {
     let settings = serde_json::from_value::<Settings>(json!({ "redaction": settings })).unwrap();
-    let error = settings.checked().unwrap_err();
+    let error = settings.checked(&super::Names).unwrap_err();
     (error.key, error.message)
 }
 
