@@ -14,7 +14,7 @@ use super::quotes::{Cursor, Quoted};
 use super::settings::Redaction;
 use super::span::{self, Span};
 use super::text::Text;
-use super::{joints, logins, values};
+use super::{joints, logins, pattern, values};
 
 /// Each level of strings within strings reads its text again.
 const MAX_DEPTH: u8 = 12;
@@ -153,7 +153,7 @@ impl Layer<'_> {
         let mut found = Vec::new();
         Layer { text: Text(&plain), ..*self }.search(hits, settings, &mut found);
         settings.drop_exempt(&plain, &mut found);
-        span::merge(&mut found);
+        span::merge(Text(&plain), &mut found);
         if !found.is_empty() {
             encoding.restore(self.text, found.iter_mut().map(|span| &mut span.range));
             spans.append(&mut found);
@@ -163,7 +163,8 @@ impl Layer<'_> {
     /// The span for a match outside any string. One within a JSON number takes all of the number.
     fn matched<'s>(&self, range: Range<usize>, rule: &'s str) -> Span<'s> {
         let text = self.text;
-        let range = range.start..range.end.min(text.0.len());
+        // The match is shorter here if it took in the end of a colour code.
+        let range = range.start..text.until(range.end).run(range.start, pattern::can_match);
         let is_numeric = |byte: u8| byte.is_ascii_digit() || b"+-.eE".contains(&byte);
         let start = text.run_back(range.start, 64, is_numeric);
         let end = text.until(range.end + 64).run(range.start, is_numeric);

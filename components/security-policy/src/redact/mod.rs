@@ -42,6 +42,7 @@ use std::ops::Range;
 use creel_sdk::policy::Redaction;
 
 use self::span::Span;
+use self::text::Text;
 
 /// How every mask starts. The rule's name and `]` follow.
 pub const MASK_START: &str = "[REDACTED:";
@@ -124,7 +125,7 @@ fn settled_spans<'s>(
                 ..span::unmasked_place(&spans, range.end, true);
         }
         spans.append(&mut more);
-        span::merge(&mut spans);
+        span::merge(Text(text.as_bytes()), &mut spans);
     }
     spans
 }

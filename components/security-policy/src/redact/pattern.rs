@@ -33,6 +33,11 @@ const ALLOWED: Class = span(b'!', b'~')
         | 1 << b'{'
         | 1 << b'}');
 
+/// Whether any pattern can match this byte.
+pub fn can_match(byte: u8) -> bool {
+    byte < 128 && ALLOWED >> byte & 1 == 1
+}
+
 const fn span(first: u8, last: u8) -> Class {
     (Class::MAX >> (127 - last)) & (Class::MAX << first)
 }

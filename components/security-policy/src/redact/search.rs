@@ -62,7 +62,7 @@ pub fn spans<'s>(source: &str, file: Option<&str>, settings: &'s Redaction) -> V
             files.into_iter().filter(|it| settings.spares_file(&it.name)).collect();
         spans.retain(|span| files::name_at(&spared, span.range.start).is_none());
     }
-    span::merge(&mut spans);
+    span::merge(text, &mut spans);
     spans
 }
 

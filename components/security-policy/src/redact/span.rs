@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::text::Text;
 use super::{MASK_START, values};
 
 #[derive(Clone)]
@@ -30,7 +31,17 @@ impl<'a> Span<'a> {
 
 /// Puts spans in order, and joins those that overlap. Of spans that start together, a token's own
 /// rule says more than its name's.
-pub fn merge(spans: &mut Vec<Span>) {
+pub fn merge(text: Text, spans: &mut Vec<Span>) {
+    // A detector that reads only so far may stop inside a character.
+    let is_inside = |at: usize| matches!(text.byte(at), 0x80..0xC0);
+    for Span { range, .. } in spans.iter_mut() {
+        while range.start > 0 && is_inside(range.start) {
+            range.start -= 1;
+        }
+        while is_inside(range.end) {
+            range.end += 1;
+        }
+    }
     spans.sort_by_key(|span| (span.range.start, span.rule == values::RULE));
     spans.dedup_by(|next, kept| {
         let overlaps = next.range.start < kept.range.end;

@@ -10,7 +10,7 @@ fn masked_with(settings: Value, text: &str, file: Option<&str>) -> String {
 
 fn refusal(settings: Value) -> (String, String) {
     let settings = serde_json::from_value::<Settings>(json!({ "redaction": settings })).unwrap();
-    let error = settings.checked(&super::Names).unwrap_err();
+    let error = settings.checked(&Names).unwrap_err();
     (error.key, error.message)
 }
 
@@ -108,6 +108,17 @@ fn an_operator_adds_patterns() {
     }
     let exempt = json!({ "patterns": { "pin": r"\d{9}" }, "exempt-rules": ["pin"] });
     assert_eq!(masked_with(exempt, "123456789", None), "123456789");
+}
+
+#[test]
+fn no_mask_splits_a_character() {
+    let coloured =
+        masked_with(json!({ "patterns": { "any": r"\S{6}" } }), "\u{1b}[64mab... 密码", None);
+    assert_eq!(coloured, "\u{1b}[64m[REDACTED:any] 密码");
+    for padding in ["", "a", "ab"] {
+        let command = format!("mysql -p{padding}{}", "密".repeat(1000));
+        assert!(shown(&command, None).starts_with("mysql -p§"));
+    }
 }
 
 #[test]
