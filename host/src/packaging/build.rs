@@ -120,7 +120,11 @@ impl Project {
     /// The role's name, and its world.
     fn role(&self) -> Result<(&'static str, &'static str)> {
         let pointer = self.language.manifest().2;
+        // A project that an earlier Creel made has only the plainer worlds.
+        let is_current = self.directory.join("wit/labels.wit").exists();
         match self.manifest.pointer(pointer).and_then(|role| Kind::deserialize(role).ok()) {
+            Some(kind @ Kind::Pack) if is_current => Ok((kind.name(), "labels-role")),
+            Some(kind @ Kind::Policy) if is_current => Ok((kind.name(), "listener-role")),
             Some(kind @ Kind::Pack) => Ok((kind.name(), "tools-role")),
             Some(kind @ Kind::Policy) => Ok((kind.name(), "policy-role")),
             _ => Err(self.mistake(pointer, "\"pack\" or \"policy\"")),

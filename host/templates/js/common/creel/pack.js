@@ -1,6 +1,7 @@
 // The role of a tool pack: a function and the types of its arguments make a tool.
 
 /** @import { Capability } from "creel:plugin/component@VERSION" */
+/** @import { ToolLabels } from "creel:plugin/labels@VERSION" */
 /** @import { Code, Effect, Retry } from "creel:plugin/types@VERSION" */
 /** @import { Shape, Values } from "./schema.js" */
 
@@ -13,6 +14,7 @@
  * @property {Record<string, string>} [scoped] The scope of each argument that names a scoped thing.
  * @property {boolean} [scopeFree] It touches nothing scoped, so a scoped caller may use it.
  * @property {boolean} [overwrites] It replaces stored content, so it is never given a mask.
+ * @property {Partial<Omit<ToolLabels, "tool">>} [labels] What it touches. Without them it is untrusted.
  */
 
 /** Throw it to fail a call. The message gives the cause and the next step. */

@@ -1,15 +1,17 @@
 // The role of a policy. An exception denies the call.
 
 /** @import { Capability } from "creel:plugin/component@VERSION" */
+/** @import { Speaker } from "creel:plugin/listener@VERSION" */
 /** @import * as wit from "creel:plugin/policy@VERSION" */
 /** @import { Shape, Values } from "./schema.js" */
 
 /**
- * The functions of wit/policy.wit. Those that are left out let everything pass.
+ * The functions of wit/policy.wit and wit/listener.wit. Those that are left out let everything pass.
  * @template {Shape} S
  * @typedef {object} Rules
  * @property {S} settings The shape of the policy's table in the caller's profile.
  * @property {Capability[]} [capabilities]
+ * @property {(text: string, speaker: Speaker, settings: Values<S>) => void} [prompted]
  * @property {(call: wit.Call, args: any, settings: Values<S>) => wit.Decision} before
  * @property {(call: wit.Call, request: wit.Request, settings: Values<S>) => wit.Decision} [beforeRequest]
  * @property {(call: wit.Call, output: wit.Output, settings: Values<S>) => wit.Revision | undefined} [after]

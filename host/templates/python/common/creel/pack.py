@@ -3,7 +3,7 @@
 import inspect
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Generic, TypeVar
 
 from .contract import Capability, Effect, Failure, Json
@@ -18,6 +18,18 @@ class NoConfig:
     """A configuration with no keys, so that a stray one is an error."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Labels:
+    """What a tool touches, as in wit/labels.wit. The default is nothing, with trusted results."""
+
+    destinations: list[str] = field(default_factory=list)
+    paths: list[str] = field(default_factory=list)
+    commands: list[str] = field(default_factory=list)
+    untrusted: bool = False
+    echoes: bool = False
+    vouches: list[str] = field(default_factory=list)
+
+
 @dataclass
 class Tool:
     """A function that a model can call, and what it declares."""
@@ -29,6 +41,7 @@ class Tool:
     scoped: Mapping[str, str]
     scope_free: bool
     overwrites: bool
+    labels: Labels | None
 
 
 class Pack(Generic[Config]):
@@ -48,18 +61,20 @@ class Pack(Generic[Config]):
         scoped: Mapping[str, str] | None = None,
         scope_free: bool = False,
         overwrites: bool = False,
+        labels: Labels | None = None,
     ) -> Callable[[Function], Function]:
         """Makes a tool of a function. Its docstring is what the model reads.
 
         `scoped` gives the scope of each argument that names a scoped thing, as in
         `{"device": "devices"}`. A scoped caller can use a tool only if it has that, or is
         `scope_free`. A tool that `overwrites` stored content is never given a mask to write.
+        A tool with no `labels` counts as untrusted.
         """
 
         def register(function: Function) -> Function:
             description, schema = inspect.getdoc(function) or "", schema_of_parameters(function)
             self.tools[function.__name__] = Tool(
-                function, description, schema, effect, scoped or {}, scope_free, overwrites
+                function, description, schema, effect, scoped or {}, scope_free, overwrites, labels
             )
             return function
 

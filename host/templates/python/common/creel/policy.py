@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, Literal, TypeVar
 
 from .contract import Capability, Effect, Json
+from .host import Conversation, Facts
 from .typed import read_parameters
 
 Settings = TypeVar("Settings")
+Speaker = Literal["user", "own", "stranger"]
 
 
 @dataclass(frozen=True)
@@ -61,10 +63,15 @@ class Policy(Generic[Settings]):
     def __init__(self, settings: type[Settings], capabilities: Sequence[Capability] = ()) -> None:
         self._settings_type = settings
         self.capabilities = capabilities
+        self.facts = Facts()
+        self.conversation = Conversation()
 
     def load(self, settings: Json) -> None:
         """Reads the policy's table in the caller's profile into `settings`."""
         self.settings = self._settings_type(**read_parameters(self._settings_type, settings))
+
+    def prompted(self, text: str, speaker: Speaker) -> None:
+        """Hears a prompt before the model does, where an agent's hooks report it."""
 
     def before(self, call: Call, arguments: Json) -> Decision:
         """Judges a call before its tool runs."""
@@ -73,6 +80,9 @@ class Policy(Generic[Settings]):
     def before_request(self, call: Call, method: str, params: Json) -> Decision:
         """Judges each gateway request that the tool makes."""
         return Allow()
+
+    def after(self, call: Call, texts: list[str]) -> None:
+        """Sees the text of a tool's result before the model does."""
 
     def boundary(self, tools: list[str]) -> str:
         """Words the caller's limits for a system prompt."""

@@ -1,4 +1,4 @@
-// The exports of the world `tools-role`.
+// The exports of the world `labels-role`.
 import { pack } from "../../app.js";
 import { Failure } from "../pack.js";
 import { object } from "../schema.js";
@@ -16,6 +16,13 @@ export const component = {
   configure(config) {
     pack.config = readTable(pack.configShape, config);
   },
+};
+
+const NO_LABELS = { destinations: [], paths: [], commands: [], untrusted: false, echoes: false, vouches: [] };
+
+/** @type {typeof import("creel:plugin/labels@VERSION")} */
+export const labels = {
+  listLabels: () => [...pack.tools].flatMap(([tool, it]) => (it.labels ? [{ ...NO_LABELS, ...it.labels, tool }] : [])),
 };
 
 export const tools = {

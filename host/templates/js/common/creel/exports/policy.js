@@ -1,5 +1,9 @@
-// The exports of the world `policy-role`.
+// The exports of the world `listener-role`.
+import * as hostConversation from "creel:plugin/conversation@VERSION";
+import * as hostFacts from "creel:plugin/facts@VERSION";
+
 import * as app from "../../app.js";
+import { conversation, facts } from "../host.js";
 import { allow } from "../policy.js";
 import { describe, readTable } from "./component.js";
 
@@ -7,6 +11,30 @@ const { rules } = app.policy;
 
 /** @type {any} */
 let settings;
+
+Object.assign(facts, {
+  isLabelled: hostFacts.isLabelled,
+  current: () => JSON.parse(hostFacts.current()),
+  arguments: () => JSON.parse(hostFacts.arguments()),
+  resolve: hostFacts.resolve,
+});
+
+Object.assign(conversation, {
+  hearsPrompts: hostConversation.hearsPrompts,
+  isWhole: hostConversation.isWhole,
+  get: hostConversation.get,
+  /** @type {typeof conversation.set} */
+  set: (entries, lifetimeMs) =>
+    hostConversation.set(
+      Object.entries(entries).map(([key, value]) => ({ key, value })),
+      lifetimeMs === undefined ? undefined : BigInt(Math.ceil(lifetimeMs)),
+    ),
+});
+
+/** @type {typeof import("creel:plugin/listener@VERSION")} */
+export const listener = {
+  prompted: (text, speaker) => rules.prompted?.(text, speaker, settings),
+};
 
 /** @type {typeof import("creel:plugin/component@VERSION")} */
 export const component = {

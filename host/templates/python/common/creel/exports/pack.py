@@ -1,10 +1,11 @@
-"""The exports of the world `tools-role`."""
+"""The exports of the world `labels-role`."""
 
 import json
+from dataclasses import asdict
 
 from componentize_py_types import Err
 from wit_world import exports
-from wit_world.exports import component, tools
+from wit_world.exports import component, labels, tools
 from wit_world.imports import creel_plugin_types as types
 
 from app import pack
@@ -36,6 +37,15 @@ class Tools(exports.Tools):
             code, retry = types.Code[case(failure.code)], types.Retry[case(failure.retry)]
             raise Err(types.Failure(code, failure.message, retry)) from failure
         return types.Output([types.Content_Text(text)], None)
+
+
+class Labels(exports.Labels):
+    def list_labels(self) -> list[labels.ToolLabels]:
+        return [
+            labels.ToolLabels(name, **asdict(tool.labels))
+            for name, tool in pack.tools.items()
+            if tool.labels
+        ]
 
 
 def _conduct(tool: Tool) -> types.Conduct:

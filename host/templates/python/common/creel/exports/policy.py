@@ -1,10 +1,10 @@
-"""The exports of the world `policy-role`. To review results, fill in `after` and `redact`."""
+"""The exports of the world `listener-role`. To change results, fill in `after` and `redact`."""
 
 import json
 from typing import cast
 
 from wit_world import exports
-from wit_world.exports import component
+from wit_world.exports import component, listener
 from wit_world.exports import policy as wit
 from wit_world.imports import creel_plugin_types as types
 
@@ -12,9 +12,12 @@ from app import policy
 
 from ..contract import Effect
 from ..pack import NoConfig
-from ..policy import Allow, Ask, Call, Decision, Deny, Rewrite
+from ..policy import Allow, Ask, Call, Decision, Deny, Rewrite, Speaker
 from ..typed import read_parameters
 from .component import describe, hand_over
+from .host import Conversation, Facts
+
+policy.facts, policy.conversation = Facts(), Conversation()
 
 
 class Component(exports.Component):
@@ -23,6 +26,11 @@ class Component(exports.Component):
 
     def configure(self, config: str) -> None:
         hand_over(config, lambda table: read_parameters(NoConfig, table))
+
+
+class Listener(exports.Listener):
+    def prompted(self, text: str, speaker: listener.Speaker) -> None:
+        policy.prompted(text, cast(Speaker, speaker.name.lower()))
 
 
 class Policy(exports.Policy):
@@ -42,6 +50,8 @@ class Policy(exports.Policy):
     def after(
         self, call: wit.Call, outcome: wit.Outcome, output: types.Output
     ) -> wit.Revision | None:
+        texts = [block.value for block in output.content if isinstance(block, types.Content_Text)]
+        policy.after(_call(call), texts)
         return None
 
     def redact(self, text: str) -> wit.Redaction | None:
