@@ -1,53 +1,11 @@
 // Claude Code with a scripted model, as `creel connect claude-code --hooks` leaves it.
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
-import { createServer } from "node:http";
 import { join } from "node:path";
-import { json } from "node:stream/consumers";
 import { after, test } from "node:test";
 
-import { BINARY, fakeToken, newHome } from "./creel.js";
-import { startOutside } from "./outside.js";
-import { PACKAGES, output } from "./programs.js";
-
-const CLAUDE = join(PACKAGES, `@anthropic-ai/claude-code-${process.platform}-${process.arch}/claude`);
-
-/** The calls that the model makes next, and the last messages that it was sent. */
-let planned, messages;
-
-const model = createServer(async (request, response) => {
-  if (new URL(request.url, "http://model").pathname !== "/v1/messages") {
-    return response.writeHead(404).end();
-  }
-  const input = await json(request);
-  const call = input.tools?.length ? planned.shift() : undefined;
-  if (input.tools?.length) messages = input.messages;
-  const send = (type, data) =>
-    response.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...data })}\n\n`);
-  const usage = { input_tokens: 1, output_tokens: 1 };
-  const [content_block, delta] = call
-    ? [
-        { type: "tool_use", id: `toolu_${Date.now()}`, name: call.name, input: {} },
-        { type: "input_json_delta", partial_json: JSON.stringify(call.input) },
-      ]
-    : [
-        { type: "text", text: "" },
-        { type: "text_delta", text: "Done." },
-      ];
-  response.writeHead(200, { "content-type": "text/event-stream" });
-  const id = `msg_${Date.now()}`;
-  send("message_start", { message: { id, role: "assistant", content: [], model: input.model, usage } });
-  send("content_block_start", { index: 0, content_block });
-  send("content_block_delta", { index: 0, delta });
-  send("content_block_stop", { index: 0 });
-  send("message_delta", { delta: { stop_reason: call ? "tool_use" : "end_turn" }, usage });
-  send("message_stop");
-  response.end();
-});
-await once(model.listen(0, "127.0.0.1"), "listening");
-const outside = await startOutside();
-after(() => [model.close().closeAllConnections(), outside.stop()]);
+import { startClaude } from "./claude.js";
+import { fakeToken } from "./creel.js";
 
 const RULES = `[[profiles.operator.policy.rules]]
 tools = ["agent/WebSearch"]
@@ -58,29 +16,8 @@ reason = "Not today."
 tools = ["agent/Read"]
 clamp = { limit = 50 }
 `;
-const { CREEL_HOME, CREEL_CACHE, HOME } = newHome(RULES);
-const creel = (...args) => output({ CREEL_HOME, CREEL_CACHE, HOME }, BINARY, ...args, "--mock");
-await creel("connect", "claude-code", "--hooks");
-await creel("tools");
-
-/** Runs one turn of several calls. Returns all that the model saw in it, and their results. */
-async function turnOf(prompt, calls, ...flags) {
-  [planned, messages] = [calls.map(([name, input]) => ({ name, input })), []];
-  const env = {
-    HOME,
-    ANTHROPIC_BASE_URL: `http://127.0.0.1:${model.address().port}`,
-    ANTHROPIC_API_KEY: "unused",
-    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
-    DISABLE_AUTOUPDATER: "1",
-    HTTPS_PROXY: outside.url,
-    NO_PROXY: "127.0.0.1",
-  };
-  const allowed = ["--allowedTools", "Bash,Edit,Read,WebSearch,Write,mcp__creel,mcp__other"];
-  const printed = await output(env, CLAUDE, "--print", prompt, ...flags, ...allowed);
-  const blocks = messages.flatMap(({ content }) => content);
-  const results = blocks.filter((it) => it.type === "tool_result");
-  return { seen: JSON.stringify(messages), results, printed };
-}
+const { HOME, CREEL_HOME, creel, turnOf, stop } = await startClaude(RULES);
+after(stop);
 
 async function turn(prompt, name, input) {
   const { seen, results } = await turnOf(prompt, name ? [[name, input]] : []);
