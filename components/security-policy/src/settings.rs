@@ -7,9 +7,10 @@ use creel_sdk::ConfigError;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
+use crate::flow::Flow;
 use crate::host::Catalog;
 use crate::pattern::ToolPattern;
-use crate::redact;
+pub use crate::redact::settings::Redaction;
 use crate::rule::{Action, Rule};
 use crate::units::{Limit, Period, Rate, Size};
 
@@ -33,6 +34,28 @@ pub struct Settings {
     pub redaction: Redaction,
     /// Every rule that matches applies. `deny` beats `ask`, and `ask` beats `allow`.
     pub rules: Vec<Rule>,
+    /// Ready-made rules. By default all three.
+    pub guards: Vec<Guard>,
+    /// What may be sent where, once a conversation has read a stranger's words.
+    pub flow: Flow,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq)]
+#[serde(rename_all = "kebab-case")]
+pub enum Guard {
+    DestructiveCommands,
+    SecretFiles,
+    OwnFiles,
+}
+
+impl Guard {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::DestructiveCommands => "destructive-commands",
+            Self::SecretFiles => "secret-files",
+            Self::OwnFiles => "own-files",
+        }
+    }
 }
 
 impl Default for Settings {
@@ -45,6 +68,8 @@ impl Default for Settings {
             quota: Quota::default(),
             redaction: Redaction::default(),
             rules: Vec::new(),
+            guards: vec![Guard::DestructiveCommands, Guard::SecretFiles, Guard::OwnFiles],
+            flow: Flow::default(),
         }
     }
 }
@@ -78,18 +103,6 @@ impl Default for Quota {
     }
 }
 
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Redaction {
-    /// Also mask e-mail addresses and phone, card and Chinese id numbers.
-    pub personal_data: bool,
-    /// Tools whose results are not masked, besides `memory_export`.
-    #[schemars(with = "Vec<String>")]
-    pub exempt_tools: Vec<ToolPattern>,
-    /// Redaction rules to switch off.
-    pub exempt_rules: Vec<String>,
-}
-
 impl Settings {
     /// Finds the mistakes that types cannot, and names each unnamed rule by its place.
     pub fn checked(mut self, catalog: &dyn Catalog) -> Result<Self, ConfigError> {
@@ -106,15 +119,7 @@ impl Settings {
             let key = format!("quota.per-tool.{pattern}");
             pattern.resolve(catalog).map_err(|unknown| ConfigError::new(key, unknown.message))?;
         }
-        for (index, name) in self.redaction.exempt_rules.iter().enumerate() {
-            let known = redact::rule_names();
-            if !known.contains(&name.as_str()) {
-                return Err(ConfigError::new(
-                    format!("redaction.exempt-rules[{index}]"),
-                    format!("unknown rule `{name}`, expected one of {}", known.join(", ")),
-                ));
-            }
-        }
+        self.redaction.prepare()?;
         Ok(self)
     }
 }
