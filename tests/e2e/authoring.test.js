@@ -80,6 +80,23 @@ for (const [language, { source, installs }] of Object.entries(LANGUAGES)) {
       await set('allow=["openclaw_cron_remove"]');
       await remove();
     });
+
+    if (language === "rust") return;
+    test("the guide's policy hears prompts, sees facts and keeps state by conversation", async () => {
+      const author = newUser();
+      await author.creel("new", "policy", "named", "--lang", language);
+      symlinkSync(user.path("weather", installs), author.path("named", installs));
+      writeFileSync(author.path("named", source), example("writing-policies.md", language));
+      await author.creel("build", "named");
+      await author.creel("add", "named/named.wasm", "--yes");
+
+      const hook = (event) => author.shell(`echo '${JSON.stringify(event)}' | creel hook claude-code`);
+      const url = `${origin}/page`;
+      const fetching = { hook_event_name: "PreToolUse", tool_name: "WebFetch", tool_input: { url } };
+      await hook({ hook_event_name: "UserPromptSubmit", session_id: "a", prompt: `Read ${url}` });
+      assert.equal(await hook({ ...fetching, session_id: "a" }), "");
+      assert.match(await hook({ ...fetching, session_id: "b" }), /has not named all of: http/);
+    });
   });
 }
 
