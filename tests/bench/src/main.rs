@@ -6,6 +6,7 @@ mod crowd;
 mod echo;
 mod features;
 mod gateway;
+mod guards;
 mod http;
 mod ingest;
 mod large;
@@ -23,6 +24,7 @@ fn main() {
         ("large", large::run),
         ("launch", launch::run),
         ("features", features::run),
+        ("guards", guards::run),
         ("gateway", gateway::run),
         ("memory", memory::run),
         ("window", window::run),

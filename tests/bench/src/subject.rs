@@ -54,6 +54,14 @@ impl Subject {
         )
     }
 
+    /// The hook of cc-safety-net, a guard of commands that runs on Node.
+    pub fn safety_net() -> Self {
+        let program = absolute("target/tools/cc-safety-net/node_modules/.bin/cc-safety-net");
+        let mut subject = Self::new(program, &["hook", "--coding-cli"], false);
+        subject.variables.push(("PATH", std::env::var("PATH").unwrap()));
+        subject
+    }
+
     pub fn creel(config: &str, arguments: &[&str]) -> Self {
         let subject = Self::new(
             std::env::var_os("CREEL_BIN").expect("CREEL_BIN is set").into(),
@@ -97,6 +105,11 @@ impl Subject {
 
     /// Runs a command to its end. What it prints must hold `expected`.
     pub fn finish(&self, arguments: &[&str], input: &Value, expected: &str) {
+        self.printed(arguments, input, expected);
+    }
+
+    /// Like `finish`, and returns what it printed.
+    pub fn printed(&self, arguments: &[&str], input: &Value, expected: &str) -> String {
         let mut command = self.command(arguments);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().unwrap();
@@ -109,6 +122,7 @@ impl Subject {
             (output.status.success() || is_expected_denial) && printed.contains(expected),
             "{output:?}"
         );
+        printed.into_owned()
     }
 
     /// Has the program read from disk afresh. How much of a program counts as resident depends on
