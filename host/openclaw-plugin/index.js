@@ -100,11 +100,15 @@ function who({ runtime }, context) {
 }
 
 /**
+ * Where a call's relative paths start. A session may have been given a folder of its own.
  * @param {Api} api
  * @param {Context} context
  */
-const workspaceOf = ({ runtime }, { agentId }) =>
-  runtime.agent.resolveAgentWorkspaceDir(runtime.config.current(), agentId);
+function workspaceOf({ runtime }, context) {
+  const entry = entryOf(runtime.agent.session, context);
+  const own = entry?.spawnedCwd ?? entry?.spawnedWorkspaceDir;
+  return own ?? runtime.agent.resolveAgentWorkspaceDir(runtime.config.current(), context.agentId);
+}
 
 /**
  * Throws unless Creel agrees. The message is meant for the model.

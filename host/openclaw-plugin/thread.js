@@ -6,6 +6,8 @@
  * @property {string} [sessionId]
  * @property {number} [sessionStartedAt]
  * @property {string} [spawnedBy]
+ * @property {string} [spawnedCwd]
+ * @property {string} [spawnedWorkspaceDir]
  * @property {string} [chatType]
  * @property {string} [hookExternalContentSource]
  * @typedef {{ getSessionEntry(key: Key): Entry | undefined }} Sessions

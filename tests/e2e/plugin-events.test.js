@@ -106,6 +106,15 @@ test("subagents at any depth share the thread, and neither task nor report is th
   holds(await until("the report", () => prompts()[1]), own);
 });
 
+test("a subagent's paths start in the folder that it was given", async () => {
+  const [cwd, child] = [join(gateway.state, "workspace/inner"), plan(["read", { path: "inner.txt" }])];
+  mkdirSync(cwd);
+  writeFileSync(join(cwd, "inner.txt"), "inside");
+  await say(newSession("main"), [["sessions_spawn", { task: child.mark, cwd }]], { waitFor: [child] });
+  assert.deepEqual(child.results, ["inside"]);
+  assert.equal(events.find((it) => it.arguments?.path === "inner.txt").workspace, cwd);
+});
+
 test("another conversation's agent and a webhook are strangers", async () => {
   const [other, message, hooked] = [newSession("main"), randomUUID(), randomUUID()];
   const { who } = await say(other);
