@@ -18,9 +18,10 @@ export const textOf = ({ content }) =>
 /**
  * `agents` holds each agent's entry in OpenClaw's configuration. Without it the agents are those
  * that `connect` writes, after `setUp` has had Creel's command line and the path of creel.toml.
+ * `tools` adds to their `tools` settings.
  * `plugin` names a directory beside this file, which OpenClaw loads as a second plugin.
  */
-export async function startAgents({ toml, agents, setUp, plugin }) {
+export async function startAgents({ toml, agents, tools, setUp, plugin }) {
   const env = { ...newHome(toml), OPENCLAW_MOCK: "1" };
   const port = await freePort();
   const url = `http://127.0.0.1:${port}`;
@@ -49,7 +50,7 @@ export async function startAgents({ toml, agents, setUp, plugin }) {
     }
     if (agents) {
       config.plugins.slots = { memory: "none" };
-      config.tools = { toolSearch: false };
+      config.tools = { toolSearch: false, ...tools };
       config.agents.ownership = "explicit";
       config.agents.defaults.skipBootstrap = true;
       config.agents.entries = Object.fromEntries(
