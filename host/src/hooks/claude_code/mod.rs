@@ -150,9 +150,9 @@ impl HookEvent {
                     return Ok(Reply::Block(reason));
                 }
                 let speaker = match self.fields["source"].as_str() {
-                    _ if prompt.trim_start().starts_with(NOTIFICATION) => Speaker::Itself,
+                    _ if prompt.trim_start().starts_with(NOTIFICATION) => Speaker::Own,
                     None | Some("user" | "sdk") => Speaker::User,
-                    Some("loop_wakeup" | "schedule_wakeup") => Speaker::Itself,
+                    Some("loop_wakeup" | "schedule_wakeup") => Speaker::Own,
                     Some(_) => Speaker::Stranger,
                 };
                 host.hear_prompt(caller, prompt, speaker).await;
