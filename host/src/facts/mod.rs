@@ -69,15 +69,10 @@ impl Facts {
             params: labels.iter().find_map(|it| it.params.clone()),
             ..Self::default()
         };
-        let named = labels.iter().filter_map(|it| it.directory.as_ref());
-        let named = named.flat_map(|path| texts_at(arguments, path)).next();
-        let directory = named.map(|it| creel_shell::touch(&it, Access::Look, place).written.into());
-        let directory = directory.unwrap_or_else(|| place.directory.clone());
-        let place = Place { directory, home: place.home.clone() };
         let nested = facts.params.as_ref().and_then(|name| arguments.get(name));
         for entry in labels {
             for arguments in [arguments].into_iter().chain(nested) {
-                facts.apply(entry, arguments, &place);
+                facts.apply(entry, arguments, place);
             }
         }
         let texts = texts_at(arguments, "");
@@ -96,10 +91,15 @@ impl Facts {
         let texts = |paths: &[String]| -> Vec<String> {
             paths.iter().flat_map(|path| texts_at(arguments, path)).collect()
         };
+        let named = texts(labels.directory.as_slice()).into_iter().next();
+        let named = named.map(|it| creel_shell::touch(&it, Access::Look, place).written.into());
+        let directory = named.unwrap_or_else(|| place.directory.clone());
+        let place = &Place { directory, home: place.home.clone() };
+
         let destinations = texts(&labels.destinations);
         self.destinations.extend(destinations.iter().flat_map(|it| Destination::all_of(it)));
 
-        let is_read = self.effect == Some(Effect::Read);
+        let is_read = labels.effect.or(self.effect) == Some(Effect::Read);
         let access = match self.effect {
             _ if is_read || !labels.destinations.is_empty() => Access::Read,
             Some(Effect::Destructive) => Access::Delete,
@@ -107,8 +107,7 @@ impl Facts {
         };
         let mut files = texts(&labels.paths);
         // A search that names no folder goes through the one that it starts in.
-        if files.is_empty() && is_read && !labels.paths.is_empty() && labels.destinations.is_empty()
-        {
+        if labels.paths.iter().any(|name| name == "glob") && arguments.get("path").is_none() {
             files.push(".".into());
         }
         let (listed, patches) = (texts(&labels.listings), texts(&labels.patches));

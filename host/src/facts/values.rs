@@ -8,7 +8,14 @@ pub fn values_at<'a>(value: &'a Value, path: &str) -> Vec<&'a Value> {
         (Value::Null, _) => Vec::new(),
         (_, ("", _)) => vec![value],
         (Value::Array(items), _) => items.iter().flat_map(|item| values_at(item, path)).collect(),
-        (_, (name, rest)) => values_at(&value[name], rest),
+        // OpenClaw's tools take a name with spaces around it.
+        (_, (name, rest)) => {
+            let members = value.as_object().into_iter().flatten();
+            members
+                .filter(|(key, _)| key.trim() == name)
+                .flat_map(|(_, it)| values_at(it, rest))
+                .collect()
+        }
     }
 }
 

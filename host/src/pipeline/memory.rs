@@ -79,7 +79,7 @@ impl Host {
             context.draft.lock().component_digest = Some(memory.digest().into());
             let mut call = context.call_of(tool.subject());
             call.tool.conduct.effect = hook.effect();
-            match judge(&context, Act::new(kind, call, "{}".into()))
+            match judge(&context, Act::new(kind, call, "{}".to_owned()))
                 .await
                 .map_err(Refusal::into_failure)
             {

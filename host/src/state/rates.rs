@@ -42,7 +42,11 @@ impl State {
         commit: bool,
     ) -> Result<Result<(), Exhausted>, StoreError> {
         let Some(shared) = self.shared() else {
-            return Ok(self.rates.throttle(&rate, commit, self.now().into())?);
+            return Ok(self.rates.throttle(
+                &rate,
+                commit,
+                SystemTime::now() + *self.skipped.lock(),
+            )?);
         };
         let [period, per_token] = match pace(&rate) {
             Ok(pace) => <[_; 2]>::from(pace).map(|span| span.as_nanos() as i64),

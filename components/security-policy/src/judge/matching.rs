@@ -35,7 +35,13 @@ fn values_at<'a>(value: &'a Value, path: &str) -> Vec<&'a Value> {
         (Value::Null, _) => Vec::new(),
         (Value::Array(items), _) => items.iter().flat_map(|item| values_at(item, path)).collect(),
         (_, ("", _)) => vec![value],
-        (_, (name, rest)) => values_at(&value[name], rest),
+        (_, (name, rest)) => {
+            let members = value.as_object().into_iter().flatten();
+            members
+                .filter(|(key, _)| key.trim() == name)
+                .flat_map(|(_, it)| values_at(it, rest))
+                .collect()
+        }
     }
 }
 

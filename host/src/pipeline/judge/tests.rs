@@ -123,7 +123,7 @@ fn act<'a>(kind: Kind) -> Act<'a> {
         methods: Vec::new(),
     };
     let tool = Subject { name: "tool".into(), component: "pack".into(), conduct };
-    Act::new(kind, Call { id: "1".into(), tool, approved: false }, GIVEN.into())
+    Act::new(kind, Call { id: "1".into(), tool, approved: false }, GIVEN.to_owned())
 }
 
 /// The code of a denial, `waits`, or what is permitted.
@@ -133,7 +133,7 @@ async fn outcome(context: &Scripted, act: Act<'_>) -> String {
         Err(Refusal::Asked(_)) => return "waits".into(),
         Err(Refusal::Denied(failure)) => return failure.code.name().into(),
     };
-    let arguments = if permitted.arguments == LOWERED { "lowered" } else { "runs" };
+    let arguments = if *permitted.arguments == LOWERED { "lowered" } else { "runs" };
     [arguments, if permitted.questions.is_empty() { "" } else { "?" }].concat()
 }
 
@@ -214,7 +214,7 @@ async fn an_approval_answers_only_the_questions_that_were_shown_and_keeps_the_re
     let context = Scripted::new(&[Script::AskAndRewrite, Script::Allow]);
     let permit = judge(&context, Act { answered: &all, ..act(Kind::Tool) }).await.ok().unwrap();
     let Permitted { arguments, answered_policies, .. } = permit.redeem();
-    assert_eq!((&*arguments, &*answered_policies), (LOWERED, &["first".to_owned()][..]));
+    assert_eq!((&**arguments, &*answered_policies), (LOWERED, &["first".to_owned()][..]));
     assert_eq!(context.take_events(), "spend spend shadow intent");
 }
 
