@@ -149,8 +149,8 @@ impl Search<'_> {
         }
         add_defaults(&mut declarations, method, param);
         // A method that edits a thing takes its fields one level down, as in `patch.payload`.
-        let holders = schema["properties"].as_object().into_iter().flatten();
-        let nested = holders.map(|(holder, _)| format!("{holder}.{param}"));
+        let holders = schema::find(&schema, "").others;
+        let nested = holders.iter().map(|holder| format!("{holder}.{param}"));
         let nested = nested.filter(|path| !schema::find(&schema, path).declarations.is_empty());
         self.add(
             None,
