@@ -38,6 +38,8 @@ impl Arguments {
                 takes_flags = false;
             } else if takes_flags && word.len() > 1 && word.starts_with('-') {
                 follows_unknown_flag = !parsed.flag(word, &mut words) && !word.contains('=');
+            } else if grammar.has_trait("word-flags") && parsed.find(word).is_some() {
+                parsed.flags.insert(word.clone());
             } else {
                 let roles = parsed.roles();
                 let role =
@@ -161,7 +163,12 @@ impl Arguments {
 
     fn cluster(&mut self, word: &str, words: &mut Words) -> bool {
         let mut is_known = true;
-        for (at, letter) in word.char_indices().skip(1).take_while(|(_, letter)| *letter != '=') {
+        let mut seen = BTreeSet::new();
+        let letters = word
+            .char_indices()
+            .skip(1)
+            .take_while(|(_, letter)| letter.is_ascii_graphic() && *letter != '=');
+        for (at, letter) in letters.filter(|(_, letter)| seen.insert(*letter)) {
             let name = format!("-{letter}");
             let Some(flag) = self.find(&name) else {
                 self.flags.insert(name);

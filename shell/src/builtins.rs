@@ -13,6 +13,7 @@ impl State<'_> {
             self.aliases.insert(name.clone(), alias);
             output
         } else if let Some(body) = self.functions.remove(name) {
+            self.uncalled.remove(name);
             let outer = std::mem::replace(&mut self.scope.positional, argv.into());
             let output = self.redirected(&body.0, body.1.as_ref(), input);
             self.scope.positional = outer;
@@ -24,6 +25,15 @@ impl State<'_> {
         // The definition may have been in a branch that did not run.
         self.in_subshell(|state| state.invoke(argv, input));
         output
+    }
+
+    /// A later command in the same shell could call a function that this one only defines.
+    pub fn run_uncalled(&mut self) {
+        while let Some(name) = self.uncalled.pop_first() {
+            if let Some(body) = self.functions.remove(&name) {
+                self.in_subshell(|state| state.redirected(&body.0, body.1.as_ref(), None));
+            }
+        }
     }
 
     pub fn builtin(
@@ -74,7 +84,10 @@ impl State<'_> {
             }
             "unset" => operands.for_each(|name| self.set(name, String::new())),
             "set" if words.first()? == "--" => self.scope.positional = words.into(),
-            "shift" => self.scope.positional = self.scope.positional.get(1..)?.into(),
+            "shift" => {
+                self.spend(self.scope.positional.iter().map(|word| word.len() + 20).sum());
+                self.scope.positional = self.scope.positional.get(1..)?.into();
+            }
             "alias" => {
                 let definitions = operands.filter_map(|word| word.split_once('='));
                 self.aliases.extend(definitions.map(|(name, text)| (name.into(), text.into())));

@@ -47,6 +47,9 @@ pub enum Role {
     Remote,
     Host,
     Mail,
+    Socket,
+    Addresses,
+    Filter,
     Script,
     Code,
     File,
@@ -83,6 +86,9 @@ impl Role {
             "remote" => Self::Remote,
             "host" => Self::Host,
             "mail" => Self::Mail,
+            "socket" => Self::Socket,
+            "addresses" => Self::Addresses,
+            "filter" => Self::Filter,
             "script" => Self::Script,
             "code" => Self::Code,
             "file" => Self::File,
@@ -146,7 +152,7 @@ impl Grammar {
     /// The names of the operands' roles, given which flags are present.
     pub fn roles(&self, has_flag: impl Fn(&str) -> bool) -> Vec<&'static str> {
         let chosen = self.operands.split(';').find_map(|choice| match choice.split_once(':') {
-            Some((flags, roles)) => flags.split_whitespace().any(&has_flag).then_some(roles),
+            Some((flags, roles)) => flags.split_whitespace().any(|all| all.split('+').all(&has_flag)).then_some(roles),
             None => Some(choice),
         });
         chosen.unwrap_or_default().split_whitespace().collect()

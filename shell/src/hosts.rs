@@ -47,6 +47,20 @@ impl State<'_> {
         address.inspect(|address| self.connect(address)).is_some()
     }
 
+    /// Records the host of `TCP:host:port` and its kin, or returns the file of `FILE:path`.
+    pub fn socat_address<'w>(&mut self, word: &'w str) -> &'w str {
+        let address = word.split(',').next().unwrap_or_default();
+        let (kind, rest) = address.split_once(':').unwrap_or(("file", address));
+        let kind = kind.to_lowercase();
+        let connects = ["tcp", "udp", "ssl", "openssl", "socks", "proxy"]
+            .iter()
+            .any(|start| kind.starts_with(start));
+        if connects && !kind.contains("-l") {
+            self.connect(rest);
+        }
+        if matches!(&*kind, "file" | "open" | "gopen") { rest } else { "" }
+    }
+
     pub fn destination(&mut self, name: &str) {
         if !name.is_empty() && self.spend(self.found.hosts.len() * 4) {
             let is_open = has_hole(name) || name.contains(['{', '*']);

@@ -12,23 +12,16 @@ use crate::{Access, Command};
 
 pub const BUILT_AT_RUN_TIME: &str = "a program or script is built at run time";
 
-/// Settings by which `git -c` runs a command.
-const GIT_COMMAND_SETTINGS: [&str; 6] = [
-    "core.pager",
-    "core.editor",
-    "core.sshcommand",
-    "core.fsmonitor",
-    "sequence.editor",
-    "diff.external",
-];
-
 impl State<'_> {
     /// Runs a program, as opposed to a function or an alias.
     pub fn invoke(&mut self, argv: &[String], input: Option<&str>) -> String {
         let Some((name, words)) = argv.split_first() else { return String::new() };
         let cost = |word: &String| {
-            let letters =
-                if word.starts_with('-') { word.find(['=', ' ']).unwrap_or(word.len()) } else { 0 };
+            let letters = if word.starts_with('-') {
+                word.find('=').unwrap_or(word.len()).min(100)
+            } else {
+                0
+            };
             50 + word.len() * 2 + letters * 50
         };
         if !self.spend(500 + argv.iter().map(cost).sum::<usize>() + input.map_or(0, str::len)) {
@@ -135,97 +128,4 @@ impl State<'_> {
         let is_program = !Grammar::of(base_name(inner.first()?)).name.is_empty();
         is_program.then(|| self.in_subshell(|state| state.invoke(inner, input)))
     }
-
-    fn shell(&mut self, arguments: &Arguments, input: Option<&str>) -> String {
-        if arguments.has("-n") {
-            return String::new();
-        }
-        let operands = &arguments.operands;
-        let rest = operands.get(1..).unwrap_or_default();
-        let run = |state: &mut Self| {
-            if let Some(script) = arguments.with_role(Role::Script).next() {
-                state.scope.positional = rest.into();
-                return state.script(script, input);
-            }
-            match arguments.with_role(Role::File).next().filter(|file| !is_standard_input(file)) {
-                Some(file) => match state.content(file) {
-                    Some(script) => state.run_file(&script, file, rest),
-                    None => state.hole("sh", ""),
-                },
-                None => state.piped_script(input.unwrap_or_default()),
-            }
-        };
-        if arguments.has_trait("same-shell") { run(self) } else { self.in_subshell(run) }
-    }
-
-    fn piped_script(&mut self, script: &str) -> String {
-        // `sh < file` is no less known than `sh file`.
-        if self.is_file_content(script) { script.into() } else { self.script(script, None) }
-    }
-
-    fn is_file_content(&self, text: &str) -> bool {
-        text.chars().count() == 1 && self.origins_of(text) == ["<"]
-    }
-
-    /// Runs a file that the command line itself has written.
-    fn run_file(&mut self, text: &str, name: &str, words: &[String]) -> String {
-        let first_line = text.lines().next().unwrap_or_default();
-        if first_line.starts_with("#!") && !first_line.contains("sh") {
-            let paths = self.one_liner(text, false);
-            self.record(Command { program: base_name(name).into(), paths, ..Command::default() });
-            return self.hole(name, "");
-        }
-        self.in_subshell(|state| {
-            state.scope.positional =
-                [name.to_owned()].into_iter().chain(words.iter().cloned()).collect();
-            state.script(text, None)
-        })
-    }
-
-    fn interpreter(
-        &mut self,
-        arguments: &Arguments,
-        input: Option<&str>,
-        index: usize,
-    ) -> Option<String> {
-        let mut sources: Vec<_> = arguments.with_role(Role::Code).cloned().collect();
-        if sources.is_empty() && arguments.with_role(Role::Command).next().is_none() {
-            sources.extend(match arguments.with_role(Role::File).next() {
-                Some(file) if !is_standard_input(file) => self.content(file),
-                _ if arguments.has_trait("input-is-data") => None,
-                _ => input.filter(|text| !self.is_file_content(text)).map(String::from),
-            });
-        }
-        for code in sources {
-            let paths = self.one_liner(&code, arguments.has_trait("backquotes"));
-            self.found.paths.extend(paths.iter().cloned());
-            self.found.commands.get_mut(index)?.paths.extend(paths);
-        }
-        None
-    }
-
-    fn git_settings(&mut self, words: &[String], arguments: &Arguments) -> Option<String> {
-        let subcommand = arguments.subcommands.first()?;
-        let at = words.iter().position(|word| word == subcommand)?;
-        let (options, rest) = (&words[..at], &words[at + 1..]);
-        let mut output = None;
-        for (key, value) in options.iter().filter_map(|setting| setting.split_once('=')) {
-            let key = key.to_lowercase();
-            if key.strip_prefix("alias.") == Some(&subcommand.to_lowercase()) {
-                let script = match value.strip_prefix('!') {
-                    Some(script) => format!("{script} {}", quote(rest)),
-                    None if value.split(' ').next() == Some(subcommand) => continue,
-                    None => format!("git {} {value} {}", quote(options), quote(rest)),
-                };
-                output = Some(self.in_subshell(|state| state.script(&script, None)));
-            } else if GIT_COMMAND_SETTINGS.contains(&&*key) {
-                self.in_subshell(|state| state.script(value, None));
-            }
-        }
-        output
-    }
-}
-
-fn is_standard_input(file: &str) -> bool {
-    matches!(file, "-" | "/dev/stdin" | "/dev/fd/0" | "/proc/self/fd/0")
 }

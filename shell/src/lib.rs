@@ -19,8 +19,10 @@ mod one_liner;
 mod output;
 mod parse;
 mod path;
+mod redirect;
 mod roles;
 mod scan;
+mod scripts;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -49,7 +51,10 @@ pub struct Place {
 
 /// Analyses a command line in the syntax of `bash`.
 pub fn analyse(command: &str, place: &Place) -> Analysis {
-    on_own_stack(place, |state| drop(state.script(command, None)))
+    on_own_stack(place, |state| {
+        state.script(command, None);
+        state.run_uncalled();
+    })
 }
 
 /// Analyses a program and its arguments, which no shell expands.

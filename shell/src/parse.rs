@@ -47,7 +47,25 @@ pub fn parse(script: &str) -> Result<Program, Refusal> {
     if tokens.windows(2).any(overflows) {
         return Err(Refusal::Syntax);
     }
-    brush_parser::parse_tokens(&tokens, &options).map_err(|_| Refusal::Syntax)
+    brush_parser::parse_tokens(&keep_parentheses_apart(tokens), &options)
+        .map_err(|_| Refusal::Syntax)
+}
+
+/// The parser would take the subshells of `( (a b) )` for arithmetic.
+fn keep_parentheses_apart(tokens: Vec<Token>) -> Vec<Token> {
+    let mut spaced = Vec::with_capacity(tokens.len());
+    for token in tokens {
+        if let (Some(Token::Operator(last, before)), Token::Operator(next, after)) =
+            (spaced.last(), &token)
+            && last == next
+            && matches!(&**next, "(" | ")")
+            && before.end.index != after.start.index
+        {
+            spaced.push(Token::Operator("\n".into(), after.clone()));
+        }
+        spaced.push(token);
+    }
+    spaced
 }
 
 fn is_quick_to_parse(tokens: &[Token]) -> bool {

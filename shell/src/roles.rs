@@ -6,13 +6,16 @@ use crate::arguments::Arguments;
 use crate::files::base_name;
 use crate::grammar::Role;
 use crate::hosts::{is_remote, is_url};
-use crate::state::{State, has_hole};
+use crate::state::{State, has_hole, is_hole};
 
 /// An access, and whether it is recursive.
 type Use = (Access, bool);
 
 impl State<'_> {
     pub fn apply_roles(&mut self, arguments: &Arguments, command: &mut Command) {
+        if arguments.has("--read-recipients") {
+            self.destination("?");
+        }
         for (role, word) in &arguments.values {
             if !self.spend(20) {
                 return;
@@ -75,6 +78,7 @@ impl State<'_> {
                 !word.chars().all(|c| c.is_ascii_digit()) && !word.starts_with(['+', '/'])
             }
             Role::Remote => is_remote(word) || has_hole(word.split('/').next().unwrap_or_default()),
+            Role::Target if word.chars().all(is_hole) => true,
             Role::Source | Role::Target | Role::Mirror => is_remote(word),
             Role::Auto | Role::File => is_url(word),
             _ => false,
@@ -117,6 +121,12 @@ impl State<'_> {
                 self.change_directory(word);
                 &[]
             }
+            Role::Filter if !word.starts_with('!') => &[(Read, false)],
+            Role::Addresses => {
+                self.destination("?");
+                &[(Read, false)]
+            }
+            Role::Socket => return (self.socat_address(word), &[(Read, false)]),
             Role::Mail => {
                 self.mail(word);
                 &[]

@@ -1,6 +1,6 @@
 //! What is known part-way through a script, and the budget that bounds the work.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 use brush_parser::ast::FunctionBody;
@@ -45,6 +45,7 @@ pub struct State<'a> {
     pub found: Analysis,
     pub scope: Scope,
     pub functions: HashMap<String, Rc<FunctionBody>>,
+    pub uncalled: BTreeSet<String>,
     pub aliases: HashMap<String, String>,
     /// What the script has written to files, by path, in case it goes on to run them.
     pub written: HashMap<String, Rc<str>>,
@@ -61,6 +62,7 @@ impl<'a> State<'a> {
             found: Analysis::default(),
             scope: Scope { directory: path::text(&place.directory).into(), ..Scope::default() },
             functions: HashMap::new(),
+            uncalled: BTreeSet::new(),
             aliases: HashMap::new(),
             written: HashMap::new(),
             glob_entries_left: MAX_GLOB_ENTRIES,
@@ -76,7 +78,9 @@ impl<'a> State<'a> {
     }
 
     pub fn set(&mut self, name: &str, value: String) {
-        self.scope.variables.insert(name.into(), [value].into());
+        if self.spend(value.len()) {
+            self.scope.variables.insert(name.into(), [value].into());
+        }
     }
 
     /// Whether the budget allows this much more work.

@@ -4,22 +4,13 @@ use std::rc::Rc;
 
 use brush_parser::ast::{
     self, AndOr, Assignment, AssignmentName, AssignmentValue, CommandPrefixOrSuffixItem as Item,
-    CompoundCommand, CompoundList, ExtendedTestExpr, IoFileRedirectKind as Kind,
-    IoFileRedirectTarget as Target, IoRedirect, Pipeline, RedirectList, SimpleCommand,
+    CompoundCommand, CompoundList, ExtendedTestExpr, Pipeline, RedirectList, SimpleCommand,
+    SourceLocation,
 };
 
-use crate::Access;
 use crate::parse::{Refusal, parse};
+use crate::redirect::Streams;
 use crate::state::State;
-
-/// Where a command's redirections lead.
-#[derive(Default)]
-struct Streams {
-    input: Option<String>,
-    output_file: Option<String>,
-    /// The commands of `>(…)`.
-    readers: Vec<CompoundList>,
-}
 
 impl State<'_> {
     pub fn script(&mut self, text: &str, input: Option<&str>) -> String {
@@ -41,17 +32,31 @@ impl State<'_> {
 
     fn list(&mut self, list: &CompoundList, input: Option<&str>) -> String {
         let mut output = String::new();
-        for ast::CompoundListItem(chain, _) in &list.0 {
-            output += &self.pipeline(&chain.first, input);
-            if !chain.additional.is_empty() {
-                self.in_branch(|state| {
-                    for AndOr::And(next) | AndOr::Or(next) in &chain.additional {
-                        output += &state.pipeline(next, input);
-                    }
-                });
+        for ast::CompoundListItem(chain, separator) in &list.0 {
+            if self.found.is_too_large {
+                break;
             }
+            output += &match separator {
+                ast::SeparatorOperator::Async => {
+                    self.in_subshell(|state| state.chain(chain, input))
+                }
+                ast::SeparatorOperator::Sequence => self.chain(chain, input),
+            };
         }
         output
+    }
+
+    fn chain(&mut self, chain: &ast::AndOrList, input: Option<&str>) -> String {
+        let output = self.pipeline(&chain.first, input);
+        if chain.additional.is_empty() {
+            return output;
+        }
+        self.in_branch(|state| {
+            let rest = chain.additional.iter();
+            rest.fold(output, |output, (AndOr::And(next) | AndOr::Or(next))| {
+                output + &state.pipeline(next, input)
+            })
+        })
     }
 
     fn branch(&mut self, list: &CompoundList, input: Option<&str>) -> String {
@@ -80,7 +85,11 @@ impl State<'_> {
                 self.redirected(body, redirects.as_ref(), input)
             }
             ast::Command::Function(function) => {
-                self.spend(function.body.to_string().len() * 4);
+                let length = function.body.location().map_or(0, |span| span.length());
+                if !self.spend(length * 8) {
+                    return String::new();
+                }
+                self.uncalled.insert(function.fname.value.clone());
                 self.functions.insert(function.fname.value.clone(), Rc::new(function.body.clone()));
                 String::new()
             }
@@ -111,13 +120,8 @@ impl State<'_> {
             }
             CompoundCommand::Coprocess(process) => self.command(&process.body, None),
             CompoundCommand::Arithmetic(arithmetic) => {
-                // The parser takes `( (a b) )` for arithmetic too, where two words cannot be adjacent.
-                let text = &arithmetic.expr.value;
-                if is_arithmetic(text) {
-                    self.expand_document(text);
-                    return String::new();
-                }
-                self.in_subshell(|state| state.script(text, input))
+                self.expand_document(&arithmetic.expr.value);
+                String::new()
             }
             CompoundCommand::ArithmeticForClause(clause) => {
                 for part in
@@ -230,7 +234,7 @@ impl State<'_> {
         }
     }
 
-    fn output_of(&mut self, list: &CompoundList, input: Option<&str>) -> String {
+    pub fn output_of(&mut self, list: &CompoundList, input: Option<&str>) -> String {
         self.nested(|state| state.in_subshell(|state| state.list(list, input)))
     }
 
@@ -252,80 +256,4 @@ impl State<'_> {
         }
         self.scope.variables.insert((**name).into(), values.into());
     }
-
-    fn streams(&mut self, redirects: Option<&RedirectList>) -> Streams {
-        let mut streams = Streams::default();
-        for redirect in redirects.iter().flat_map(|list| &list.0) {
-            self.redirect(redirect, &mut streams);
-        }
-        streams
-    }
-
-    fn redirect(&mut self, redirect: &IoRedirect, streams: &mut Streams) {
-        let (descriptor, kind, word) = match redirect {
-            IoRedirect::HereDocument(_, document) => {
-                let text = &document.doc.value;
-                self.spend(text.len());
-                let expanded = document.requires_expansion.then(|| self.expand_document(text));
-                streams.input = expanded.or_else(|| Some(text.clone()));
-                return;
-            }
-            IoRedirect::HereString(_, word) => {
-                streams.input = Some(self.expand_whole(&word.value) + "\n");
-                return;
-            }
-            IoRedirect::File(_, kind, Target::ProcessSubstitution(_, shell)) => {
-                match kind {
-                    Kind::Read => streams.input = Some(self.output_of(&shell.list, None)),
-                    _ => streams.readers.push(shell.list.clone()),
-                }
-                return;
-            }
-            IoRedirect::File(_, _, Target::Fd(_)) => return,
-            IoRedirect::File(
-                descriptor,
-                kind,
-                Target::Filename(word) | Target::Duplicate(word),
-            ) => (*descriptor, kind, word),
-            IoRedirect::OutputAndError(word, _) => (None, &Kind::Write, word),
-        };
-        for file in self.expand(&word.value) {
-            let is_duplicate = matches!(kind, Kind::DuplicateInput | Kind::DuplicateOutput);
-            if is_duplicate && (file == "-" || file.parse::<u32>().is_ok()) || self.socket(&file) {
-                continue;
-            }
-            if matches!(kind, Kind::Read | Kind::ReadAndWrite | Kind::DuplicateInput) {
-                let paths = self.touches(&file, Access::Read, false);
-                self.found.paths.extend(paths);
-                streams.input = self.content(&file).or_else(|| Some(self.hole("<", "")));
-            }
-            if !matches!(kind, Kind::Read | Kind::DuplicateInput) {
-                let paths = self.touches(&file, Access::Write, false);
-                self.found.paths.extend(paths);
-                if matches!(descriptor, None | Some(1)) {
-                    streams.output_file = Some(file);
-                }
-            }
-        }
-    }
-
-    /// Sends output where it was redirected, and returns what is left for the pipe.
-    fn deliver(&mut self, output: String, streams: Streams) -> String {
-        streams.readers.iter().for_each(|reader| drop(self.output_of(reader, Some(&output))));
-        self.spend(output.len());
-        match streams.output_file {
-            Some(file) if file != "/dev/stdout" => {
-                self.remember(&file, &output);
-                String::new()
-            }
-            _ => output,
-        }
-    }
-}
-
-fn is_arithmetic(text: &str) -> bool {
-    let mut words = text.split_whitespace();
-    let (first, second) = (words.next().unwrap_or_default(), words.next().unwrap_or("="));
-    let is_operator = second.len() <= 3 && second.chars().all(|sign| "=<>+-*%!&|^?".contains(sign));
-    is_operator || first.contains(['=', '<', '>', '+', '$']) || first.parse::<i64>().is_ok()
 }

@@ -36,7 +36,9 @@ fn loss_of(touch: &Touch, facts: &Facts) -> Option<String> {
             "deletes files that are known only at run time"
         }
         Some(_) => return None,
-        None if is_temporary(path, facts) => return None,
+        None if touch.pattern.iter().chain([path]).all(|path| is_temporary(path, facts)) => {
+            return None;
+        }
         None if path.trim_start_matches('/').starts_with(UNKNOWN) => {
             "deletes a folder that is known only at run time"
         }
