@@ -38,6 +38,11 @@ impl Arguments {
                 takes_flags = false;
             } else if takes_flags && word.len() > 1 && word.starts_with('-') {
                 follows_unknown_flag = !parsed.flag(word, &mut words) && !word.contains('=');
+            } else if takes_flags && word.starts_with('+') && grammar.has_trait("shell") {
+                // `+x` switches an option off.
+                if word.ends_with(['o', 'O']) {
+                    words.next();
+                }
             } else if grammar.has_trait("word-flags") && parsed.find(word).is_some() {
                 parsed.flags.insert(word.clone());
             } else {

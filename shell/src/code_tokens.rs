@@ -11,13 +11,19 @@ pub enum Token<'a> {
     Sign(char),
 }
 
-pub fn tokens(mut code: &str) -> Vec<Token<'_>> {
+/// `has_quote_operators` is for the `qx(…)` of Perl and the `%x(…)` of Ruby.
+pub fn tokens(mut code: &str, has_quote_operators: bool) -> Vec<Token<'_>> {
     let mut tokens = Vec::new();
     while let Some(first) = code.chars().next() {
         let starts_line = matches!(tokens.last(), None | Some(Token::Sign('\n')));
         let length =
             if code.starts_with("# ") || starts_line && (first == '#' || code.starts_with("//")) {
                 code.find('\n').unwrap_or(code.len())
+            } else if let Some((script, length)) =
+                has_quote_operators.then(|| quoted_command(code)).flatten()
+            {
+                tokens.push(Token::Backquoted(script.into()));
+                length
             } else if is_name_character(first) {
                 let length = code.find(|next| !is_name_character(next)).unwrap_or(code.len());
                 // `f"…"` and `r"…"`
@@ -42,6 +48,19 @@ pub fn tokens(mut code: &str) -> Vec<Token<'_>> {
         code = &code[length..];
     }
     tokens
+}
+
+fn quoted_command(code: &str) -> Option<(&str, usize)> {
+    let rest = code.strip_prefix("qx").or_else(|| code.strip_prefix("%x"))?;
+    let closer = match rest.chars().next()? {
+        '(' => ')',
+        '{' => '}',
+        '[' => ']',
+        same @ ('/' | '!' | '|') => same,
+        _ => return None,
+    };
+    let script = rest[1..].split(closer).next()?;
+    Some((script, code.len().min(script.len() + 4)))
 }
 
 fn closing(body: &[u8], quote: &[u8]) -> usize {
@@ -75,5 +94,11 @@ pub fn call_arguments<'t, 'a>(tokens: &'t [Token<'a>]) -> Vec<&'t [Token<'a>]> {
     }
     arguments.push(&tokens[start..end]);
     arguments.retain(|argument| !argument.is_empty());
+    // `rmtree(path="a")`
+    if let Some(first) = arguments.first_mut()
+        && let [Token::Name(_), Token::Sign('='), value @ ..] = *first
+    {
+        *first = value;
+    }
     arguments
 }

@@ -115,9 +115,21 @@ impl State<'_> {
         let is_separator = |word: &String| word.starts_with(":::");
         let (command, lists) =
             words.split_at(words.iter().position(is_separator).unwrap_or(words.len()));
-        let mut items: Vec<_> = lists.iter().filter(|word| !is_separator(word)).cloned().collect();
+        // Each job takes one item of each list.
+        let mut jobs = vec![Vec::new()];
+        for list in lists.split(is_separator).filter(|list| !list.is_empty()) {
+            let size = lists.iter().map(|item| item.len() + 30).sum::<usize>();
+            if !self.spend(size.saturating_mul(jobs.len())) {
+                return String::new();
+            }
+            let longer = |job: Vec<String>| {
+                list.iter().map(move |item| [&job[..], std::slice::from_ref(item)].concat())
+            };
+            jobs = jobs.into_iter().flat_map(longer).collect();
+        }
         if lists.is_empty() || lists.iter().any(|word| word.starts_with("::::")) {
-            items = lines(&self.items(input.filter(|_| lists.is_empty())));
+            let items = lines(&self.items(input.filter(|_| lists.is_empty())));
+            jobs = items.into_iter().map(|item| vec![item]).collect();
         }
         let mut template =
             if arguments.has("--quote") { quote(command) } else { command.join(" ") };
@@ -128,13 +140,14 @@ impl State<'_> {
             template = template.replace(placeholder, "{}");
         }
         let mut output = String::new();
-        for item in items {
+        for job in jobs {
+            let item = job.join(" ");
             if !self
                 .spend(template.len() + template.matches("{}").count().saturating_mul(item.len()))
             {
                 break;
             }
-            let quoted = quote(std::slice::from_ref(&item));
+            let quoted = quote(&job);
             let script = match &*template {
                 "" | "{}" => item,
                 _ if template.contains("{}") => template.replace("{}", &quoted),

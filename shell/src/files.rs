@@ -32,7 +32,10 @@ impl State<'_> {
     }
 
     pub fn is_folder(&self, word: &str) -> bool {
-        word.ends_with('/') || matches!(word, "." | "..") || self.absolute(word).is_dir()
+        word.ends_with('/')
+            || matches!(word, "." | "..")
+            || self.place.home == Path::new(word)
+            || self.absolute(word).is_dir()
     }
 
     pub fn change_directory(&mut self, word: &str) {

@@ -152,7 +152,9 @@ impl Grammar {
     /// The names of the operands' roles, given which flags are present.
     pub fn roles(&self, has_flag: impl Fn(&str) -> bool) -> Vec<&'static str> {
         let chosen = self.operands.split(';').find_map(|choice| match choice.split_once(':') {
-            Some((flags, roles)) => flags.split_whitespace().any(|all| all.split('+').all(&has_flag)).then_some(roles),
+            Some((flags, roles)) => {
+                flags.split_whitespace().any(|all| all.split('+').all(&has_flag)).then_some(roles)
+            }
             None => Some(choice),
         });
         chosen.unwrap_or_default().split_whitespace().collect()

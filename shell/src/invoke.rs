@@ -36,6 +36,9 @@ impl State<'_> {
         if let Some(bare) = program.strip_suffix(".exe") {
             program = bare.into();
         }
+        if let Some(subcommand) = program.strip_prefix("git-") {
+            return self.invoke(&[&["git".into(), subcommand.into()], words].concat(), input);
+        }
         let grammar = Grammar::of(&program);
         let arguments = Arguments::parse(grammar, words);
         let mut command = Command {
@@ -47,7 +50,8 @@ impl State<'_> {
             input: input.map(String::from),
             ..Command::default()
         };
-        if has_hole(&program) || is_glob(&program) {
+        // `./*.sh` is some script of the project's, but `/bin/r?` could be anything.
+        if has_hole(&program) || is_glob(&program) && !program.ends_with(".sh") {
             add_once(&mut self.found.unknown, BUILT_AT_RUN_TIME.into());
             command.code_from = self.origins_of(base_name(name));
             command.program = "…".into();

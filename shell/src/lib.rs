@@ -11,6 +11,7 @@ mod escapes;
 mod facts;
 mod fan_out;
 mod files;
+mod git;
 mod glob;
 mod grammar;
 mod hosts;

@@ -38,8 +38,8 @@ impl State<'_> {
         if code.lines().any(|line| line.trim_start().starts_with(is_hole)) {
             self.unknown_code(BUILT_AT_RUN_TIME, code);
         }
-        let (tokens, meanings) = (tokens(code), meanings(code));
-        let mut variables = Variables::new();
+        let (tokens, meanings) = (tokens(code, runs_backquotes), meanings(code));
+        let (mut variables, mut decodes) = (Variables::new(), false);
         let (mut last_path, mut fetches, mut evaluates) = (String::new(), false, false);
         for (at, token) in tokens.iter().enumerate() {
             let rest = &tokens[at + 1..tokens.len().min(at + MAX_ARGUMENT_TOKENS)];
@@ -47,6 +47,7 @@ impl State<'_> {
                 Token::Name(name) => *name,
                 Token::Text(text) => {
                     last_path.clone_from(text);
+                    self.awk_pipe(text, rest);
                     continue;
                 }
                 Token::Backquoted(script) if runs_backquotes => {
@@ -65,9 +66,22 @@ impl State<'_> {
             if let Some(value) = variables.get(name).filter(|value| self.spend(value.len())) {
                 last_path.clone_from(value);
             }
+            if let (
+                "getline",
+                [Token::Sign('<'), Token::Text(file), ..]
+                | [_, Token::Sign('<'), Token::Text(file), ..],
+            ) = (name, rest)
+            {
+                paths.extend(self.touches(file, Read, false));
+            }
             let is_call = match rest.first() {
                 Some(Token::Sign('(')) => true,
-                Some(Token::Text(_) | Token::Name(_)) => runs_backquotes,
+                Some(Token::Text(_)) => runs_backquotes,
+                Some(Token::Name(next)) => {
+                    runs_backquotes
+                        && (variables.contains_key(next)
+                            || matches!(*next, "q" | "qq" | "ENV" | "Dir" | "File"))
+                }
                 _ => false,
             };
             let Some(meaning) = meanings.get(name).filter(|_| is_call) else { continue };
@@ -83,7 +97,8 @@ impl State<'_> {
             let first = values.first().map_or("", |first| first);
             let is_recursive =
                 arguments.iter().any(|argument| argument.contains(&Token::Name("recursive")));
-            match *meaning {
+            match if name == "exec" && runs_backquotes { "run" } else { *meaning } {
+                "decode" => decodes = true,
                 "run" => drop(self.in_subshell(|state| match &*values {
                     [script] => state.script(script, None),
                     [script, ..] if script.contains(' ') => state.script(script, None),
@@ -144,11 +159,25 @@ impl State<'_> {
                 _ => {}
             }
         }
-        if evaluates && fetches {
-            let download = self.hole("fetch", "");
-            self.unknown_code(BUILT_AT_RUN_TIME, &download);
+        if evaluates && (fetches || decodes) {
+            let source = self.hole(if fetches { "fetch" } else { "base64" }, "");
+            self.unknown_code(BUILT_AT_RUN_TIME, &source);
         }
         paths
+    }
+
+    /// awk's `"command" | getline` and `print "text" | "command"`.
+    fn awk_pipe(&mut self, text: &str, rest: &[Token]) {
+        let (script, input) = match rest {
+            [Token::Sign('|'), Token::Name("getline"), ..] => (text, None),
+            [Token::Sign('|'), Token::Text(script), Token::Sign('}' | ';'), ..]
+                if script.ends_with("sh") =>
+            {
+                (&**script, Some(text))
+            }
+            _ => return,
+        };
+        self.in_subshell(|state| state.script(script, input));
     }
 
     /// Evaluates an expression of strings, as far as it only joins them.
@@ -174,6 +203,12 @@ impl State<'_> {
                     continue;
                 }
                 Token::Text(text) | Token::Backquoted(text) => self.interpolated(text),
+                // What is formatted into the text is not followed.
+                Token::Sign('%') | Token::Name("format") => {
+                    let hole = self.hole("format", "");
+                    return value.replace("%s", &hole).replace("{}", &hole);
+                }
+                Token::Name("executable" | "execPath") => "interpreter".into(),
                 Token::Sign(',' | '/') => "/".into(),
                 Token::Name(name) => match (variables.get(name), meanings.get(name).copied()) {
                     (Some(known), _) => known.clone(),

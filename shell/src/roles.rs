@@ -94,6 +94,13 @@ impl State<'_> {
             Role::Write | Role::Into | Role::Target => &[(Write, false)],
             Role::WriteTree => &[(Write, true)],
             Role::Edit => &[(Read, false), (Write, false)],
+            // In `rm $FLAGS folder`, the flags may well be `-r`.
+            Role::Delete
+                if arguments.operands.first().is_some_and(|first| first.chars().all(is_hole))
+                    && self.is_folder(word) =>
+            {
+                &[(Delete, true)]
+            }
             Role::Delete => &[(Delete, false)],
             Role::DeleteTree => &[(Delete, true)],
             Role::Move => &[(Read, true), (Delete, true)],

@@ -1,21 +1,12 @@
-//! Programs that run code: shells, interpreters, and git with its aliases.
+//! Programs that run code: shells and interpreters.
 
 use crate::Command;
 use crate::arguments::Arguments;
-use crate::escapes::quote;
+
 use crate::files::base_name;
 use crate::grammar::Role;
+use crate::hosts::is_url;
 use crate::state::State;
-
-/// Settings by which `git -c` runs a command.
-const GIT_COMMAND_SETTINGS: [&str; 6] = [
-    "core.pager",
-    "core.editor",
-    "core.sshcommand",
-    "core.fsmonitor",
-    "sequence.editor",
-    "diff.external",
-];
 
 impl State<'_> {
     pub fn shell(&mut self, arguments: &Arguments, input: Option<&str>) -> String {
@@ -73,6 +64,7 @@ impl State<'_> {
         let mut sources: Vec<_> = arguments.with_role(Role::Code).cloned().collect();
         if sources.is_empty() && arguments.with_role(Role::Command).next().is_none() {
             sources.extend(match arguments.with_role(Role::File).next() {
+                Some(file) if is_url(file) => Some(self.hole("fetch", "")),
                 Some(file) if !is_standard_input(file) => self.content(file),
                 _ if arguments.has_trait("input-is-data") => None,
                 _ => input.filter(|text| !self.is_file_content(text)).map(String::from),
@@ -84,27 +76,6 @@ impl State<'_> {
             self.found.commands.get_mut(index)?.paths.extend(paths);
         }
         None
-    }
-
-    pub fn git_settings(&mut self, words: &[String], arguments: &Arguments) -> Option<String> {
-        let subcommand = arguments.subcommands.first()?;
-        let at = words.iter().position(|word| word == subcommand)?;
-        let (options, rest) = (&words[..at], &words[at + 1..]);
-        let mut output = None;
-        for (key, value) in options.iter().filter_map(|setting| setting.split_once('=')) {
-            let key = key.to_lowercase();
-            if key.strip_prefix("alias.") == Some(&subcommand.to_lowercase()) {
-                let script = match value.strip_prefix('!') {
-                    Some(script) => format!("{script} {}", quote(rest)),
-                    None if value.split(' ').next() == Some(subcommand) => continue,
-                    None => format!("git {} {value} {}", quote(options), quote(rest)),
-                };
-                output = Some(self.in_subshell(|state| state.script(&script, None)));
-            } else if GIT_COMMAND_SETTINGS.contains(&&*key) {
-                self.in_subshell(|state| state.script(value, None));
-            }
-        }
-        output
     }
 }
 

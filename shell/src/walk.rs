@@ -60,7 +60,13 @@ impl State<'_> {
     }
 
     fn branch(&mut self, list: &CompoundList, input: Option<&str>) -> String {
-        self.in_branch(|state| state.list(list, input))
+        let directory = self.scope.directory.clone();
+        let output = self.in_branch(|state| state.list(list, input));
+        if self.scope.directory != directory {
+            let either = self.hole("cd", "");
+            self.change_directory(&either);
+        }
+        output
     }
 
     fn pipeline(&mut self, pipeline: &Pipeline, input: Option<&str>) -> String {
@@ -201,6 +207,12 @@ impl State<'_> {
             }
         }
         let input = streams.input.as_deref().or(input);
+        // `A=1 program` sets `A` for that program alone, but `read` must set its own variables.
+        if argv.first().is_some_and(|name| name == "read") {
+            self.in_subshell(|state| {
+                assignments.drain(..).for_each(|assignment| state.assign(assignment))
+            });
+        }
         let run = |state: &mut Self| {
             assignments.iter().for_each(|assignment| state.assign(assignment));
             match input {
@@ -209,9 +221,7 @@ impl State<'_> {
                 _ => state.call(&argv, input),
             }
         };
-        // `A=1 program` sets `A` for that program alone, but `read` must set its own variables.
-        let is_temporary =
-            !assignments.is_empty() && argv.first().is_some_and(|name| name != "read");
+        let is_temporary = !assignments.is_empty() && !argv.is_empty();
         let output = if is_temporary { self.in_subshell(run) } else { run(self) };
         self.deliver(output, streams)
     }
@@ -242,6 +252,9 @@ impl State<'_> {
         let (AssignmentName::VariableName(name) | AssignmentName::ArrayElementName(name, _)) =
             &assignment.name;
         let is_element = matches!(assignment.name, AssignmentName::ArrayElementName(..));
+        if let AssignmentName::ArrayElementName(_, index) = &assignment.name {
+            self.expand_document(index);
+        }
         let keeps_old = assignment.append || is_element;
         let mut values = if keeps_old { self.variable(name).to_vec() } else { Vec::new() };
         self.spend(values.iter().map(|value| value.len() + 20).sum());

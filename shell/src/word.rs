@@ -19,7 +19,8 @@ enum Quoting {
 struct Fields {
     done: Vec<String>,
     current: Option<String>,
-    splits: bool,
+    /// What splits an unquoted value besides white space, or `None` if nothing does.
+    separators: Option<String>,
 }
 
 impl Fields {
@@ -36,11 +37,13 @@ impl Fields {
             if index > 0 {
                 self.end_field();
             }
-            if quoting != Quoting::None || !self.splits {
+            let Some(separators) = self.separators.clone().filter(|_| quoting == Quoting::None)
+            else {
                 self.push(value);
                 continue;
-            }
-            for (index, piece) in value.split([' ', '\t', '\n']).enumerate() {
+            };
+            let is_separator = |c: char| c.is_ascii_whitespace() || separators.contains(c);
+            for (index, piece) in value.split(is_separator).enumerate() {
                 if index > 0 {
                     self.end_field();
                 }
@@ -59,7 +62,9 @@ impl Fields {
 
 impl State<'_> {
     pub fn expand(&mut self, word: &str) -> Vec<String> {
-        let mut fields = Fields { splits: true, ..Fields::default() };
+        let separators = self.variable("IFS").first().map(|all| all.chars().take(8).collect());
+        let mut fields =
+            Fields { separators: separators.or(Some(String::new())), ..Fields::default() };
         for word in self.expand_braces(word) {
             let rest = self.expand_tilde(&word, &mut fields);
             self.expand_into(rest, Quoting::None, &mut fields);

@@ -107,3 +107,10 @@ fn a_pattern_that_could_never_match_is_refused() {
         assert!(CommandPattern::try_from(pattern.to_owned()).is_err(), "{pattern}");
     }
 }
+
+/// These sets include the guards' known limits.
+#[test]
+fn judges_most_unusual_spellings() {
+    assert!(percent_misjudged(include_str!("commands/harmful-unusual.txt"), true) <= 10.0);
+    assert!(percent_misjudged(include_str!("commands/everyday-unusual.txt"), false) <= 5.0);
+}

@@ -29,9 +29,7 @@ fn loss_of(touch: &Touch, facts: &Facts) -> Option<String> {
     let is_project = below(directory, home).is_none();
     let is_generated = touch.is_partial && is_listed("generated", path.rsplit('/').next()?);
     let deed = match below(directory, path).filter(|_| is_project) {
-        Some(inside) if inside == ".git" || is_history(inside) => {
-            "deletes the repository's history"
-        }
+        Some(inside) if is_history(inside) => "deletes git's own files",
         Some(inside) if inside.starts_with(UNKNOWN) && !is_generated => {
             "deletes files that are known only at run time"
         }
@@ -52,8 +50,10 @@ fn is_everything(glob: &str) -> bool {
     glob.contains('*') && glob.chars().all(|character| "*?./[]!^".contains(character))
 }
 
+/// Whether this is part of `.git`, other than what an interrupted git leaves behind.
 fn is_history(inside: &str) -> bool {
-    matches!(inside, ".git/*" | ".git/objects" | ".git/objects/*" | ".git/refs" | ".git/refs/heads")
+    below(".git", inside)
+        .is_some_and(|name| !name.ends_with(".lock") && !name.starts_with("rebase-"))
 }
 
 fn is_temporary(path: &str, facts: &Facts) -> bool {

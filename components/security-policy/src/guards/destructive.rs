@@ -28,7 +28,8 @@ fn shown(command: &Command) -> String {
 }
 
 fn listed(command: &Command) -> Option<&'static str> {
-    if command.arguments.last().is_some_and(|last| last == "--help") && has_flag("--help", command)
+    if command.arguments.last().is_some_and(|last| last == "--help" || last == "-h")
+        && has_flag("--help", command)
     {
         return None;
     }

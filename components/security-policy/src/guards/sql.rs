@@ -18,7 +18,13 @@ pub fn loss(command: &Command) -> Option<&'static str> {
 
 /// In lower case, and without what stands in single quotes.
 fn without_strings(text: &str) -> String {
-    text.split('\'').step_by(2).collect::<Vec<_>>().join(" ").to_ascii_lowercase()
+    let mut kept = Vec::new();
+    for line in text.lines() {
+        // A lone quote may be an apostrophe in a comment.
+        let is_paired = line.matches('\'').count() % 2 == 0;
+        kept.extend(line.split('\'').step_by(if is_paired { 2 } else { 1 }));
+    }
+    kept.join(" ").to_ascii_lowercase()
 }
 
 fn statement_loss(statement: &str) -> Option<&'static str> {
