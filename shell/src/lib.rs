@@ -11,6 +11,7 @@ mod escapes;
 mod facts;
 mod fan_out;
 mod files;
+mod git;
 mod glob;
 mod grammar;
 mod hosts;
@@ -19,8 +20,10 @@ mod one_liner;
 mod output;
 mod parse;
 mod path;
+mod redirect;
 mod roles;
 mod scan;
+mod scripts;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -49,7 +52,10 @@ pub struct Place {
 
 /// Analyses a command line in the syntax of `bash`.
 pub fn analyse(command: &str, place: &Place) -> Analysis {
-    on_own_stack(place, |state| drop(state.script(command, None)))
+    on_own_stack(place, |state| {
+        state.script(command, None);
+        state.run_uncalled();
+    })
 }
 
 /// Analyses a program and its arguments, which no shell expands.

@@ -1,0 +1,84 @@
+//! Programs that run code: shells and interpreters.
+
+use crate::Command;
+use crate::arguments::Arguments;
+
+use crate::files::base_name;
+use crate::grammar::Role;
+use crate::hosts::is_url;
+use crate::state::State;
+
+impl State<'_> {
+    pub fn shell(&mut self, arguments: &Arguments, input: Option<&str>) -> String {
+        if arguments.has("-n") {
+            return String::new();
+        }
+        let operands = &arguments.operands;
+        let rest = operands.get(1..).unwrap_or_default();
+        let run = |state: &mut Self| {
+            if let Some(script) = arguments.with_role(Role::Script).next() {
+                state.scope.positional = rest.into();
+                return state.script(script, input);
+            }
+            match arguments.with_role(Role::File).next().filter(|file| !is_standard_input(file)) {
+                Some(file) => match state.content(file) {
+                    Some(script) => state.run_file(&script, file, rest),
+                    None => state.hole("sh", ""),
+                },
+                None => state.piped_script(input.unwrap_or_default()),
+            }
+        };
+        if arguments.has_trait("same-shell") { run(self) } else { self.in_subshell(run) }
+    }
+
+    pub fn piped_script(&mut self, script: &str) -> String {
+        // `sh < file` is no less known than `sh file`.
+        if self.is_file_content(script) { script.into() } else { self.script(script, None) }
+    }
+
+    fn is_file_content(&self, text: &str) -> bool {
+        text.chars().count() == 1 && self.origins_of(text) == ["<"]
+    }
+
+    /// Runs a file that the command line itself has written.
+    pub fn run_file(&mut self, text: &str, name: &str, words: &[String]) -> String {
+        let first_line = text.lines().next().unwrap_or_default();
+        if first_line.starts_with("#!") && !first_line.contains("sh") {
+            let paths = self.one_liner(text, false);
+            self.record(Command { program: base_name(name).into(), paths, ..Command::default() });
+            return self.hole(name, "");
+        }
+        self.in_subshell(|state| {
+            state.scope.positional =
+                [name.to_owned()].into_iter().chain(words.iter().cloned()).collect();
+            state.script(text, None)
+        })
+    }
+
+    pub fn interpreter(
+        &mut self,
+        arguments: &Arguments,
+        input: Option<&str>,
+        index: usize,
+    ) -> Option<String> {
+        let mut sources: Vec<_> = arguments.with_role(Role::Code).cloned().collect();
+        if sources.is_empty() && arguments.with_role(Role::Command).next().is_none() {
+            sources.extend(match arguments.with_role(Role::File).next() {
+                Some(file) if is_url(file) => Some(self.hole("fetch", "")),
+                Some(file) if !is_standard_input(file) => self.content(file),
+                _ if arguments.has_trait("input-is-data") => None,
+                _ => input.filter(|text| !self.is_file_content(text)).map(String::from),
+            });
+        }
+        for code in sources {
+            let paths = self.one_liner(&code, arguments.has_trait("backquotes"));
+            self.found.paths.extend(paths.iter().cloned());
+            self.found.commands.get_mut(index)?.paths.extend(paths);
+        }
+        None
+    }
+}
+
+fn is_standard_input(file: &str) -> bool {
+    matches!(file, "-" | "/dev/stdin" | "/dev/fd/0" | "/proc/self/fd/0")
+}
