@@ -136,7 +136,8 @@ pub fn holds_mask(text: &str) -> bool {
         let end = rest.bytes().take(MAX_RULE_NAME + 1).position(|byte| byte == b']');
         end.is_some_and(|end| is_rule_name(&rest[..end]))
     };
-    text.split(MASK_START).skip(1).any(starts_with_rule)
+    // OpenClaw shortens a mask that it takes for a secret.
+    text.split(MASK_START).skip(1).any(starts_with_rule) || text.contains("[REDAC…")
 }
 
 fn is_rule_name(name: &str) -> bool {
