@@ -22,7 +22,7 @@ impl State<'_> {
             } else {
                 0
             };
-            50 + word.len() * 2 + letters * 50
+            50 + word.len() * 2 + letters * 400
         };
         if !self.spend(500 + argv.iter().map(cost).sum::<usize>() + input.map_or(0, str::len)) {
             return String::new();

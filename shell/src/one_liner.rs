@@ -43,6 +43,11 @@ impl State<'_> {
         let (mut last_path, mut fetches, mut evaluates) = (String::new(), false, false);
         for (at, token) in tokens.iter().enumerate() {
             let rest = &tokens[at + 1..tokens.len().min(at + MAX_ARGUMENT_TOKENS)];
+            // An assignment or a call is followed to its end.
+            let looks_ahead = matches!(rest.first(), Some(Token::Sign('=' | '(') | Token::Text(_)));
+            if !self.spend(if looks_ahead { rest.len() * 2 } else { 1 }) {
+                break;
+            }
             let name = match token {
                 Token::Name(name) => *name,
                 Token::Text(text) => {

@@ -3,6 +3,8 @@
 use brush_parser::ast::Program;
 use brush_parser::{ParserOptions, Token};
 
+use crate::word::is_name_character;
+
 /// Room for a large here-document.
 pub const MAX_SCRIPT_BYTES: usize = 256 << 10;
 const MAX_TOKENS: usize = 20_000;
@@ -68,6 +70,23 @@ fn keep_parentheses_apart(tokens: Vec<Token>) -> Vec<Token> {
     spaced
 }
 
+/// The parser tries each `name[…` as an assignment, in time exponential in the subscript's nesting.
+fn weight(word: &str) -> usize {
+    let Some(rest) = word.trim_start_matches(is_name_character).strip_prefix('[') else { return 1 };
+    let subscript = rest.split(']').next().unwrap_or_default();
+    let subscript = between("${", between("\"", subscript, "\""), "}");
+    let is_plain = subscript.chars().all(|c| is_name_character(c) || "$+-.,*@#^!".contains(c));
+    if is_plain || word.starts_with('[') {
+        return 1;
+    }
+    let openers = word.matches(['$', '(', '[', '{']).count().try_into().unwrap_or(u32::MAX);
+    5_usize.saturating_pow(openers).saturating_mul(word.len()) / 16
+}
+
+fn between<'a>(start: &str, text: &'a str, end: &str) -> &'a str {
+    text.strip_prefix(start).and_then(|rest| rest.strip_suffix(end)).unwrap_or(text)
+}
+
 fn is_quick_to_parse(tokens: &[Token]) -> bool {
     let (mut open, mut openers, mut visits) = (Vec::new(), 0, 0);
     let mut previous = "\n";
@@ -84,7 +103,7 @@ fn is_quick_to_parse(tokens: &[Token]) -> bool {
         if open.len() > MAX_BACKTRACKING_DEPTH {
             return false;
         }
-        visits += 1_usize << open.len();
+        visits = weight(text).saturating_mul(1 << open.len()).saturating_add(visits);
         previous = text;
     }
     tokens.len() <= MAX_TOKENS && openers <= MAX_OPENERS && visits <= MAX_TOKEN_VISITS

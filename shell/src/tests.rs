@@ -50,6 +50,7 @@ fn finds_paths_and_what_is_done_to_them() {
         ("f() { rm b; }", "Delete /app/b"),
         ("tool word a.txt --in=b/c", "Read /app/b/c, Read /app/a.txt"),
         ("echo a.txt 2>&1", ""),
+        (r#"m["${k}"]="${a}${b}${c}$(rm b)""#, "Delete /app/b"),
         (r#"python -c 'open("a", "w")'"#, "Write /app/a"),
     ] {
         assert_eq!(paths(&of(command)), expected, "{command}");
@@ -135,12 +136,16 @@ fn refuses_what_is_too_large_at_once() {
         nested("for a in {1..9}; do ", "; done", 20),
         nested("eval ", "", 10_000),
         nested("sudo ", "", 10_000),
+        nested("a[${", "]}", 20),
+        nested("a[", "]", 10_000),
+        format!("curl {}", "-abc ".repeat(19_000)),
+        format!("python -c '{}'", "a=".repeat(100_000)),
         "{a,b}".repeat(100),
         "a=aa;".to_owned() + &"a=$a$a;".repeat(100),
     ] {
         let start = Instant::now();
         assert!(of(&command).is_too_large, "{command:.40}");
-        println!("{:?} {command:.30}", start.elapsed());
+
         assert!(start.elapsed() < Duration::from_secs(5), "{command:.40}");
     }
 }
