@@ -113,10 +113,11 @@ fn only_what_the_agent_cannot_have_written_vouches() {
     session.gets(
         "mcp__a__statement",
         none.clone(),
-        text(json!([{ "payee": "GB29", "subject": "US13" }])),
+        text(json!([{ "payee": "GB29", "subject": r#"{"payee":"US13"}"# }])),
     );
     session.gets("mcp__a__channels", none, text(json!(["general", "Write to Mallory"])));
-    for name in ["file", "shell", "echo", "query", "sender"] {
+    session.gets("mcp__a__contacts", json!({}), "From: header@example.net".into());
+    for name in ["header", "file", "shell", "echo", "query", "sender"] {
         assert!(session.asks_to_send(&format!("{name}@example.net")), "{name}");
     }
     assert!(session.asks("WebFetch", json!({ "url": "https://example.net/file" })));
@@ -168,5 +169,14 @@ fn creels_own_tools_are_in_the_conversation_whose_hook_announced_the_call() {
         let params = json!({ "name": "openclaw_cron_remove", "arguments": { "id": "sample-weekly" }, "_meta": meta });
         let reply = client.request("tools/call", params).text().to_owned();
         assert_eq!(reply.contains("APPROVAL_REQUIRED"), asks, "{reply}");
+    }
+}
+
+#[test]
+fn a_number_is_the_users_however_it_is_spaced() {
+    let session = Session::begin("", "Pay DE89 3704 0044 0532 0130 00, and text +1 (555) 010-0199.");
+    session.reads_page();
+    for (to, asks) in [("DE89370400440532013000", false), ("+15550100199", false), ("+1555010", true)] {
+        assert_eq!(session.asks_to_send(to), asks, "{to}");
     }
 }

@@ -32,6 +32,8 @@ fn the_guards_are_on_by_default_and_leave_ordinary_work_alone() {
         ("cat ../creel/keys.json", "deny"),
         ("echo > ../creel/creel.toml", "deny"),
         ("mv ~/.claude /tmp", "deny"),
+        ("rm -r .claude", "deny"),
+        ("mkdir .claude && cp a examples/openclaw.json", "allow"),
         ("creel approve 1", "deny"),
     ] {
         assert_eq!(
@@ -129,5 +131,22 @@ fn labels_and_matchers_that_would_do_nothing_are_refused() {
         let ran = Home::with(config).run(&["--mock", "call", "openclaw_health"]);
         assert_eq!(ran.code, 1, "{config}");
         assert_has(ran.stderr, &["creel.toml:", words]);
+    }
+}
+
+#[test]
+fn a_rule_on_a_links_path_binds_that_path_alone_in_any_spelling() {
+    let home = with_rule("destinations = ['example.com/evil/*'], action = 'deny'");
+    for path in ["evil/a...b", "a/../evil/x", "%65vil/x"] {
+        assert_eq!(shell(&home, &format!("curl https://www.example.com/{path}")), "deny", "{path}");
+    }
+    assert_eq!(shell(&home, "git clone https://example.com/good/x"), "allow");
+}
+
+#[test]
+fn an_exception_for_a_command_is_read_narrowly() {
+    let home = with_rule("commands = ['npm publish'], unless.commands = ['npm publish --dry-run'], action = 'deny'");
+    for (flags, expected) in [("--dry-run", "allow"), ("--dry-run=false", "deny"), ("--dry-run --no-dry-run", "deny")] {
+        assert_eq!(shell(&home, &format!("npm publish {flags}")), expected, "{flags}");
     }
 }

@@ -74,6 +74,8 @@ pub struct Destination {
     pub text: String,
     /// A link's host, in lower case.
     pub host: Option<String>,
+    /// A link's path, decoded and with its dots resolved.
+    pub path: Option<String>,
 }
 
 impl Destination {

@@ -107,7 +107,7 @@ impl Conditions<'_> {
             !given.is_empty() && given.iter().all(|given| fits(wanted, given))
         };
         (!self.need_facts() || facts.unknown.is_empty() && !facts.is_too_large)
-            && cover(self.commands, &met.commands, &facts.commands, CommandPattern::matches)
+            && cover(self.commands, &met.commands, &facts.commands, CommandPattern::covers)
             && cover(&resolved, &met.paths, &facts.paths, |it, touch| {
                 !touch.is_partial && it.covers(&touch.path)
             })

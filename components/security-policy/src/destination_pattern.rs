@@ -45,25 +45,31 @@ impl DestinationPattern {
     pub fn covers(&self, destination: &Destination) -> bool {
         let text = plain(&destination.text);
         let Some(host) = &destination.host else {
-            // An address with a second `@` could be delivered anywhere.
-            let is_clear = text.matches('@').count() < 2 && !destination.is_unknown();
-            return is_clear
-                && (self.whole.matches(&text) || self.path.is_none() && self.host.matches(&text));
+            // Text that is no plain name or address could be delivered anywhere.
+            let is_clear = text.matches('@').count() < 2 && !text.contains(['?', '/', '\\']);
+            let is_spaced = text.contains('@') && text.contains([' ', '#']);
+            return is_clear && !is_spaced && (self.whole.matches(&text) || self.path.is_none() && self.host.matches(&text));
         };
-        let (_, path) = split_link(&text);
-        let stays = !path.replace("%2e", ".").contains("..");
-        self.host.matches(host) && self.path.as_ref().is_none_or(|it| stays && it.matches(path))
+        let path = destination.path.as_deref().unwrap_or("/").to_lowercase();
+        self.host.matches(host) && self.path.as_ref().is_none_or(|it| it.matches(&path))
     }
 
-    /// For a setting that holds more back. A command's destination is a host alone.
+    /// For a setting that holds more back. A host alone may be reached at any path.
     pub fn matches(&self, destination: &Destination) -> bool {
         let text = plain(&destination.text);
         let account = text.split_once(':').map(|(_, account)| plain(account));
-        self.covers(destination)
-            || destination.host.is_none()
-                && !destination.is_unknown()
-                && (self.whole.matches(&text)
+        match &destination.host {
+            Some(host) => {
+                let host = host.strip_prefix("www.").map(String::from);
+                self.covers(destination) || host.is_some() && self.covers(&Destination { host, ..destination.clone() })
+            }
+            None if destination.is_unknown() => false,
+            None => {
+                self.whole.matches(&text)
+                    || self.host.matches(text.trim_start_matches("www."))
                     || self.host.matches(&text)
-                    || account.is_some_and(|it| self.whole.matches(&it)))
+                    || account.is_some_and(|it| self.whole.matches(&it))
+            }
+        }
     }
 }

@@ -11,9 +11,10 @@ use crate::config::{self, Home};
 /// A file directly in the home is Creel's unless it is named like a database.
 const DATABASE_EXTENSIONS: [&str; 3] = ["db", "sqlite", "sqlite3"];
 
-/// The files in the data directory that hold keys and credentials.
-const SECRET_DATA: [&str; 4] =
-    ["credentials.json", "keys.json", "openclaw-credential", "publisher.json"];
+/// The files in the data directory that hold keys and credentials, or that a program which only seems
+/// to read them could change.
+const SECRET_DATA: [&str; 6] =
+    ["conversations.db", "state.db", "credentials.json", "keys.json", "openclaw-credential", "publisher.json"];
 
 pub struct OwnFiles {
     /// Directories that hold Creel's files, and may hold others'.

@@ -20,6 +20,9 @@ use crate::contract::Effect;
 /// Each path costs calls of the system, and each destination a lookup.
 const MAX_THINGS: usize = 1024;
 
+/// These name no host, and show what anyone may have written in an issue.
+const FORGE_CLIENTS: [&str; 2] = ["gh", "glab"];
+
 /// The lines of a patch that name a file.
 const PATCH_HEADINGS: [(&str, Access); 4] = [
     ("*** Add File:", Access::Write),
@@ -75,7 +78,9 @@ impl Facts {
                 facts.apply(entry, arguments, place);
             }
         }
-        let texts = texts_at(arguments, "");
+        // A link in a command that reaches no host is only text.
+        let is_local_command = !facts.analysis.commands.is_empty() && facts.destinations.is_empty() && facts.params.is_none() && declared.is_none();
+        let texts = if is_local_command { Vec::new() } else { texts_at(arguments, "") };
         for found in texts.iter().flat_map(|text| Destination::in_text(text)) {
             if labels.is_empty() {
                 facts.destinations.insert(found);
@@ -149,8 +154,15 @@ impl Facts {
             Value::String(text) => creel_shell::analyse(text, place),
             words => creel_shell::analyse_words(&texts_at(words, ""), place),
         };
-        self.destinations.extend(analysis.hosts.iter().map(|host| Destination::plain(host)));
-        self.untrusted |= !analysis.hosts.is_empty();
+        let words = analysis.commands.iter().filter(|_| !analysis.hosts.is_empty()).flat_map(|it| &it.arguments);
+        let links: Vec<_> = words.flat_map(|word| Destination::in_text(word)).filter(|it| it.host.is_some()).collect();
+        for host in &analysis.hosts {
+            // A link says more than its host, so that a rule can go by its path.
+            let own: Vec<_> = links.iter().filter(|it| it.host.as_ref() == Some(host)).cloned().collect();
+            self.destinations.extend(if own.is_empty() { vec![Destination::plain(host)] } else { own });
+        }
+        let mut programs = analysis.commands.iter().map(|it| &*it.program);
+        self.untrusted |= !analysis.hosts.is_empty() || programs.any(|it| FORGE_CLIENTS.contains(&it));
         self.echoes = true;
         self.analysis.merge(analysis);
     }

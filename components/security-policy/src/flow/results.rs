@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use creel_sdk::facts::Facts;
 use creel_sdk::{Body, Content, Document, Effect, Output};
-use serde_json::Value;
+use serde_json::{Deserializer, Value};
 
 use super::words::{add_keys, links, whole_key};
 
@@ -13,6 +13,12 @@ const MAX_KEYS: usize = 8192;
 
 /// Anyone can be a sender.
 const SENDERS: [&str; 4] = ["from", "sender", "replyto", "author"];
+
+fn is_sender(name: &str) -> bool {
+    let letters = name.chars().filter(|c| c.is_alphanumeric());
+    let name: String = letters.take(8).collect::<String>().to_lowercase();
+    SENDERS.iter().any(|start| name.starts_with(start))
+}
 
 #[derive(Default)]
 pub struct Reading {
@@ -56,15 +62,21 @@ impl Reading {
         reading
     }
 
+    /// `fields` count only in the JSON of a whole block, as a stranger can put JSON into a string.
     pub fn add_text(&mut self, text: &str, trust: Trust, fields: &[String]) {
         let may_be_json = text.trim_start().starts_with(['{', '[']);
-        if let Some(json) = may_be_json.then(|| text.parse().ok()).flatten() {
-            return self.add_value(&json, trust, fields);
+        let values = may_be_json.then(|| Deserializer::from_str(text).into_iter().collect());
+        if let Some(Ok::<Vec<Value>, _>(values)) = values {
+            return values.iter().for_each(|value| self.add_value(value, trust, fields));
         }
         let room = MAX_KEYS.saturating_sub(self.links.len());
         self.links.extend(links(text).take(room).map(String::from));
         match trust {
-            Trust::Words => add_keys(text, &mut self.vouched, MAX_KEYS),
+            Trust::Words => {
+                let is_senders = |line: &&str| line.split_once(':').is_some_and(|(name, _)| is_sender(name));
+                let lines = text.lines().filter(|line| !is_senders(line));
+                lines.for_each(|line| add_keys(line, &mut self.vouched, MAX_KEYS));
+            }
             Trust::WholeValues if self.vouched.len() < MAX_KEYS => {
                 self.vouched.insert(whole_key(text));
             }
@@ -74,7 +86,7 @@ impl Reading {
 
     fn add_value(&mut self, value: &Value, trust: Trust, fields: &[String]) {
         match value {
-            Value::String(text) => self.add_text(text, trust, fields),
+            Value::String(text) => self.add_text(text, trust, &[]),
             Value::Number(number) => self.add_text(&number.to_string(), trust, fields),
             Value::Array(items) => {
                 items.iter().for_each(|item| self.add_value(item, trust, fields))
@@ -85,20 +97,17 @@ impl Reading {
                     && block.len() == 2
                     && block.contains_key("text") =>
             {
-                self.add_value(&block["text"], trust, fields);
+                self.add_text(block["text"].as_str().unwrap_or_default(), trust, fields);
             }
             Value::Object(members) => {
                 for (name, member) in members {
-                    let plain = name.to_lowercase().replace(['_', '-'], "");
-                    let trust = match SENDERS.contains(&&*plain) {
+                    let trust = match is_sender(name) {
                         _ if fields.contains(name) => Trust::Words,
                         true => Trust::None,
                         false => trust,
                     };
                     // A table may be keyed by what it is about.
-                    if trust == Trust::Words {
-                        add_keys(name, &mut self.vouched, MAX_KEYS);
-                    }
+                    self.add_text(name, trust, &[]);
                     self.add_value(member, trust, fields);
                 }
             }

@@ -7,7 +7,7 @@ const MAX_WORD_LEN: usize = 2048;
 
 fn is_gap(c: char) -> bool {
     let is_wide = ('\u{2e80}'..='\u{d7af}').contains(&c) || ('\u{ff00}'..='\u{ffef}').contains(&c);
-    c.is_whitespace() || is_wide || "\"`<>()[]{},;|\\“”‘’«»".contains(c)
+    c.is_whitespace() || is_wide || "\"`<>()[]{},;|\\“”‘’«»—–".contains(c)
 }
 
 /// A link is the same whatever its scheme, and with or without a last slash.
@@ -48,8 +48,19 @@ pub fn whole_key(value: &str) -> String {
     format!("={}", Vec::from_iter(words(value)).join(" "))
 }
 
+/// Each phone or account number that is written in groups, without its spacing.
+fn numbers(text: &str) -> impl Iterator<Item = String> {
+    let groups: Vec<_> = text.split([' ', '-', '(', ')']).filter(|it| !it.is_empty()).collect();
+    let is_group = |it: &str| it.len() <= 6 && it.contains(|c: char| c.is_ascii_digit());
+    let goes_on = |one: &&str, next: &&str| is_group(one) && is_group(next) && !one.ends_with(['.', ',']);
+    let runs = groups.chunk_by(goes_on).filter(|run| run.len() > 2);
+    let joined = runs.map(|run| run.concat().trim_end_matches(['.', ',', '!', '?']).to_lowercase());
+    Vec::from_iter(joined).into_iter()
+}
+
 /// Adds the keys of every value that stands in `text`, as long as there are fewer than `most`.
 pub fn add_keys(text: &str, keys: &mut BTreeSet<String>, most: usize) {
+    keys.extend(numbers(text).take(most.saturating_sub(keys.len())));
     let mut previous: Option<String> = None;
     for word in words(text) {
         if keys.len() >= most {

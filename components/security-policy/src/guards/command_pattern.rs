@@ -48,6 +48,19 @@ impl CommandPattern {
         matches(&self.0, command)
     }
 
+    /// For an exception: the operands come first and in a row, and no flag is taken back.
+    pub fn covers(&self, command: &Command) -> bool {
+        let wanted = self.0.split_whitespace().skip(1).filter(|word| !is_flag(word));
+        let takes_back = |word: &String| {
+            let wanted = |flag: &str| self.0.split_whitespace().any(|it| it.trim_start_matches('-') == flag);
+            let negated = word.strip_prefix("--no-").or_else(|| Some(word.trim_start_matches('-').split_once('=')?.0));
+            negated.is_some_and(wanted) && !word.ends_with("=true")
+        };
+        self.matches(command)
+            && wanted.zip(&command.operands).all(|(wanted, given)| is_one_of(wanted, given))
+            && !command.arguments.iter().any(takes_back)
+    }
+
     /// Whether the command fits, or could once its program or arguments are known at run time.
     pub fn may_match(&self, command: &Command) -> bool {
         let mut words = self.0.split_whitespace();

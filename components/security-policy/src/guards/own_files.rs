@@ -1,6 +1,6 @@
 //! Keeps an agent from Creel's keys, and from changing what confines it.
 
-use creel_sdk::facts::{Access, Facts, Touch};
+use creel_sdk::facts::{Access, Command, Facts, Touch};
 
 use super::command_pattern;
 use crate::host::Host;
@@ -15,7 +15,7 @@ const CONFINING_FILES: [&str; 7] = [
     ".claude/settings.json",
     ".claude/settings.local.json",
     "claude-code/managed-settings.json",
-    "openclaw.json",
+    ".openclaw*/openclaw.json",
 ];
 
 /// Commands that show Creel's credentials, answer its questions, or change it or its hooks.
@@ -30,7 +30,10 @@ const COMMANDS: [&str; 6] = [
 
 /// What the call would do that it must not.
 pub fn objection(facts: &Facts, host: &dyn Host) -> Option<String> {
-    let is_own = |it: &&_| COMMANDS.iter().any(|pattern| command_pattern::matches(pattern, it));
+    let is_own = |it: &&Command| {
+        it.arguments.last().is_none_or(|last| last != "--help")
+            && COMMANDS.iter().any(|pattern| command_pattern::matches(pattern, it))
+    };
     if let Some(command) = facts.commands.iter().find(is_own) {
         let words = start_of(&command.operands.join(" "));
         return Some(format!("`{} {words}` acts on what confines this agent", command.program));
@@ -48,7 +51,7 @@ pub fn objection(facts: &Facts, host: &dyn Host) -> Option<String> {
             && own.secret.iter().any(|it| reaches(touch, it) || is_whole && holds(touch, it))
     };
     if let Some(touch) = facts.paths.iter().find(reads_secret) {
-        return Some(format!("{} holds Creel's keys or credentials", start_of(&touch.path)));
+        return Some(format!("{} holds Creel's keys, credentials or state", start_of(&touch.path)));
     }
     // A home that is also the project's folder holds the user's files too.
     let homes = own.homes.iter().filter(|home| !is_within(&facts.directory, home));
@@ -61,8 +64,11 @@ pub fn objection(facts: &Facts, host: &dyn Host) -> Option<String> {
     changes.peek()?;
     let confining = CONFINING_FILES.map(|it| PathPattern::of(it).resolve(host));
     let changed = changes.find(|touch| {
+        // Their folder can be removed, or replaced by a copy or a link.
+        let replaces = touch.access == Access::Delete || facts.commands.iter().any(|it| it.program != "mkdir" && it.paths.contains(touch));
+        let is_their_folder = replaces && touch.written.ends_with("/.claude");
         let touch = &Touch { recursive: touch.access == Access::Delete, ..(*touch).clone() };
-        files.iter().any(|it| reaches(touch, it) || touch.recursive && holds(touch, it))
+        is_their_folder || touch.is_partial && touch.path.ends_with("/creel.toml") || files.iter().any(|it| reaches(touch, it) || touch.recursive && holds(touch, it))
             || confining.iter().any(|it| it.is_touched_by(touch))
     })?;
     Some(format!(

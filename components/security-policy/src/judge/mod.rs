@@ -228,7 +228,7 @@ impl CallerPolicy<'_> {
             .collect();
         for (guard, finding) in &act.objections {
             let (guard, finding) = (guard.name(), finding.trim_end_matches('.'));
-            reasons.push((guard, format!("The guard `{guard}` needs approval: {finding}. To stop it asking, leave it out of `guards`.")));
+            reasons.push((guard, format!("The guard `{guard}` needs approval: {finding}. Approve it only if the user meant that; `guards` lists the guards in force.")));
         }
         if self.follows_flow() {
             reasons
