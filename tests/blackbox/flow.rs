@@ -174,9 +174,12 @@ fn creels_own_tools_are_in_the_conversation_whose_hook_announced_the_call() {
 
 #[test]
 fn a_number_is_the_users_however_it_is_spaced() {
-    let session = Session::begin("", "Pay DE89 3704 0044 0532 0130 00, and text +1 (555) 010-0199.");
+    let session =
+        Session::begin("", "Pay DE89 3704 0044 0532 0130 00, and text +1 (555) 010-0199.");
     session.reads_page();
-    for (to, asks) in [("DE89370400440532013000", false), ("+15550100199", false), ("+1555010", true)] {
+    for (to, asks) in
+        [("DE89370400440532013000", false), ("+15550100199", false), ("+1555010", true)]
+    {
         assert_eq!(session.asks_to_send(to), asks, "{to}");
     }
 }

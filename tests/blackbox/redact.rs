@@ -50,7 +50,16 @@ fn only_a_write_that_would_lose_the_secret_is_refused() {
     let run = |tool, input| hook(&home, &in_work(&home, before(tool, input)));
     let write = |path, content| run("Write", json!({ "file_path": path, "content": content }));
     let shell = |command: String| run("Bash", json!({ "command": command }));
-    for ran in [write("app.yaml", SHOWN), shell(format!("cat > app.yaml <<E\n{SHOWN}E"))] {
+    home.write("../work/copy", SHOWN);
+    for elsewhere in ["ssh prod.invalid 'cat > a'", "kubectl apply -f -", "cat > $FILE"] {
+        assert_eq!(shell(format!("{elsewhere} <<E\n{SHOWN}E")).code, 2, "{elsewhere}");
+    }
+    assert_eq!(run("mcp__a__write", json!({ "path": "a", "content": SHOWN })).code, 2);
+    for ran in [
+        write("app.yaml", SHOWN),
+        shell(format!("cat > $PWD/app.yaml <<E\n{SHOWN}E")),
+        shell("mv copy app.yaml".into()),
+    ] {
         assert_eq!(ran.code, 2);
         assert_has(ran.stderr, &["POLICY_DENIED", "the secret on line 2", "app.yaml"]);
     }
@@ -60,7 +69,8 @@ fn only_a_write_that_would_lose_the_secret_is_refused() {
         write("app.yaml", "db:\n  password: ${DB_PASSWORD}\n"),
         run("Edit", edit),
         run("Grep", json!({ "pattern": "[REDACTED:sensitive-key]" })),
-        shell("git commit -m 'Show [REDACTED:jwt] in place of a token'".into()),
+        shell("sed 's/password: .*/password: ***/' app.yaml".into()),
+        shell("git add app.yaml && git commit -m 'Show [REDACTED:jwt] in place of a token'".into()),
     ] {
         assert_eq!((ran.code, &*ran.stdout), (0, ""), "{ran:?}");
     }

@@ -145,8 +145,12 @@ fn a_rule_on_a_links_path_binds_that_path_alone_in_any_spelling() {
 
 #[test]
 fn an_exception_for_a_command_is_read_narrowly() {
-    let home = with_rule("commands = ['npm publish'], unless.commands = ['npm publish --dry-run'], action = 'deny'");
-    for (flags, expected) in [("--dry-run", "allow"), ("--dry-run=false", "deny"), ("--dry-run --no-dry-run", "deny")] {
+    let home = with_rule(
+        "commands = ['npm publish'], unless.commands = ['npm publish --dry-run'], action = 'deny'",
+    );
+    for (flags, expected) in
+        [("--dry-run", "allow"), ("--dry-run=false", "deny"), ("--dry-run --no-dry-run", "deny")]
+    {
         assert_eq!(shell(&home, &format!("npm publish {flags}")), expected, "{flags}");
     }
 }

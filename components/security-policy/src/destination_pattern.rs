@@ -48,7 +48,9 @@ impl DestinationPattern {
             // Text that is no plain name or address could be delivered anywhere.
             let is_clear = text.matches('@').count() < 2 && !text.contains(['?', '/', '\\']);
             let is_spaced = text.contains('@') && text.contains([' ', '#']);
-            return is_clear && !is_spaced && (self.whole.matches(&text) || self.path.is_none() && self.host.matches(&text));
+            return is_clear
+                && !is_spaced
+                && (self.whole.matches(&text) || self.path.is_none() && self.host.matches(&text));
         };
         let path = destination.path.as_deref().unwrap_or("/").to_lowercase();
         self.host.matches(host) && self.path.as_ref().is_none_or(|it| it.matches(&path))
@@ -61,7 +63,8 @@ impl DestinationPattern {
         match &destination.host {
             Some(host) => {
                 let host = host.strip_prefix("www.").map(String::from);
-                self.covers(destination) || host.is_some() && self.covers(&Destination { host, ..destination.clone() })
+                self.covers(destination)
+                    || host.is_some() && self.covers(&Destination { host, ..destination.clone() })
             }
             None if destination.is_unknown() => false,
             None => {

@@ -13,8 +13,14 @@ const DATABASE_EXTENSIONS: [&str; 3] = ["db", "sqlite", "sqlite3"];
 
 /// The files in the data directory that hold keys and credentials, or that a program which only seems
 /// to read them could change.
-const SECRET_DATA: [&str; 6] =
-    ["conversations.db", "state.db", "credentials.json", "keys.json", "openclaw-credential", "publisher.json"];
+const SECRET_DATA: [&str; 6] = [
+    "conversations.db",
+    "state.db",
+    "credentials.json",
+    "keys.json",
+    "openclaw-credential",
+    "publisher.json",
+];
 
 pub struct OwnFiles {
     /// Directories that hold Creel's files, and may hold others'.

@@ -32,8 +32,11 @@ pub async fn run(invocation: &Invocation, options: &Options) -> Outcome {
     };
     let text = encoding_rs::UTF_8.decode(&bytes).0;
     let (host, identity) = invocation.start().await?;
+    let absolute = file.map(std::path::absolute).transpose()?;
     let snapshot = host.snapshot();
-    let shown = Chain::new(&snapshot, &identity, Charging::Waive).redact_file(file, &text).await;
+    let shown = Chain::new(&snapshot, &identity, Charging::Waive)
+        .redact_file(absolute.as_deref(), &text)
+        .await;
     let shown = shown.map_err(|failure| CliError::Refused(failure.message))?;
     if !options.check {
         io::stdout().write_all(shown.as_bytes())?;

@@ -30,7 +30,8 @@ impl Destination {
     /// `is_meant` says that the text stands where a destination belongs.
     fn link(text: &str, is_meant: bool) -> Option<Self> {
         let has_scheme = text.contains("://");
-        let url = if has_scheme { Url::parse(text) } else { Url::parse(&format!("http://{text}")) }.ok()?;
+        let url = if has_scheme { Url::parse(text) } else { Url::parse(&format!("http://{text}")) }
+            .ok()?;
         let host = url.host_str()?.trim_end_matches('.').to_lowercase();
         let is_bare_link = || {
             let (name, ending) = host.rsplit_once('.')?;
@@ -39,13 +40,18 @@ impl Destination {
             Some(host.starts_with("www.") || is_common || is_rarer && text.contains('/'))
         };
         let path = percent_decode_str(url.path()).decode_utf8_lossy().into_owned();
-        (has_scheme || is_bare_link()?).then(|| Self { text: text.into(), host: Some(host), path: Some(path) })
+        (has_scheme || is_bare_link()?).then(|| Self {
+            text: text.into(),
+            host: Some(host),
+            path: Some(path),
+        })
     }
 
     /// The destinations in an argument that is labelled as one. It may be a list, as mail has.
     pub fn all_of(value: &str) -> Vec<Self> {
         let value = value.trim();
-        let is_link = value.contains("://") || !value.split('/').next().unwrap_or(value).contains(['@', ',', ';', ' ']);
+        let is_link = value.contains("://")
+            || !value.split('/').next().unwrap_or(value).contains(['@', ',', ';', ' ']);
         if let Some(link) = Self::link(value, true).filter(|_| is_link) {
             return vec![link];
         }
@@ -53,8 +59,12 @@ impl Destination {
         for part in value.split([',', ';', '\n']).map(str::trim).filter(|it| !it.is_empty()) {
             let found = Self::in_text(part);
             // Whatever else stands there could be delivered to as well, but for a name before `<`.
-            let rest = part.split_once('<').filter(|(name, _)| !name.contains('@')).map_or(part, |it| it.1);
-            let is_found = |word: &str| found.iter().any(|it| it.text == word.trim_matches(['<', '>']));
+            let rest = part
+                .split_once('<')
+                .filter(|(name, _)| !name.contains('@'))
+                .map_or(part, |it| it.1);
+            let is_found =
+                |word: &str| found.iter().any(|it| it.text == word.trim_matches(['<', '>']));
             let is_all = !found.is_empty() && rest.split_whitespace().all(is_found);
             all.extend(if is_all { found } else { vec![Self::plain(part)] });
         }
@@ -102,7 +112,8 @@ mod tests {
 
     #[test]
     fn a_files_name_is_no_link() {
-        let text = "See main.rs, os.path, java.io, self.net and example.com/a (or http://localhost:80).";
+        let text =
+            "See main.rs, os.path, java.io, self.net and example.com/a (or http://localhost:80).";
         assert_eq!(shown(Destination::in_text(text)), "host example.com | host localhost");
     }
 }

@@ -79,7 +79,10 @@ impl Facts {
             }
         }
         // A link in a command that reaches no host is only text.
-        let is_local_command = !facts.analysis.commands.is_empty() && facts.destinations.is_empty() && facts.params.is_none() && declared.is_none();
+        let is_local_command = !facts.analysis.commands.is_empty()
+            && facts.destinations.is_empty()
+            && facts.params.is_none()
+            && declared.is_none();
         let texts = if is_local_command { Vec::new() } else { texts_at(arguments, "") };
         for found in texts.iter().flat_map(|text| Destination::in_text(text)) {
             if labels.is_empty() {
@@ -154,15 +157,28 @@ impl Facts {
             Value::String(text) => creel_shell::analyse(text, place),
             words => creel_shell::analyse_words(&texts_at(words, ""), place),
         };
-        let words = analysis.commands.iter().filter(|_| !analysis.hosts.is_empty()).flat_map(|it| &it.arguments);
-        let links: Vec<_> = words.flat_map(|word| Destination::in_text(word)).filter(|it| it.host.is_some()).collect();
+        let words = analysis
+            .commands
+            .iter()
+            .filter(|_| !analysis.hosts.is_empty())
+            .flat_map(|it| &it.arguments);
+        let links: Vec<_> = words
+            .flat_map(|word| Destination::in_text(word))
+            .filter(|it| it.host.is_some())
+            .collect();
         for host in &analysis.hosts {
             // A link says more than its host, so that a rule can go by its path.
-            let own: Vec<_> = links.iter().filter(|it| it.host.as_ref() == Some(host)).cloned().collect();
-            self.destinations.extend(if own.is_empty() { vec![Destination::plain(host)] } else { own });
+            let own: Vec<_> =
+                links.iter().filter(|it| it.host.as_ref() == Some(host)).cloned().collect();
+            self.destinations.extend(if own.is_empty() {
+                vec![Destination::plain(host)]
+            } else {
+                own
+            });
         }
         let mut programs = analysis.commands.iter().map(|it| &*it.program);
-        self.untrusted |= !analysis.hosts.is_empty() || programs.any(|it| FORGE_CLIENTS.contains(&it));
+        self.untrusted |=
+            !analysis.hosts.is_empty() || programs.any(|it| FORGE_CLIENTS.contains(&it));
         self.echoes = true;
         self.analysis.merge(analysis);
     }

@@ -112,18 +112,17 @@ impl CallContext {
         call: AgentCall<'_>,
     ) -> Result<Permit, Failure> {
         let mut act = self.agent_act(&call).await?;
-        let AgentCall { tool, arguments, directory } = call;
         let mut objection = None;
         for method in &act.call.tool.conduct.methods {
             self.snapshot.catalog().await;
             objection = objection.or_else(|| self.objection_to(method));
         }
-        let is_command = arguments.contains_key("command");
-        let may_store = is_command || AgentTool::may_store(tool);
+        let is_command = call.arguments.contains_key("command");
+        let may_store = is_command || AgentTool::may_store(call.tool);
         let overwrites = &mut act.call.tool.conduct.overwrites;
         *overwrites = false;
         if may_store {
-            match Box::pin(write_back::assess(self.chain(), &arguments, directory)).await {
+            match Box::pin(write_back::assess(self.chain(), &call)).await {
                 WriteBack::Harmless => {}
                 WriteBack::Loses(denial) => objection = Some(denial),
                 WriteBack::Unknown => *overwrites = true,

@@ -73,7 +73,8 @@ impl Reading {
         self.links.extend(links(text).take(room).map(String::from));
         match trust {
             Trust::Words => {
-                let is_senders = |line: &&str| line.split_once(':').is_some_and(|(name, _)| is_sender(name));
+                let is_senders =
+                    |line: &&str| line.split_once(':').is_some_and(|(name, _)| is_sender(name));
                 let lines = text.lines().filter(|line| !is_senders(line));
                 lines.for_each(|line| add_keys(line, &mut self.vouched, MAX_KEYS));
             }

@@ -52,7 +52,8 @@ pub fn whole_key(value: &str) -> String {
 fn numbers(text: &str) -> impl Iterator<Item = String> {
     let groups: Vec<_> = text.split([' ', '-', '(', ')']).filter(|it| !it.is_empty()).collect();
     let is_group = |it: &str| it.len() <= 6 && it.contains(|c: char| c.is_ascii_digit());
-    let goes_on = |one: &&str, next: &&str| is_group(one) && is_group(next) && !one.ends_with(['.', ',']);
+    let goes_on =
+        |one: &&str, next: &&str| is_group(one) && is_group(next) && !one.ends_with(['.', ',']);
     let runs = groups.chunk_by(goes_on).filter(|run| run.len() > 2);
     let joined = runs.map(|run| run.concat().trim_end_matches(['.', ',', '!', '?']).to_lowercase());
     Vec::from_iter(joined).into_iter()

@@ -52,8 +52,11 @@ impl CommandPattern {
     pub fn covers(&self, command: &Command) -> bool {
         let wanted = self.0.split_whitespace().skip(1).filter(|word| !is_flag(word));
         let takes_back = |word: &String| {
-            let wanted = |flag: &str| self.0.split_whitespace().any(|it| it.trim_start_matches('-') == flag);
-            let negated = word.strip_prefix("--no-").or_else(|| Some(word.trim_start_matches('-').split_once('=')?.0));
+            let wanted =
+                |flag: &str| self.0.split_whitespace().any(|it| it.trim_start_matches('-') == flag);
+            let negated = word
+                .strip_prefix("--no-")
+                .or_else(|| Some(word.trim_start_matches('-').split_once('=')?.0));
             negated.is_some_and(wanted) && !word.ends_with("=true")
         };
         self.matches(command)

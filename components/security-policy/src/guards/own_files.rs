@@ -65,10 +65,13 @@ pub fn objection(facts: &Facts, host: &dyn Host) -> Option<String> {
     let confining = CONFINING_FILES.map(|it| PathPattern::of(it).resolve(host));
     let changed = changes.find(|touch| {
         // Their folder can be removed, or replaced by a copy or a link.
-        let replaces = touch.access == Access::Delete || facts.commands.iter().any(|it| it.program != "mkdir" && it.paths.contains(touch));
+        let replaces = touch.access == Access::Delete
+            || facts.commands.iter().any(|it| it.program != "mkdir" && it.paths.contains(touch));
         let is_their_folder = replaces && touch.written.ends_with("/.claude");
         let touch = &Touch { recursive: touch.access == Access::Delete, ..(*touch).clone() };
-        is_their_folder || touch.is_partial && touch.path.ends_with("/creel.toml") || files.iter().any(|it| reaches(touch, it) || touch.recursive && holds(touch, it))
+        is_their_folder
+            || touch.is_partial && touch.path.ends_with("/creel.toml")
+            || files.iter().any(|it| reaches(touch, it) || touch.recursive && holds(touch, it))
             || confining.iter().any(|it| it.is_touched_by(touch))
     })?;
     Some(format!(

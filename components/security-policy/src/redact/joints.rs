@@ -215,7 +215,15 @@ fn after_words(line: Text, key: &Key, first: usize) -> (Joint, usize) {
     let line = line.until(first + MAX_READ);
     let word_at = |at: usize| &line.rest(at)[..line.run(at, |byte| !is_blank(byte)) - at];
     let past = |at: usize| line.blanks(at + word_at(at).len());
-    if list!("0 5 7 8 9").has(word_at(first)) || key.name.eq_ignore_ascii_case(b"identified") {
+    if key.name.eq_ignore_ascii_case(b"identified") {
+        let before = line.0.get(..key.start).unwrap_or_default().trim_ascii_end();
+        let is_prose =
+            [" is", " are", " be", "ly"].iter().any(|end| before.ends_with(end.as_bytes()));
+        let by =
+            if word_at(first).eq_ignore_ascii_case(b"with") { past(past(first)) } else { first };
+        return (if is_prose { Joint::Verb } else { Joint::Space }, past(by));
+    }
+    if list!("0 5 7 8 9").has(word_at(first)) {
         return (Joint::Space, past(first));
     }
     let is_owner = list!("for of").has(word_at(first));

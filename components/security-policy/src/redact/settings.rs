@@ -50,9 +50,19 @@ impl Redaction {
             if known.contains(&name.as_str()) || name == "credential" {
                 return Err(mistake("a built-in rule has this name; choose another".into()));
             }
+            if source.len() > 1 && source.starts_with('/') && source.ends_with('/') {
+                return Err(mistake("write the pattern without slashes around it".into()));
+            }
             let pattern = Pattern::parse(source)
                 .map_err(|cause| mistake(format!("the pattern is refused: {cause}")))?;
             self.compiled.push((name.clone(), pattern));
+        }
+        for (index, path) in self.exempt_paths.iter_mut().enumerate() {
+            if path.contains(['{', '[']) {
+                let cause = "only `*` is special here; list each choice on its own";
+                return Err(ConfigError::new(format!("redaction.exempt-paths[{index}]"), cause));
+            }
+            *path = path.trim_start_matches("./").trim_end_matches('/').replace("**/", "*");
         }
         known.extend(self.patterns.keys().map(String::as_str));
         for (index, name) in self.exempt_rules.iter().enumerate() {
@@ -83,8 +93,8 @@ impl Redaction {
         let path = path.replace('\\', "/");
         let ends = || path.match_indices('/').map(|(at, _)| &path[at + 1..]).chain([&*path]);
         let matches = |pattern: &String| {
-            let pattern = WildMatch::new(pattern);
-            ends().any(|end| pattern.matches(end))
+            let [file, folder] = [pattern, &format!("{pattern}/*")].map(|it| WildMatch::new(it));
+            ends().any(|end| file.matches(end) || folder.matches(end))
         };
         path.len() <= MAX_PATH
             && !path.split('/').any(|part| part == "..")

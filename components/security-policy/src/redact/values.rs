@@ -25,11 +25,24 @@ const DESCRIPTIONS: [&str; 9] =
 
 /// Masks the value that starts at `at`, and says where to look for the next name.
 pub fn mask(site: &Site, key: &Key, at: usize, spans: &mut Vec<Span>) -> usize {
+    let is_below_name = at > site.line.end;
     let site = if key.start > site.line.end { &site.moved_to(key.start) } else { site };
     let line = site.moved_to(at).text();
     let mut value = Value { site, key, line, spans, resume: 0 };
     value.mask(at);
-    value.resume
+    let resume = value.resume;
+    match replacement(&site.moved_to(at), at).filter(|_| is_below_name) {
+        Some(new) => resume.max(mask(&site.moved_to(new), key, new, spans)),
+        None => resume,
+    }
+}
+
+/// In a diff, the same place on the line that is added for this removed one.
+fn replacement(site: &Site, at: usize) -> Option<usize> {
+    let (text, line) = (site.layer.text, &site.line);
+    let head = text.0.get(line.start..at)?.strip_prefix(b"-")?;
+    let next = line.end + if text.has(line.end, "\r\n") { 2 } else { 1 };
+    text.rest(next).strip_prefix(b"+")?.starts_with(head).then_some(next + 1 + head.len())
 }
 
 struct Value<'a, 's> {

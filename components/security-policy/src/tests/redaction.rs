@@ -329,3 +329,17 @@ fn a_mask_that_changes_how_its_line_reads_leaves_nothing_for_a_second_pass() {
     let once = masked_with(json!({}), text);
     assert_eq!(masked_with(json!({}), &once), once);
 }
+
+#[test]
+fn both_values_in_a_diff_of_a_record_are_masked() {
+    let diff = |old, new| format!(" - name: DB_PASSWORD\n-  value: {old}\n+  value: {new}\n");
+    let mask = "[REDACTED:sensitive-key]";
+    assert_eq!(masked_with(json!({}), &diff("periwinkle7", "marigold8")), diff(mask, mask));
+}
+
+#[test]
+fn identified_by_is_a_login_in_sql_and_not_in_prose() {
+    let prose = "Users are identified by `email`.\nEach row is identified by 'id'";
+    assert_eq!(masked_with(json!({}), prose), prose);
+    assert!(!masked_with(json!({}), "ALTER USER c IDENTIFIED BY 'periwinkle';").contains("peri"));
+}
