@@ -61,7 +61,7 @@ impl Pattern {
     }
 
     fn is_for_agents_alone(&self) -> bool {
-        self.component.as_ref().is_some_and(|pattern| pattern.to_string() == AGENT_COMPONENT)
+        self.component.as_ref().is_some_and(|pattern| pattern.pattern() == AGENT_COMPONENT)
     }
 
     /// With those that differ only in case, since agents do, as in `Read` and `read`.
