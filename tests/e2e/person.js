@@ -38,10 +38,14 @@ export function personAt(gateway) {
       questions.push(request.description);
       peer.request("plugin.approval.resolve", { id, decision });
     });
+    let news;
+    peer.frames.on("chat", ({ payload }) => (news = payload));
     try {
       const message = `${words} ${own.mark}`;
       const { runId } = await peer.request("chat.send", { sessionKey, message, idempotencyKey: randomUUID() });
-      await until("the model's calls", () => [own, ...waitFor].every((it) => it.isOver), 120);
+      await until("the model's calls", () => [own, ...waitFor].every((it) => it.isOver), 120).catch((cause) => {
+        throw new Error(`The turn stopped after ${own.made} calls, at ${JSON.stringify(news)}`, { cause });
+      });
       await peer.request("agent.wait", { runId });
       return { questions, results: own.results };
     } finally {
