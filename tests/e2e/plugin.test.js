@@ -22,6 +22,8 @@ const world = await startAgents({
     components.second = { source = '${POLICY}', grant.counters = true }
 
     [profiles.free]
+    policy = { guards = [], second.guards = [] }
+
     [profiles.clamped]
     policy.rules = [{ tools = ["agent/read"], clamp = { limit = 1 } }]
 
