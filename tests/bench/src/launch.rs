@@ -48,8 +48,9 @@ pub fn run() {
     let in_place = |subject: &Subject, config: &str| {
         std::fs::write(subject.home.path().join("creel.toml"), config).unwrap();
     };
-    type Way<'a> = (_, fn(&Subject, &str), _);
-    let ways: [Way; 2] = [("renaming", Subject::configure, 1.0), ("overwriting", in_place, 2.0)];
+    type Save = fn(&Subject, &str);
+    let ways: [(_, Save, _); 2] =
+        [("renaming", Subject::configure, 1.0), ("overwriting", in_place, 2.0)];
     for (way, save, target) in ways {
         let delays = swap_delays(save);
         let slowest = delays.iter().copied().fold(0.0, f64::max);

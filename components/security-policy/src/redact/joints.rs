@@ -221,7 +221,7 @@ fn after_words(line: Text, key: &Key, first: usize) -> (Joint, usize) {
             [" is", " are", " be", "ly"].iter().any(|end| before.ends_with(end.as_bytes()));
         let by =
             if word_at(first).eq_ignore_ascii_case(b"with") { past(past(first)) } else { first };
-        return (if is_prose { Joint::Verb } else { Joint::Space }, past(by));
+        return (Joint::Space, if is_prose { first } else { past(by) });
     }
     if list!("0 5 7 8 9").has(word_at(first)) {
         return (Joint::Space, past(first));
