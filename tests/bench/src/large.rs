@@ -1,5 +1,8 @@
 //! Large results, which Creel redacts and ACT does not.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
 use serde_json::json;
 
 use crate::chart;
@@ -56,7 +59,22 @@ fn function(n: usize) -> String {
     )
 }
 
+/// The lines of Creel's own host.
+fn sources(path: PathBuf) -> Vec<String> {
+    match std::fs::read_dir(&path) {
+        Ok(entries) => {
+            let paths = BTreeSet::from_iter(entries.map(|entry| entry.unwrap().path()));
+            paths.into_iter().flat_map(sources).collect()
+        }
+        Err(_) if path.extension().is_some_and(|it| it == "rs") => {
+            std::fs::read_to_string(path).unwrap().split_inclusive('\n').map(String::from).collect()
+        }
+        Err(_) => Vec::new(),
+    }
+}
+
 pub fn run() {
+    let lines = sources("host/src".into());
     let mut servers = [Subject::act(), Subject::creel_echo(CONFIG)]
         .map(Subject::warmed)
         .map(|subject| (subject.start(), subject));
@@ -67,7 +85,8 @@ pub fn run() {
     for (name, request) in [
         ("log lines", text(MEGABYTE, log_line)),
         ("prose", text(MEGABYTE, sentence)),
-        ("source code", text(MEGABYTE, function)),
+        ("source code", text(MEGABYTE, |n| lines[n % lines.len()].clone())),
+        ("source code that is all logins", text(MEGABYTE, function)),
     ] {
         let [act, creel] = medians(31, |subject| {
             seconds(|| _ = servers[subject].0.ask(&request, ["p_A1b2", "[REDACTED:"][subject]))
