@@ -27,8 +27,8 @@ impl Sandbox {
 }
 
 impl Host for Sandbox {
-    async fn hears_prompts(&mut self) -> Result<bool> {
-        Ok(self.permissions.thread.is_some())
+    fn hears_prompts(&mut self) -> bool {
+        self.permissions.thread.is_some()
     }
 
     async fn is_whole(&mut self) -> Result<bool> {

@@ -105,6 +105,9 @@ impl CallerPolicy<'_> {
     /// Each guard that objects, with what the act was about to do.
     pub(super) fn objections(&self, act: &Examined) -> Vec<(Guard, String)> {
         let facts = &act.facts;
+        if facts.effect.is_none() {
+            return Vec::new();
+        }
         let objection = |guard: &Guard| match guard {
             Guard::DestructiveCommands => destructive::objection(facts),
             Guard::SecretFiles => secret_files::objection(facts),

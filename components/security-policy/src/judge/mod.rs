@@ -230,7 +230,7 @@ impl CallerPolicy<'_> {
             let (guard, finding) = (guard.name(), finding.trim_end_matches('.'));
             reasons.push((guard, format!("The guard `{guard}` needs approval: {finding}. Approve it only if the user meant that; `guards` lists the guards in force.")));
         }
-        if self.follows_flow() {
+        if act.examined.facts.effect.is_some() && self.follows_flow() {
             reasons
                 .extend(self.flow_question(act.name(), &act.examined.facts).map(|it| ("flow", it)));
         }
