@@ -100,9 +100,12 @@ fn saving(arguments: &Map<String, Value>, directory: &Path) -> Option<Saving> {
     let (paths, is_whole) = match argument(&PATH_ARGUMENTS) {
         Some(path) => (vec![path], !arguments.contains_key("new_source")),
         // Only a patch that adds a file replaces lines that it does not quote.
-        None => {
-            (Vec::from_iter(text.lines().filter_map(|it| it.strip_prefix("*** Add File: "))), true)
-        }
+        None => (
+            Vec::from_iter(
+                argument(&["input"])?.lines().filter_map(|it| it.strip_prefix("*** Add File: ")),
+            ),
+            true,
+        ),
     };
     let files = paths.into_iter().map(|path| resolve(directory, path.trim())).collect();
     Some(Saving { files, text: text.into(), is_whole })
