@@ -1,5 +1,6 @@
 //! The eight steps of a call.
 
+use std::pin::pin;
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
@@ -122,8 +123,9 @@ impl CallContext {
         // 6. The tool.
         let (effect, client) =
             (call.tool.effect(), Client { dialogue: dialogue.clone(), progress });
-        let running = cancelled.run_until_cancelled(self.run_tool(permit, call.tool, client));
-        let (output, origin) = match running.await.ok_or(Halt::Cancelled(effect))? {
+        let ran =
+            cancelled.run_until_cancelled(pin!(self.run_tool(permit, call.tool, client))).await;
+        let (output, origin) = match ran.ok_or(Halt::Cancelled(effect))? {
             Ok(finished) => finished,
             Err(stop) => return Err(Box::pin(self.halt(stop, call, dialogue)).await),
         };

@@ -1,5 +1,6 @@
 //! Runs what has a permit. No other module calls a tool or a hook.
 
+use std::pin::pin;
 use std::sync::Arc;
 
 use tokio::sync::mpsc;
@@ -86,14 +87,16 @@ impl CallContext {
         let (supervision, arguments) = Supervision::begin(self, permit, client);
         let (permissions, mut left_behind) =
             (supervision.permissions(tool.effect()), LogsAndCharges::default());
-        let running = self.snapshot.call_tool(
-            tool,
-            &self.identity,
-            &arguments,
-            permissions,
-            &mut left_behind,
-        );
-        let result = supervision.limit_dry_run(running).await;
+        // Pinned in place, as each wrapper would otherwise hold and copy all of it.
+        let result = supervision
+            .limit_dry_run(pin!(self.snapshot.call_tool(
+                tool,
+                &self.identity,
+                &arguments,
+                permissions,
+                &mut left_behind,
+            )))
+            .await;
         self.chain().log(&tool.component, left_behind.log).await;
         let check = |result: Result<Output, Failure>| match &result {
             Ok(output) => {

@@ -1,6 +1,7 @@
 //! Calls into components, a function for each export. An instance that faults is dropped.
 #![allow(clippy::ptr_arg, reason = "the generated bindings take JSON as `&String`")]
 
+use std::pin::pin;
 use std::sync::Arc;
 
 use super::clock::Budget;
@@ -28,7 +29,7 @@ macro_rules! invoke {
         };
         store.data_mut().sandbox.begin($permissions);
         store.set_epoch_deadline(2);
-        let answer = $owner.component.program.run($budget, exports.$export(&mut *store, $($argument),*)).await;
+        let answer = $owner.component.program.run($budget, pin!(exports.$export(&mut *store, $($argument),*))).await;
         store.data_mut().sandbox.end($left_behind);
         if answer.is_ok() {
             $snapshot.pool.put($owner, instance);
