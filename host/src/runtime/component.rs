@@ -33,7 +33,6 @@ const TOOL_BUDGET: Budget =
 const MAX_TOOL_DEADLINE: Duration = Duration::from_secs(3600);
 const POLICY_BUDGET: Budget =
     Budget { cpu: Duration::from_millis(250), deadline: Duration::from_secs(10) };
-const POLICY_CPU_PER_MEGABYTE: Duration = Duration::from_millis(250);
 
 /// What a component says of itself under one configuration. Cached, so that listing tools
 /// instantiates nothing.
@@ -164,9 +163,8 @@ impl Program {
 
     pub fn policy_budget(&self, bytes: usize) -> Budget {
         let Budget { cpu, deadline } = self.budget(POLICY_BUDGET);
-        let allowance =
-            POLICY_CPU_PER_MEGABYTE * u32::try_from(bytes / 1_000_000).unwrap_or(u32::MAX);
-        Budget { cpu: cpu + allowance, deadline: deadline + allowance }
+        let allowance = cpu.saturating_mul(u32::try_from(bytes / 1_000_000).unwrap_or(u32::MAX));
+        Budget { cpu: cpu.saturating_add(allowance), deadline: deadline.saturating_add(allowance) }
     }
 
     /// Runs a call into the component within a budget.
