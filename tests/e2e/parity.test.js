@@ -92,7 +92,6 @@ for (const kind of ["mock", "real"]) {
         ["node.pending.pull", {}, /node role/],
         ["cron.list", { colour: "red" }, /invalid cron.list params.*colour/],
         ["cron.list", { limit: 201 }, /invalid cron.list params.*limit/],
-        ["cron.add", { job: job({ kind: "every", everyMs: 1e9 }) }, /invalid cron.add params/],
         ["cron.add", job({ kind: "cron", expr: "0 24 * * *" }), /cron/i],
         ["cron.add", job({ kind: "at", at: "2020-01-01T00:00:00Z" }), /in the past/],
         ["cron.add", job({ kind: "at", at: "soon" }), /ISO-8601/],

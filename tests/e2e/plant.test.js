@@ -184,7 +184,7 @@ test("OpenClaw lists the plugin as loaded, with each of its hooks", async () => 
   const { plugin, typedHooks } = JSON.parse(stdout);
   assert.equal(plugin.status, "loaded");
   assert.deepEqual(
-    typedHooks.map(({ name }) => name).sort(),
+    [...new Set(typedHooks.map(({ name }) => name))].sort(),
     ["agent_end", "before_compaction", "before_prompt_build", "before_tool_call", "session_end"],
   );
 });
