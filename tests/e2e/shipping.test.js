@@ -66,7 +66,7 @@ test("the registry holds the file in the CNCF layout", async () => {
     architecture: "wasm",
     os: "wasip2",
     layerDigests: [digest],
-    component: { exports: ["creel:plugin/tools@0.1.0"] },
+    component: { exports: ["creel:plugin/tools@0.1.1"] },
   });
 });
 
