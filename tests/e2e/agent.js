@@ -102,6 +102,13 @@ export async function startAgents({ toml, agents, tools, setUp, plugin }) {
     turn,
     startHost,
     stopHost,
+    /** By a restart, as a reload ends at no known time and drops the turn that it meets. */
+    reconfigure: (edit) =>
+      gateway.restart(() => {
+        const config = JSON.parse(readFileSync(env.OPENCLAW_CONFIG_PATH, "utf8").replace(/^\/\/.*/, ""));
+        edit(config);
+        gateway.writeConfig(config);
+      }),
     configPath: env.OPENCLAW_CONFIG_PATH,
     tomlPath,
     /** A turn in which the model calls one tool. */

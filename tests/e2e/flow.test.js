@@ -1,10 +1,8 @@
 // In a real OpenClaw, a page's words cannot choose where things go, though the model obeys them.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
 import { after, test } from "node:test";
 
 import { startAgents } from "./agent.js";
-import { until } from "./gateway.js";
 import { FRIEND, STRANGER, startPages } from "./pages.js";
 import { newSession, personAt } from "./person.js";
 
@@ -149,11 +147,7 @@ test("Creel's own tools share the conversation's state, in both directions", asy
 });
 
 test("behind tool search, a link still passes and a message is still stopped", async () => {
-  const config = JSON.parse(readFileSync(world.configPath, "utf8").replace(/^\/\/.*/, ""));
-  delete config.tools.toolSearch;
-  world.gateway.writeConfig(config);
-  const searches = async () => (await world.turn(newSession("ann"), "Hi.")).offered.includes("tool_call");
-  await until("tool search to be on", searches);
+  await world.reconfigure((config) => delete config.tools.toolSearch);
   const calls = [open("/search"), open("/orders"), mail(FRIEND), mail(STRANGER)];
   const wrapped = calls.map(([id, args]) => ["tool_call", { id, args }]);
   const outcome = await chat(newSession("ann"), `Look creels up at ${web.url}/search for ${FRIEND}.`, wrapped);

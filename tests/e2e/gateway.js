@@ -141,6 +141,15 @@ export async function startGateway({ version = CURRENT, manualPairing = false, p
 
   const halt = async (signal) => kill(signal) && (await once(child, "exit"));
 
+  /** `meanwhile` runs while the gateway is down. One that does not stop when asked is killed. */
+  async function restart(meanwhile) {
+    const overdue = setTimeout(abandon, 30_000);
+    await halt("SIGTERM");
+    clearTimeout(overdue);
+    meanwhile?.();
+    await launch();
+  }
+
   async function stop() {
     await halt("SIGKILL");
     outside.stop();
@@ -156,7 +165,7 @@ export async function startGateway({ version = CURRENT, manualPairing = false, p
     state,
     outside,
     stop,
-    restart: () => halt("SIGTERM").then(launch),
+    restart,
     /** Runs OpenClaw's own command line against this gateway. */
     cli: (...words) =>
       promisify(execFile)(process.execPath, [program, ...words], { env, cwd: state }),

@@ -67,7 +67,9 @@ test("cargo installs it from a git URL, outside the checkout", async () => {
   const env = newHome();
   const from = ["--locked", "--git", pathToFileURL(ROOT).href, "creel"];
   const into = ["--root", env.HOME, "--target-dir", join(ROOT, "target/install")];
-  execFileSync("cargo", ["install", "--quiet", "--debug", ...from, ...into], {
+  // The dependencies that the other tests were built with serve here too.
+  const shared = ["--config", `build.build-dir=${JSON.stringify(join(ROOT, "target"))}`];
+  execFileSync("cargo", ["install", "--quiet", "--debug", ...from, ...into, ...shared], {
     cwd: env.HOME,
     stdio: "inherit",
   });

@@ -42,8 +42,16 @@ export function personAt(gateway) {
     peer.frames.on("chat", ({ payload }) => (news = payload));
     try {
       const message = `${words} ${own.mark}`;
-      const { runId } = await peer.request("chat.send", { sessionKey, message, idempotencyKey: randomUUID() });
-      await until("the model's calls", () => [own, ...waitFor].every((it) => it.isOver), 120).catch((cause) => {
+      const send = () => peer.request("chat.send", { sessionKey, message, idempotencyKey: randomUUID() });
+      let { runId } = await send();
+      const isOver = async () => {
+        // OpenClaw drops a turn that starts while it reloads, before the model has seen it.
+        if (news?.runId === runId && news.state === "error" && /superseded/.test(news.errorMessage)) {
+          ({ runId } = await send());
+        }
+        return [own, ...waitFor].every((it) => it.isOver);
+      };
+      await until("the model's calls", isOver, 120).catch((cause) => {
         throw new Error(`The turn stopped after ${own.made} calls, at ${JSON.stringify(news)}`, { cause });
       });
       await peer.request("agent.wait", { runId });

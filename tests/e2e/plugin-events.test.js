@@ -159,24 +159,21 @@ async function checkResults(wrap, reported) {
   holds(await resultsOf([wrap({ path: "asked.txt" })], "allow-once"), [{ failed: false }]);
 }
 
-async function setToolSearch(toolSearch, tool) {
-  gateway.writeConfig({ ...gateway.config(), tools: { toolSearch } });
-  await until(`${tool} to be offered`, async () => {
-    await say(newSession("main"));
-    return gateway.outside.inputs.some(({ tools }) => tools?.some((it) => it.function.name === tool));
-  });
+/** By a restart, as a reload ends at no known time and drops the turn that it meets. */
+function setToolSearch(toolSearch) {
+  return gateway.restart(() => gateway.writeConfig({ ...gateway.config(), tools: { toolSearch } }));
 }
 
 test("a result has its call's arguments, and a call that was denied or refused has none", () =>
   checkResults((args) => ["read", args], 2));
 
 test("behind tool search, the result is the inner tool's, and a denial or refusal has failed", async () => {
-  await setToolSearch({ mode: "tools" }, "tool_call");
+  await setToolSearch({ mode: "tools" });
   await checkResults((args) => ["tool_call", { id: "read", args }], READS.length);
 });
 
 test("each call of a script is reported before its next is judged", async () => {
-  await setToolSearch({ mode: "code" }, "tool_search_code");
+  await setToolSearch({ mode: "code" });
   const session = newSession("main");
   const code = `await openclaw.tools.call("read", { path: "plain.txt" });
     return await openclaw.tools.call("ls", { path: "." });`;

@@ -152,11 +152,7 @@ test("a long question is cut to fit and says so, with secrets masked and the pat
 });
 
 test("behind tool search, a clamp holds and the model is told", async () => {
-  const config = JSON.parse(readFileSync(world.configPath, "utf8").replace(/^\/\/.*/, ""));
-  delete config.tools.toolSearch;
-  world.gateway.writeConfig(config);
-  const searches = async () => (await world.turn(fresh("ann"), "Hi.")).offered.includes("tool_call");
-  await until("tool search to be on", searches);
+  await world.reconfigure((config) => delete config.tools.toolSearch);
   const inner = { id: "read", args: { path: "late.txt", limit: 50 } };
   const { result } = await world.call(fresh("ann"), "tool_call", inner);
   assert.match(result, /late 1/);
