@@ -13,9 +13,9 @@ pub fn digest(bytes: impl AsRef<[u8]>) -> String {
     String::from_utf8(hex).expect("hex is ASCII")
 }
 
-/// Compact JSON, by a faster road than `Display`.
-pub fn json(value: &serde_json::Value) -> String {
-    serde_json::to_string(value).expect("a `Value` is always JSON")
+/// Compact JSON. Long strings are escaped several times faster than by `serde_json`.
+pub fn json(value: &impl serde::Serialize) -> String {
+    sonic_rs::to_string(value).expect("values and messages have only strings as keys")
 }
 
 /// Secure random bytes.
@@ -90,6 +90,15 @@ mod tests {
             printable("a\u{1b}[2J\r\n\u{9b}\u{202e}龙"),
             "a\\u001b[2J\\u000d\\u000a\\u009b\\u202e龙"
         );
+    }
+
+    #[test]
+    fn json_reads_back_as_it_was() {
+        let text: String = ('\0'..='\u{ff}').chain(['龙', '\u{2028}', '🦞']).collect();
+        let ends = text.char_indices().map(|(at, _)| &text[at..]);
+        let numbers = (u64::MAX, i64::MIN, 0.1, 1e21, 5e-324, -0.0);
+        let value = serde_json::json!({ &text: Vec::from_iter(ends), "numbers": numbers });
+        assert_eq!(json(&value).parse::<serde_json::Value>().unwrap(), value);
     }
 
     #[test]

@@ -154,3 +154,31 @@ fn an_exception_for_a_command_is_read_narrowly() {
         assert_eq!(shell(&home, &format!("npm publish {flags}")), expected, "{flags}");
     }
 }
+
+#[test]
+fn each_rule_with_conditions_has_its_whole_rate() {
+    let rule = |matcher| format!("[[policy.defaults.rules]]\n{matcher}\nrate = '2/h'\n");
+    let matchers = [
+        "commands = ['git push']",
+        "commands = ['npm publish']",
+        "tools = ['openclaw_cron_list']\narguments.includeDisabled = true",
+    ];
+    let home = Home::with(&matchers.map(rule).concat());
+    for command in ["git push", "npm publish"] {
+        let event = before("Bash", json!({ "command": command }));
+        assert_eq!([(); 3].map(|()| hook(&home, &event).code), [0, 0, 2], "{command}");
+    }
+    let list = ["--mock", "call", "openclaw_cron_list", r#"{"includeDisabled":true}"#];
+    assert_eq!([(); 3].map(|()| home.run(&list).code), [0, 0, 1]);
+}
+
+#[test]
+fn openclaws_file_is_guarded_wherever_its_variables_put_it() {
+    for (variable, file) in
+        [("OPENCLAW_STATE_DIR", "/srv/claw/openclaw.json"), ("OPENCLAW_CONFIG_PATH", "/srv/claw")]
+    {
+        let write = |home| judge(&home, "Write", json!({ "file_path": file }));
+        assert_eq!(write(Home::with("").env(variable, "/srv/claw")), "deny", "{variable}");
+        assert_eq!(write(Home::with("")), "allow");
+    }
+}

@@ -12,7 +12,7 @@ use crate::host::Host;
 use crate::path_pattern::{PathPattern, Resolved};
 use crate::units::start_of;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Conditions<'a> {
     pub commands: &'a [CommandPattern],
     pub paths: &'a [PathPattern],

@@ -69,7 +69,7 @@ impl Files {
             _ => self.begin_file(writer)?,
         };
         writer.line.clear();
-        let encoded = serde_json::to_writer(&mut writer.line, record).map_err(Into::into);
+        let encoded = sonic_rs::to_writer(&mut writer.line, record).map_err(io::Error::other);
         writer.line.push(b'\n');
         let written = encoded.and_then(|()| match writer.series {
             Some(_) => (&*file).write_all(&writer.line),

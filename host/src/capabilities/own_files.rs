@@ -93,7 +93,9 @@ impl OwnFiles {
     pub fn describe(&self, home: &Home) -> Value {
         let secret = SECRET_DATA.map(|name| home.data.join(name));
         let secret = with_links(secret.into_iter().chain([home.config.join(".env")]));
-        let confining = with_links(config::confining_files());
+        let confining = with_links(
+            [config::claude_settings_path(), config::openclaw_config_path()].into_iter().flatten(),
+        );
         // A project's own `.env` is not Creel's merely because Creel was started beside it.
         let private = self.private.iter().filter(|path| !path.ends_with(".env"));
         let all = private.chain(&secret).chain(&self.code).chain(&confining);

@@ -62,7 +62,9 @@ impl Client {
             Some(root.join(path))
         };
         match self {
-            Self::ClaudeCode => Some(claude_directory().unwrap_or(home).join(".claude.json")),
+            Self::ClaudeCode => {
+                Some(directory_from("CLAUDE_CONFIG_DIR").unwrap_or(home).join(".claude.json"))
+            }
             Self::ClaudeDesktop => application("Claude/claude_desktop_config.json"),
             Self::Codex => Some(
                 directory_from("CODEX_HOME").unwrap_or(home.join(".codex")).join("config.toml"),
@@ -122,14 +124,4 @@ fn profile_in(entry: &Value) -> Option<&str> {
     let mut arguments = entry["args"].as_array()?.iter().filter_map(Value::as_str);
     let rest = arguments.find_map(|argument| argument.strip_prefix("--profile"))?;
     rest.strip_prefix('=').or_else(|| arguments.next())
-}
-
-/// Where Claude Code keeps the hooks of all its user's projects.
-pub fn claude_settings_path() -> Option<PathBuf> {
-    let usual = || Some(std::env::home_dir()?.join(".claude"));
-    Some(claude_directory().or_else(usual)?.join("settings.json"))
-}
-
-fn claude_directory() -> Option<PathBuf> {
-    directory_from("CLAUDE_CONFIG_DIR")
 }

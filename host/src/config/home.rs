@@ -97,8 +97,15 @@ pub fn directory_from(variable: &str) -> Option<PathBuf> {
     std::path::absolute(var_os(variable)?).ok()
 }
 
-/// The files with an agent's hooks, where a variable has moved them from their usual places.
-pub fn confining_files() -> impl Iterator<Item = PathBuf> {
-    let claude = directory_from("CLAUDE_CONFIG_DIR").map(|it| it.join("settings.json"));
-    claude.into_iter().chain(directory_from("OPENCLAW_CONFIG_PATH"))
+/// Where Claude Code keeps the hooks of all its user's projects.
+pub fn claude_settings_path() -> Option<PathBuf> {
+    let usual = || Some(std::env::home_dir()?.join(".claude"));
+    Some(directory_from("CLAUDE_CONFIG_DIR").or_else(usual)?.join("settings.json"))
+}
+
+/// Where OpenClaw looks for its configuration.
+pub fn openclaw_config_path() -> Option<PathBuf> {
+    let home = || directory_from("OPENCLAW_HOME").or_else(std::env::home_dir);
+    let state = || directory_from("OPENCLAW_STATE_DIR").or_else(|| Some(home()?.join(".openclaw")));
+    directory_from("OPENCLAW_CONFIG_PATH").or_else(|| Some(state()?.join("openclaw.json")))
 }

@@ -21,7 +21,10 @@ pub use error::{ConfigError, line_at, line_of};
 pub use grant::{
     BrokerEntry, DatabaseEntry, OriginEntry, ServerEntry, StoreEntry, is_postgres_url,
 };
-pub use home::{Home, PRIVATE_DATA, confining_files, directory_from, predecessor_directories};
+pub use home::{
+    Home, PRIVATE_DATA, claude_settings_path, directory_from, openclaw_config_path,
+    predecessor_directories,
+};
 pub use labels::Labels;
 pub use profile::{Profile, ToolPattern, narrow_scope};
 pub use publisher::Publisher;

@@ -1,18 +1,20 @@
 //! Reads JSON-RPC messages, one to a line. A bad line gets an error and the session goes on.
 
 use rmcp::ErrorData;
-use rmcp::model::{
-    CallToolRequest, CallToolRequestMethod, CallToolRequestParams, ClientJsonRpcMessage,
-    ClientRequest, GetMeta, JsonRpcVersion2_0, RequestId, RequestMetaObject,
-};
-use serde::Deserialize;
+use rmcp::model::{ClientJsonRpcMessage, RequestId};
 use tokio::io::AsyncReadExt;
 
+use super::calls::Call;
 use super::standard_streams::{Input, PIPE_SIZE};
 use crate::message::{self, MAX_MESSAGE_LEN, TooLarge};
 
 /// The error for a line, and the id in it if one could be read.
 pub type BadLine = (Box<ErrorData>, Option<RequestId>);
+
+pub enum Message {
+    Call(Call),
+    Other(ClientJsonRpcMessage),
+}
 
 pub struct Lines {
     input: Input,
@@ -32,7 +34,7 @@ impl Lines {
     }
 
     /// The next message with its size, or `None` at the end. Nothing is lost if this is cancelled.
-    pub async fn next(&mut self) -> Option<Result<(ClientJsonRpcMessage, usize), BadLine>> {
+    pub async fn next(&mut self) -> Option<Result<(Message, usize), BadLine>> {
         loop {
             let found = memchr::memchr(b'\n', &self.buffer[self.scanned..]);
             self.scanned = found.map_or(self.buffer.len(), |at| self.scanned + at + 1);
@@ -75,41 +77,12 @@ fn trimmed(line: &[u8]) -> &[u8] {
     line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii()
 }
 
-/// A `tools/call`. rmcp tries each kind of message in turn, copying as it goes. This is read in one
-/// pass.
-pub struct Call {
-    pub id: RequestId,
-    pub params: CallToolRequestParams,
-    pub meta: RequestMetaObject,
-}
-
-impl Call {
-    pub fn parse(json: &[u8]) -> Option<Self> {
-        #[derive(Deserialize)]
-        struct Message {
-            #[serde(rename = "jsonrpc")]
-            _version: JsonRpcVersion2_0,
-            #[serde(rename = "method")]
-            _method: CallToolRequestMethod,
-            id: RequestId,
-            params: CallToolRequestParams,
-        }
-
-        let Message { id, mut params, .. } = serde_json::from_slice(json).ok()?;
-        Some(Self { id, meta: params.meta.take().unwrap_or_default(), params })
-    }
-}
-
-fn parse(line: &[u8]) -> Result<ClientJsonRpcMessage, BadLine> {
+fn parse(line: &[u8]) -> Result<Message, BadLine> {
     message::check_values(line).map_err(|excess| refuse(excess, readable_id(line)))?;
-    if let Some(Call { id, params, meta }) = Call::parse(line) {
-        let mut request = ClientRequest::CallToolRequest(CallToolRequest::new(params));
-        if !meta.is_empty() {
-            *request.get_meta_mut() = meta;
-        }
-        return Ok(ClientJsonRpcMessage::request(request, id));
+    if let Some(call) = Call::parse(line) {
+        return Ok(Message::Call(call));
     }
-    serde_json::from_slice(line).map_err(|error| {
+    serde_json::from_slice(line).map(Message::Other).map_err(|error| {
         let error = if error.is_data() {
             ErrorData::invalid_request("This is not a JSON-RPC 2.0 message: it needs `jsonrpc`, a `method`, and `params` as an object.", None)
         } else {

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use rmcp::model::RequestId;
 use rmcp::service::{NotificationContext, Peer, RoleServer};
-use tokio_util::sync::CancellationToken;
+
+use super::calls::RunningCalls;
 
 /// rmcp ends a session that it takes to be idle, so it is left one call this often.
 const SIGN_OF_LIFE: Duration = Duration::from_secs(60);
@@ -19,7 +19,7 @@ pub struct QuietSessions(Mutex<HashMap<String, (Arc<Session>, Instant)>>);
 pub struct Session {
     id: String,
     pub peer: Peer<RoleServer>,
-    running: Mutex<HashMap<RequestId, CancellationToken>>,
+    pub calls: RunningCalls,
 }
 
 impl QuietSessions {
@@ -29,7 +29,7 @@ impl QuietSessions {
         let headers = &context.extensions.get::<http::request::Parts>()?.headers;
         let id = headers.get("mcp-session-id")?.to_str().ok()?.to_owned();
         let session =
-            Session { id: id.clone(), peer: context.peer.clone(), running: Mutex::default() };
+            Session { id: id.clone(), peer: context.peer.clone(), calls: RunningCalls::default() };
         let mut all = self.0.lock();
         Some(Arc::clone(&all.entry(id).or_insert((session.into(), Instant::now())).0))
     }
@@ -49,26 +49,6 @@ impl QuietSessions {
     /// Cancels its calls, and forgets it.
     pub fn end(&self, session: &Session) {
         self.0.lock().remove(&session.id);
-        session.running.lock().values().for_each(CancellationToken::cancel);
-    }
-}
-
-impl Session {
-    /// Lets the client cancel a call, until the result is dropped.
-    pub fn begin(&self, id: &RequestId, cancelled: &CancellationToken) -> Running<'_> {
-        self.running.lock().insert(id.clone(), cancelled.clone());
-        Running(self, id.clone())
-    }
-
-    pub fn cancel(&self, id: &RequestId) {
-        self.running.lock().get(id).inspect(|call| call.cancel());
-    }
-}
-
-pub struct Running<'a>(&'a Session, RequestId);
-
-impl Drop for Running<'_> {
-    fn drop(&mut self) {
-        self.0.running.lock().remove(&self.1);
+        session.calls.cancel_all();
     }
 }

@@ -143,7 +143,9 @@ impl Server {
             while let Some(Progress { done, total, message }) = reports.recv().await {
                 let mut report = ProgressNotificationParam::new(token.clone(), done);
                 (report.total, report.message) = (total, message);
-                let _ = context.peer.notify_progress(report).await;
+                if !context.ct.is_cancelled() {
+                    let _ = context.peer.notify_progress(report).await;
+                }
             }
         };
         Box::pin(futures_util::future::join(self.host.call(identity, call), forward)).await.0
@@ -370,7 +372,7 @@ impl ServerHandler for Server {
     ) {
         let session = self.quiet.as_ref().and_then(|(_, own)| own.get());
         if let Some((session, id)) = session.zip(params.request_id) {
-            session.cancel(&id);
+            session.calls.cancel(&id);
         }
     }
 

@@ -12,20 +12,19 @@ use axum::response::{IntoResponse, Response};
 use futures_util::{sink, stream};
 use http::request::Parts;
 use http::{HeaderMap, Method, StatusCode, header};
-use rmcp::model::{
-    CallToolRequest, ClientJsonRpcMessage, ClientRequest, ProtocolVersion, ServerJsonRpcMessage,
-};
-use rmcp::service::{Peer, RequestContext, RoleServer, RunningService, serve_directly};
+use rmcp::ServerHandler;
+use rmcp::model::{ClientJsonRpcMessage, Extensions, ProtocolVersion, ServerJsonRpcMessage};
+use rmcp::service::{Peer, RoleServer, RunningService, serve_directly};
 use rmcp::transport::StreamableHttpService;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
-use rmcp::{ServerHandler, Service};
 use tokio_util::sync::CancellationToken;
 
-use super::lines::Call;
+use super::calls::Call;
 use super::quiet_sessions::{QuietSessions, Session};
 use super::server::Server;
 use crate::message::MAX_MESSAGE_LEN;
 use crate::pipeline::Host;
+use crate::text;
 
 const JSON: &str = "application/json";
 const EVENTS: &str = "text/event-stream";
@@ -99,25 +98,20 @@ impl Shortcut {
 
     async fn run(
         &self,
-        Call { id, params, meta }: Call,
+        call: Call,
         parts: Parts,
         peer: &Peer<RoleServer>,
         cancelled: &CancellationToken,
     ) -> Response {
-        let mut context = RequestContext::new(id.clone(), peer.clone());
-        (context.meta, context.ct) = (meta, cancelled.clone());
-        context.extensions.insert(parts);
-        let request = ClientRequest::CallToolRequest(CallToolRequest::new(params));
-        let message = match Box::pin(self.running.service().handle_request(request, context)).await
-        {
-            // A cancelled request gets no response.
-            _ if cancelled.is_cancelled() => {
-                return [(header::CONTENT_TYPE, EVENTS)].into_response();
-            }
-            Ok(result) => ServerJsonRpcMessage::response(result, id),
-            Err(error) => ServerJsonRpcMessage::error(error, Some(id)),
-        };
-        axum::Json(message).into_response()
+        let mut extensions = Extensions::new();
+        extensions.insert(parts);
+        let message =
+            call.answer(self.running.service(), peer.clone(), extensions, cancelled.clone()).await;
+        // A cancelled request gets no response.
+        match cancelled.is_cancelled() {
+            true => [(header::CONTENT_TYPE, EVENTS)].into_response(),
+            false => ([(header::CONTENT_TYPE, JSON)], text::json(&message)).into_response(),
+        }
     }
 }
 
@@ -156,8 +150,11 @@ pub async fn answer(State(shortcut): State<Arc<Shortcut>>, request: Request) -> 
                 shortcut.run(call, parts, shortcut.running.peer(), &cancelled).await
             }
             Caller::InSession(session) => {
-                let _running = session.begin(&call.id, &cancelled);
-                shortcut.run(call, parts, &session.peer, &cancelled).await
+                let id = call.id.clone();
+                session.calls.begin(&id, &cancelled);
+                let response = shortcut.run(call, parts, &session.peer, &cancelled).await;
+                session.calls.end(&id);
+                response
             }
         }
     });

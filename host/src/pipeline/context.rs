@@ -104,14 +104,14 @@ impl CallContext {
         result
     }
 
-    async fn note_arguments(&self, act: &Act<'_>, arguments: &str) {
+    async fn note_arguments(&self, act: &Act<'_>, arguments: Arc<String>) {
         let chain = self.chain();
-        if let Some(scoped) = act.tool.and_then(|tool| draft::scoped_values(tool, arguments)) {
+        if let Some(scoped) = act.tool.and_then(|tool| draft::scoped_values(tool, &arguments)) {
             let scoped = chain.json_for_audit(scoped).await;
             self.draft.lock().scoped = Some(scoped);
         }
         if self.snapshot.config.audit.arguments {
-            let whole = chain.json_for_audit(arguments.into()).await;
+            let whole = chain.json_for_audit(arguments.to_string()).await;
             let mut draft = self.draft.lock();
             draft.set_arguments(whole);
             draft.stores = match act.tool {
@@ -120,7 +120,7 @@ impl CallContext {
                 None => Some(AgentTool::may_store(&act.call.tool.name)),
             };
         }
-        self.draft.lock().arguments_digest = Some(draft::digest_of(arguments.into()));
+        self.draft.lock().arguments_digest = Some(draft::digest_of(arguments));
     }
 }
 
@@ -148,8 +148,8 @@ impl JudgeContext for Arc<CallContext> {
                 facts.as_ref().map(|own| own.with_request(act.facts.clone())).or(act.facts.clone());
         }
         if act.kind.treatment().records_arguments {
-            let arguments = ruling.rewritten.as_ref().map_or(&*act.arguments, |(_, text)| text);
-            self.note_arguments(act, arguments).await;
+            let rewritten = ruling.rewritten.as_ref().map(|(_, text)| Arc::new(text.clone()));
+            self.note_arguments(act, rewritten.unwrap_or_else(|| Arc::clone(&act.arguments))).await;
         }
     }
 

@@ -22,9 +22,9 @@ const HASHED_ASIDE: usize = 128 << 10;
 pub type Digest = Arc<LazyLock<String, Box<dyn FnOnce() -> String + Send>>>;
 
 /// Large arguments are hashed while the tool runs.
-pub fn digest_of(arguments: String) -> Digest {
+pub fn digest_of(arguments: Arc<String>) -> Digest {
     let is_large = arguments.len() >= HASHED_ASIDE;
-    let digest: Digest = Arc::new(LazyLock::new(Box::new(|| text::digest(arguments))));
+    let digest: Digest = Arc::new(LazyLock::new(Box::new(move || text::digest(&*arguments))));
     if is_large {
         let digest = Arc::clone(&digest);
         tokio::task::spawn_blocking(move || _ = LazyLock::force(&digest));

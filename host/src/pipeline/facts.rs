@@ -122,8 +122,8 @@ impl ActFacts {
         let mut facts = self.anew();
         if facts.requests.len() < MAX_ENTRIES {
             facts.requests.extend(request);
-        } else {
-            facts.labels = vec![Labels { untrusted: true, ..Labels::default() }];
+        } else if !facts.labels.iter().any(|labels| labels.untrusted) {
+            facts.labels.push(Labels { untrusted: true, ..Labels::default() });
         }
         Arc::new(facts)
     }

@@ -41,6 +41,7 @@ impl CallerPolicy<'_> {
     pub(super) fn throttle_rules<'r>(
         &self,
         name: &str,
+        sends_requests: bool,
         rules: impl Iterator<Item = &'r Rule>,
     ) -> Judged {
         let mut charged = Vec::new();
@@ -49,6 +50,10 @@ impl CallerPolicy<'_> {
             let mut bucket = format!("{}/{}", rate.calls, rate.period_ms);
             bucket.extend(rule.tools.iter().map(|tool| format!(" tool {tool}")));
             bucket.extend(rule.methods.iter().map(|method| format!(" method {method}")));
+            if rule.has_conditions() {
+                // A call and its request may both meet them, and must not take two of one bucket.
+                bucket += &format!(" {:?} {:?} {sends_requests}", rule.conditions(), rule.unless);
+            }
             if !charged.contains(&bucket) {
                 let finding = || format!("Rule `{}` limits `{name}` to {rate}.", rule.name);
                 self.throttle(&rule.name, self.rate_key(&bucket), rate, finding)?;

@@ -98,13 +98,11 @@ impl CallerPolicy<'_> {
         }
         let examined = &self.examine(tool, None, arguments);
         // What one of Creel's tools sends to a gateway is seen when it does.
-        let is_seen = |rule: &Rule| match tool.conduct.methods.is_empty() || tool.component == AGENT
-        {
-            true => rule.foresees(tool) || rule.names_nothing(),
-            false => rule.foresees(tool) && !rule.has_conditions(),
-        };
+        let sends_requests = !tool.conduct.methods.is_empty() && tool.component != AGENT;
         let matched = self.matching(examined, |rule| {
-            is_seen(rule) || rule.names_nothing() || rule.names_tool(tool) && rule.unless.is_none()
+            rule.foresees(tool) && !(sends_requests && rule.has_conditions())
+                || rule.names_nothing()
+                || rule.names_tool(tool) && rule.unless.is_none()
         });
         let rules = matched.iter().map(|it| it.rule);
         let act = Act {
@@ -122,6 +120,7 @@ impl CallerPolicy<'_> {
         if !call.approved {
             self.throttle_rules(
                 act.name(),
+                sends_requests,
                 rules.filter(|rule| rule.covers(tool) || rule.names_nothing()),
             )?;
             self.throttle_overall()?;
@@ -164,6 +163,7 @@ impl CallerPolicy<'_> {
         }
         self.throttle_rules(
             name,
+            false,
             rules.filter(|rule| {
                 rule.has_conditions() || rule.is_about_request(tool, name) && !rule.covers(tool)
             }),

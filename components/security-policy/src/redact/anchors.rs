@@ -8,7 +8,7 @@ use super::text::Text;
 use super::{files, logins, pem};
 
 const SLOT_BITS: u32 = 15;
-const MAX_ENTRIES: usize = 640;
+const MAX_ENTRIES: usize = 704;
 /// Only so many of a shape's fixed characters are considered.
 const MAX_FIXED: usize = 32;
 
@@ -180,7 +180,9 @@ pub fn scan(text: Text, mut report: impl FnMut(Anchor, usize)) {
             let lane = lists.trailing_zeros() / 8;
             let (place, list) = (at + lane as usize, (lists >> (lane * 8)) as u8);
             lists &= !(0xFF << (lane * 8));
-            let window = u32::from_le_bytes([0, 1, 2, 3].map(|index| text.byte(place + index)));
+            let padded = || [0, 1, 2, 3].map(|index| text.byte(place + index));
+            let window = text.rest(place).first_chunk().copied().unwrap_or_else(padded);
+            let window = u32::from_le_bytes(window);
             let mut index = TABLE.lists[usize::from(list)];
             while index != 0 {
                 let entry = &TABLE.entries[usize::from(index)];

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::layers::Site;
 use super::names::mentions_secret;
 use super::quotes::{self, is_quote};
-use super::text::{Text, is_identifier_byte};
+use super::text::{Text, is_among, is_identifier_byte};
 use super::verdict::Tie;
 use super::words::{List, Words, list, looks_generated};
 use super::{blocks, lines};
@@ -24,7 +24,7 @@ const FALLBACKS: &List = &List::new("or else default");
 /// Whether the word starts a call, an index, a generic type, a path of names, or a reference.
 pub fn starts(line: Text, word: Range<usize>) -> bool {
     let text = line.until(word.end.min(word.start + MAX_EXPRESSION));
-    let first = text.run(word.start, |byte| b"&*!(@$[".contains(&byte));
+    let first = text.run(word.start, |byte| is_among(byte, b"&*!(@$["));
     let is_part = |byte| is_identifier_byte(byte) || byte == b'$';
     let (mut at, mut parts) = (first, 0);
     loop {
@@ -46,7 +46,7 @@ pub fn starts(line: Text, word: Range<usize>) -> bool {
                     [b'(' | b'[', ..] | [b'!', b'(' | b'[', ..] => true,
                     [b'<', next, ..] if *next != b'/' => true,
                     _ if is_whole => parts > 1 || is_referred,
-                    [next, ..] => (parts > 1 || is_referred) && b",;)]}?|&:=+".contains(next),
+                    [next, ..] => (parts > 1 || is_referred) && is_among(*next, b",;)]}?|&:=+"),
                     [] => false,
                 };
             }
@@ -61,7 +61,7 @@ pub fn is_reference(word: &[u8]) -> bool {
     matches!(word, [b'*' | b'&' | b'!', b'a'..=b'z' | b'A'..=b'Z', ..]) && !looks_generated(word)
         || matches!(word, [.., b'(' | b'['] | [b'a'..=b'z', .., b')'])
         || Words(word).any(is_source)
-        || mentions_secret(word) && word.iter().any(|byte| b"([_".contains(byte))
+        || mentions_secret(word) && word.iter().any(|byte| is_among(*byte, b"([_"))
 }
 
 /// As in `setPassword` and a builder's `.password`.

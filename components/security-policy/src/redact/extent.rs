@@ -6,7 +6,7 @@ use super::MASK_START;
 use super::joints::{Joint, Key};
 use super::layers::Site;
 use super::names::{Kind, is_name_byte};
-use super::text::{Text, is_blank, is_token_byte};
+use super::text::{Text, is_among, is_blank, is_token_byte};
 use super::verdict::{ends_line, starts_line};
 use super::words::{List, looks_generated};
 
@@ -117,7 +117,7 @@ pub fn past_yaml_property(line: Text, at: usize) -> Option<usize> {
     let end = line.until(name + LONG_WORD).run(name, is_token_byte);
     let value = line.blanks(end);
     let is_last = ends_line(line, line.run(value, |byte| byte > b' '));
-    (name > at && value > end && is_last && !b"!&#".contains(&line.byte(value))).then_some(value)
+    (name > at && value > end && is_last && !is_among(line.byte(value), b"!&#")).then_some(value)
 }
 
 pub fn until_end_tag(word: &[u8]) -> usize {

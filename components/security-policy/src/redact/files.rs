@@ -47,13 +47,13 @@ pub fn find(text: &str) -> Vec<File> {
 }
 
 fn collect(json: &str, whole: &str, depth: usize, files: &mut Vec<File>) {
-    let is_among = |child: &Child, names: &[&str]| names.contains(&child.key.trim_matches('"'));
+    let is_named = |child: &Child, names: &[&str]| names.contains(&child.key.trim_matches('"'));
     let members = json.starts_with('{').then(|| children(json));
-    let path = members.and_then(|mut members| members.find(|child| is_among(child, &PATHS)));
+    let path = members.and_then(|mut members| members.find(|child| is_named(child, &PATHS)));
     let name = path.and_then(|path| json::text_of(path.value));
     for child in children(json) {
         match &name {
-            Some(name) if is_among(&child, &CONTENTS) => {
+            Some(name) if is_named(&child, &CONTENTS) => {
                 let start = child.value.as_ptr().addr() - whole.as_ptr().addr();
                 files
                     .push(File { name: name.to_string(), range: start..start + child.value.len() });

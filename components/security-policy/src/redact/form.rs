@@ -4,7 +4,7 @@
 use super::layers::Site;
 use super::lines;
 use super::quotes::is_quote;
-use super::text::{Text, is_identifier_byte};
+use super::text::{Text, is_among, is_identifier_byte};
 use super::words::{List, list};
 
 /// So much text on each side of a line is its surroundings.
@@ -52,7 +52,7 @@ pub fn of_file(path: &str) -> Option<Form> {
 }
 
 fn of_path(path: &[u8]) -> Option<Form> {
-    let name = path.rsplit(|byte| b"/\\".contains(byte)).next()?;
+    let name = path.rsplit(|byte| is_among(*byte, b"/\\")).next()?;
     let extension = name.rsplit(|&byte| byte == b'.').next()?;
     let forms = [(CODE_FILES, Form::Code), (CONFIG_FILES, Form::Config), (TEXT_FILES, Form::Text)];
     let known = forms.iter().find(|(extensions, _)| extensions.has(extension));
@@ -70,20 +70,21 @@ pub fn at(site: &Site, at: usize) -> Form {
     if is_log_record(text, site.line.start) || is_log_record(text, own) {
         return Form::Text;
     }
+    let known = site.surroundings.get().filter(|(place, _)| at.abs_diff(*place) < SURROUNDINGS / 2);
+    if matches!(known, Some((_, Form::Code))) {
+        return Form::Code;
+    }
     let from = if at - own <= MAX_LINE { own } else { site.outside.max(at - MAX_LINE).min(at) };
     let head = Line::read(&text.0[from..at]);
     let in_code = || layer.outer.is_some_and(|(site, string)| self::at(site, string) == Form::Code);
     if head.in_call || head.is_code(&text.0[from..text.0.len().min(at + MAX_LINE)]) || in_code() {
         return Form::Code;
     }
-    match site.surroundings.get() {
-        Some((place, form)) if at.abs_diff(place) < SURROUNDINGS / 2 => form,
-        _ => {
-            let form = if is_minified(site) { Form::Code } else { of_surroundings(site) };
-            site.surroundings.set(Some((at, form)));
-            form
-        }
-    }
+    known.map(|(_, form)| form).unwrap_or_else(|| {
+        let form = if is_minified(site) { Form::Code } else { of_surroundings(site) };
+        site.surroundings.set(Some((at, form)));
+        form
+    })
 }
 
 /// Whether the place lies in an example in the documentation of code.
@@ -174,7 +175,9 @@ impl Line {
     fn read(line: &[u8]) -> Self {
         let (text, mut marks) = (Text(line), Self::default());
         let (mut quote, mut calls, mut at) = (0, 0_usize, 0);
-        while let Some(&byte) = line.get(at) {
+        loop {
+            at = text.run(at, |byte| !is_among(byte, b"\\\"'`()="));
+            let Some(&byte) = line.get(at) else { break };
             match (byte, text.byte(at + 1)) {
                 (b'\\', _) => at += 1,
                 _ if quote != 0 => quote = if byte == quote { 0 } else { quote },
@@ -217,7 +220,7 @@ impl Line {
 /// Whether a whole line ends as a statement, an argument or a typed field does.
 fn ends_as_code(line: &[u8]) -> bool {
     let text = Text(line);
-    let name_end = text.run(0, |byte| is_identifier_byte(byte) || b".?$".contains(&byte));
+    let name_end = text.run(0, |byte| is_identifier_byte(byte) || is_among(byte, b".?$"));
     let sign = text.blanks(name_end);
     let value = text.rest(text.blanks(sign + 1));
     match line {
@@ -244,7 +247,7 @@ fn ends_as_code(line: &[u8]) -> bool {
 /// As in `port: 80`, `port = 80` and `[server]`.
 fn is_setting(line: &[u8]) -> bool {
     let text = Text(line.strip_prefix(b"- ").unwrap_or(line));
-    let name_end = text.run(0, |byte| is_identifier_byte(byte) || b".-".contains(&byte));
+    let name_end = text.run(0, |byte| is_identifier_byte(byte) || is_among(byte, b".-"));
     let sign = text.blanks(name_end);
     let value = text.rest(sign + 1).trim_ascii();
     matches!(line, [b'[', b'A'..=b'z', .., b']'])

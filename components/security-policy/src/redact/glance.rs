@@ -4,7 +4,7 @@
 //! The text may be escaped to any depth.
 
 use super::blocks;
-use super::text::{ESCAPE, Text, is_blank};
+use super::text::{ESCAPE, Text, is_among, is_blank};
 use super::words::looks_generated;
 
 /// Only so much of a line is read.
@@ -39,7 +39,7 @@ fn is_only_code(text: Text, end: usize) -> bool {
     let text = text.until(end + MAX_LINE);
     let is_identifier = |start: usize| {
         let start = start + usize::from(text.byte(start) == b'&');
-        let end = text.run(start, |byte| byte.is_ascii_alphabetic() || b"_.:".contains(&byte));
+        let end = text.run(start, |byte| byte.is_ascii_alphabetic() || is_among(byte, b"_.:"));
         end > start
             && matches!(text.rest(end), [b')' | b',' | b';', b' ' | b'\\' | b'\n' | b';', ..])
             && !looks_generated(&text.0[start..end])

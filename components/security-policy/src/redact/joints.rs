@@ -4,7 +4,7 @@
 use super::layers::Site;
 use super::names::{self, Kind, Name, is_name_byte};
 use super::quotes::{self, Quoted, is_quote};
-use super::text::{Text, is_blank, is_emphasis, is_identifier_byte};
+use super::text::{Text, is_among, is_blank, is_emphasis, is_identifier_byte};
 use super::words::list;
 use super::{lines, records};
 
@@ -124,7 +124,7 @@ fn after_bare(line: Text, key: &Key, end: usize) -> Option<(Joint, usize)> {
     let start = key.start;
     if line.has(start.wrapping_sub(2), "${") && line.byte(end) == b':' {
         let length = 1 + usize::from(matches!(line.byte(end + 1), b'-' | b'='));
-        return (!b"?+".contains(&line.byte(end + 1))).then_some((Joint::Fallback, end + length));
+        return (!is_among(line.byte(end + 1), b"?+")).then_some((Joint::Fallback, end + length));
     }
     let opens_tag =
         line.before(line.run_back(start, MAX_READ, |it| is_name_byte(it) || it == b':'));
@@ -198,15 +198,15 @@ fn fallback(line: Text, end: usize) -> Option<(Joint, usize)> {
 fn after_type(line: Text, end: usize) -> Option<usize> {
     let start = end + usize::from(line.byte(end) == b'?');
     let start = start + usize::from(line.has(start, ": "));
-    let is_type = |byte| is_identifier_byte(byte) || b" &'<>[]|.?*;:".contains(&byte);
+    let is_type = |byte| is_identifier_byte(byte) || is_among(byte, b" &'<>[]|.?*;:");
     let sign = line.until(start + MAX_READ).run(start, is_type);
-    if !line.has(sign.wrapping_sub(1), " = ") || !b" [".contains(&line.byte(start)) {
+    if !line.has(sign.wrapping_sub(1), " = ") || !is_among(line.byte(start), b" [") {
         return None;
     }
     let name = line.0.get(start..sign)?.trim_ascii();
-    let is_one = !name.contains(&b' ') || name.iter().any(|byte| b"&|".contains(byte));
+    let is_one = !name.contains(&b' ') || name.iter().any(|byte| is_among(*byte, b"&|"));
     let starts_type =
-        name.first().is_some_and(|it| it.is_ascii_alphabetic() || b"&[*".contains(it));
+        name.first().is_some_and(|it| it.is_ascii_alphabetic() || is_among(*it, b"&[*"));
     (is_one && starts_type).then(|| line.blanks(sign + 1))
 }
 

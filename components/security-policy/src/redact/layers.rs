@@ -13,7 +13,7 @@ use super::names::{self, Kind, Name};
 use super::quotes::{Cursor, Quoted};
 use super::settings::Redaction;
 use super::span::{self, Span};
-use super::text::Text;
+use super::text::{Text, is_among};
 use super::{joints, logins, pattern, values};
 
 /// Each level of strings within strings reads its text again.
@@ -165,7 +165,7 @@ impl Layer<'_> {
         let text = self.text;
         // The match is shorter here if it took in the end of a colour code.
         let range = range.start..text.until(range.end).run(range.start, pattern::can_match);
-        let is_numeric = |byte: u8| byte.is_ascii_digit() || b"+-.eE".contains(&byte);
+        let is_numeric = |byte: u8| byte.is_ascii_digit() || is_among(byte, b"+-.eE");
         let start = text.run_back(range.start, 64, is_numeric);
         let end = text.until(range.end + 64).run(range.start, is_numeric);
         let is_value = end >= range.end

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::text::{Text, is_blank, is_credential_byte};
+use super::text::{Text, is_among, is_blank, is_credential_byte};
 
 /// Only so much of a line's start is read.
 const MAX_MARGIN: usize = 256;
@@ -46,14 +46,14 @@ pub fn past_prefix<'a>(text: Text<'a>, start: usize) -> (usize, Option<&'a [u8]>
         None if text.has(start, "- ") && text.byte(start + 2).is_ascii_alphabetic() => {
             (start, None)
         }
-        None => (start + usize::from(b"+-".contains(&text.byte(start))), None),
+        None => (start + usize::from(is_among(text.byte(start), b"+-")), None),
     }
 }
 
 /// What stands on the line before this place, without prefix, indentation, or the marks of a list
 /// or a comment.
 pub fn before<'a>(text: Text<'a>, start: usize, at: usize) -> &'a [u8] {
-    let is_margin = |byte| is_blank(byte) || b"-*#/>;$".contains(&byte);
+    let is_margin = |byte| is_blank(byte) || is_among(byte, b"-*#/>;$");
     let own = past_prefix(text.until(at), start).0;
     let first = text.until(at.min(own + MAX_MARGIN)).run(own, is_margin);
     &text.0[first.min(at)..at]
@@ -62,7 +62,7 @@ pub fn before<'a>(text: Text<'a>, start: usize, at: usize) -> &'a [u8] {
 /// Whether the name that ends here is the end of the path that grep has put before the line.
 pub fn ends_path(text: Text, start: usize, end: usize) -> bool {
     let is_path =
-        |path: &[u8]| start + path.len() == end && path.iter().any(|it| b"/.".contains(it));
+        |path: &[u8]| start + path.len() == end && path.iter().any(|it| is_among(*it, b"/."));
     text.byte(end) == b':'
         && text.byte(end + 1) != b' '
         && matches!(past_prefix(text, start), (own, Some(path)) if own > end + 1 && is_path(path))

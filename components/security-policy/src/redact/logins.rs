@@ -7,7 +7,7 @@ use super::layers::Site;
 use super::names::mentions_secret;
 use super::span::Span;
 use super::strength::{self, Strength};
-use super::text::{Text, is_credential_byte};
+use super::text::{Text, is_among, is_credential_byte};
 use super::verdict::MIN_WEAK_IN_CODE;
 use super::words::looks_generated;
 use super::{lines, quotes};
@@ -69,7 +69,7 @@ pub fn is_likely(text: Text, kind: Kind, at: usize) -> bool {
             let start = text.run(at + 1, |byte| matches!(byte, b'/' | b'\\'));
             let end = text.run(start, |byte| !matches!(byte, 0..=b' ' | b'/' | b'"' | b':' | b'@'));
             let after_port = text.run(end + 1, |byte| byte.is_ascii_digit());
-            let is_port = after_port > end + 1 && b"/\\\" \n".contains(&text.byte(after_port));
+            let is_port = after_port > end + 1 && is_among(text.byte(after_port), b"/\\\" \n");
             text.byte(end) == b'@' || text.byte(end) == b':' && !is_port
         }
         Kind::DataSource => text.has(at, "@tcp("),
@@ -135,7 +135,7 @@ fn in_url(line: Text, at: usize) -> Option<Range<usize>> {
     let first = line.unit(at + 1);
     let second = line.unit(first.end);
     let start = (first.byte == b'/' && second.byte == b'/').then_some(second.end)?;
-    let is_user = |byte| is_credential_byte(byte) && byte != b'/' || b"%@${}".contains(&byte);
+    let is_user = |byte| is_credential_byte(byte) && byte != b'/' || is_among(byte, b"%@${}");
     let user_end = line.run(start, is_user);
     let is_inside = |byte| !matches!(byte, 0..=b' ' | b'"');
     let authority_end = line.run(start, |byte| is_inside(byte) && byte != b'/');
@@ -146,7 +146,7 @@ fn in_url(line: Text, at: usize) -> Option<Range<usize>> {
     }
     let password = (line.byte(user_end) == b':').then_some(user_end + 1)?;
     let after_port = line.run(password, |byte| byte.is_ascii_digit());
-    if after_port > password && b"?#,/".contains(&line.byte(after_port)) {
+    if after_port > password && is_among(line.byte(after_port), b"?#,/") {
         return None;
     }
     // A generated password may hold a slash that nobody escaped.
@@ -209,7 +209,7 @@ fn in_command(site: &Site, at: usize, mut report: impl FnMut(Range<usize>)) {
 }
 
 fn curl_password(line: Text, login: Range<usize>) -> Option<Range<usize>> {
-    let is_user = |byte| is_credential_byte(byte) || b"@%${}\\".contains(&byte);
+    let is_user = |byte| is_credential_byte(byte) || is_among(byte, b"@%${}\\");
     let colon = line.until(login.end).run(login.start, is_user);
     if colon == login.end || line.byte(colon) != b':' {
         return None;

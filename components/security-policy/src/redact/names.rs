@@ -107,7 +107,7 @@ pub fn is_name_byte(byte: u8) -> bool {
 #[derive(Default)]
 pub struct Reader<'a> {
     /// Recent names, since the items of a list and the lines of a program repeat theirs.
-    recent: [[(&'a [u8], Option<Kind>); 16]; 16],
+    recent: Vec<(&'a [u8], Option<Kind>)>,
     /// The end of the last word read.
     resume: usize,
 }
@@ -158,7 +158,8 @@ impl<'a> Reader<'a> {
 
     fn classify(&mut self, name: &'a [u8]) -> Option<Kind> {
         let ends = usize::from(name.first()?.wrapping_add(name[name.len() / 2]));
-        let known = &mut self.recent[name.len() % 16][ends % 16];
+        self.recent.resize(16 * 16, (&[], None));
+        let known = &mut self.recent[name.len() % 16 * 16 + ends % 16];
         if known.0 != name {
             *known = (name, classify(name));
         }

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::span::Span;
-use super::text::{Text, is_base64};
+use super::text::{Text, is_among, is_base64};
 use super::words::looks_generated;
 
 pub const RULE: &str = "private-key";
@@ -53,7 +53,7 @@ pub fn at_armour(text: Text, anchor: usize, spans: &mut Vec<Span>) {
 /// same, and is left alone only if its footer is in view.
 pub fn at_start(text: Text, start: usize, spans: &mut Vec<Span>) {
     let head = text.until(start + MAX_LINE_NUMBER + WIDTHS[1] + 1);
-    let first = head.run(start, |byte| !is_base64(byte) && !b"\"\\\n".contains(&byte));
+    let first = head.run(start, |byte| !is_base64(byte) && !is_among(byte, b"\"\\\n"));
     let number = head.run(first, |byte| byte.is_ascii_digit());
     let is_gap = |byte| matches!(byte, b'\t' | b':' | b'-' | 0x80..);
     let after_number = head.units(number, is_gap);

@@ -1,7 +1,7 @@
 //! Personal data, in a pass of its own that only profiles that ask for it pay for.
 
 use super::span::Span;
-use super::text::{Text, is_token_byte};
+use super::text::{Text, is_among, is_token_byte};
 
 const EMAIL: &str = "email";
 const PHONE: &str = "phone";
@@ -46,8 +46,8 @@ pub fn scan(text: Text, spans: &mut Vec<Span>) {
 }
 
 fn email(text: Text, at: usize, spans: &mut Vec<Span>) {
-    let start = text.run_back(at, 64, |byte| is_token_byte(byte) || b".+%".contains(&byte));
-    let mut end = text.run(at + 1, |byte| byte.is_ascii_alphanumeric() || b".-".contains(&byte));
+    let start = text.run_back(at, 64, |byte| is_token_byte(byte) || is_among(byte, b".+%"));
+    let mut end = text.run(at + 1, |byte| byte.is_ascii_alphanumeric() || is_among(byte, b".-"));
     while matches!(text.before(end), b'.' | b'-') {
         end -= 1;
     }
@@ -60,7 +60,7 @@ fn email(text: Text, at: usize, spans: &mut Vec<Span>) {
 
 /// Not within a word, a UUID or a fraction.
 fn starts_number(text: Text, at: usize) -> bool {
-    text.starts_word(at) && text.past_escape(at) == at && !b".-_+".contains(&text.before(at))
+    text.starts_word(at) && text.past_escape(at) == at && !is_among(text.before(at), b".-_+")
 }
 
 /// The longest personal number that starts here, written whole or in groups.

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use super::pattern::{Pattern, Runs};
 use super::span::Span;
-use super::text::{Text, cut, is_base64, is_credential_byte};
+use super::text::{Text, cut, is_among, is_base64, is_credential_byte};
 use super::words::{is_wordy, looks_generated};
 
 const TABLE: &str = include_str!("shapes.tsv");
@@ -119,7 +119,7 @@ fn is_token(text: Text, fixed: Range<usize>, end: usize) -> bool {
         b"AKIA" | b"ASIA" => body.len() == 16 && !is_base64(text.byte(end)),
         [b'e', b'y', b'J', ..] => !is_plain,
         _ => {
-            prefix.iter().any(|byte| b"_-".contains(byte))
+            prefix.iter().any(|byte| is_among(*byte, b"_-"))
                 && (if prefix.len() > 3 { 0 } else { 32 }..=MAX_JOINED).contains(&body.len())
                 && has(u8::is_ascii_uppercase)
                 && has(u8::is_ascii_lowercase)

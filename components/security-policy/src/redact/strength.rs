@@ -2,7 +2,7 @@
 
 use super::MASK_START;
 use super::names::mentions_secret;
-use super::text::{Text, is_identifier_byte};
+use super::text::{Text, is_among, is_identifier_byte};
 use super::words::{List, Words, is_wordy, looks_generated};
 
 /// A stand-in is no longer than this.
@@ -45,7 +45,7 @@ pub fn of(value: &[u8]) -> Strength {
         Strength::Generated
     } else if value.len() >= 6
         && has(u8::is_ascii_alphabetic)
-        && has(|byte| byte.is_ascii_digit() || b"!@#$%^&*".contains(byte))
+        && has(|byte| byte.is_ascii_digit() || is_among(*byte, b"!@#$%^&*"))
         || value.len() >= 12 && value.iter().all(u8::is_ascii_digit)
     {
         Strength::Mixed
@@ -56,7 +56,7 @@ pub fn of(value: &[u8]) -> Strength {
 
 fn is_stand_in(value: &[u8]) -> bool {
     let is_filler = |filler: &str| value.chunks(filler.len()).all(|it| it == filler.as_bytes());
-    value.iter().all(|byte| b"*.}])-_?~xX ".contains(byte))
+    value.iter().all(|byte| is_among(*byte, b"*.}])-_?~xX "))
         || ["…", "•"].into_iter().any(is_filler)
         || matches!(value, [prefix @ .., b'.', b'.', b'.'] if prefix.len() < 16)
         || value.ends_with(b"xxxxxx")
@@ -87,7 +87,7 @@ fn names_variable(value: &[u8]) -> bool {
 fn is_template(value: &[u8]) -> bool {
     let text = Text(value);
     let (mut at, mut longest_hole, mut rest) = (0, 0, Vec::new());
-    if !value.iter().any(|byte| b"$%{<[@#".contains(byte)) {
+    if !value.iter().any(|byte| is_among(*byte, b"$%{<[@#")) {
         return false;
     }
     while at < value.len() {
@@ -101,7 +101,7 @@ fn is_template(value: &[u8]) -> bool {
     }
     let is_plain =
         |word: &[u8]| word.len() < 3 || is_wordy(word) || word.iter().all(u8::is_ascii_digit);
-    let is_safe = |byte: &u8| byte.is_ascii_alphanumeric() || b" _-.:/=;,@&?'\"\\".contains(byte);
+    let is_safe = |byte: &u8| byte.is_ascii_alphanumeric() || is_among(*byte, b" _-.:/=;,@&?'\"\\");
     // Among random symbols, a short hole may be chance.
     longest_hole > 0
         && (longest_hole >= 8 || rest.iter().all(is_safe) && !looks_generated(&rest))
@@ -116,7 +116,7 @@ fn hole_end(text: Text, at: usize) -> Option<usize> {
     };
     let is_name = |name: &[u8]| !looks_generated(name);
     let is_label =
-        |label: &[u8]| is_name(label) && label.iter().all(|it| !b"!#$%^&*~".contains(it));
+        |label: &[u8]| is_name(label) && label.iter().all(|it| !is_among(*it, b"!#$%^&*~"));
     let is_whole = |end: usize| at == 0 && end == text.0.len();
     let starts_word = !text.before(at).is_ascii_alphanumeric();
     let name_end = text.run(at + 1, is_identifier_byte);
@@ -153,8 +153,8 @@ fn hole_end(text: Text, at: usize) -> Option<usize> {
 /// As in `^0.7.1`, `>= 2.0` and `1.0.0-beta.2`.
 fn is_version(value: &[u8]) -> bool {
     let text = Text(value);
-    let start = text.run(0, |byte| b"^~<>=v ".contains(&byte));
-    let end = text.run(start, |byte| byte.is_ascii_digit() || b".x*".contains(&byte));
+    let start = text.run(0, |byte| is_among(byte, b"^~<>=v "));
+    let end = text.run(start, |byte| byte.is_ascii_digit() || is_among(byte, b".x*"));
     let number = &value[start..end];
     let is_range = start > 0 && value[0] != b'v';
     number.first().is_some_and(u8::is_ascii_digit)
@@ -170,11 +170,12 @@ fn is_location(value: &[u8]) -> bool {
     let text = Text(value);
     let scheme = text.run(0, |byte| byte.is_ascii_lowercase() || byte == b'+');
     let extension = value.rsplit(|&byte| byte == b'.').next().filter(|it| it.len() < value.len());
-    let mut parts = value.split(|byte| b"/\\.:?&=@".contains(byte));
-    let is_path =
-        ["/", "./", "../", "~/", "arn:", "file:", "vault:"].iter().any(|start| text.has(0, start))
-            && value.iter().all(|byte| byte.is_ascii_alphanumeric() || b"/._-~:*#".contains(byte))
-            && value.iter().skip(1).any(|byte| b"/:".contains(byte));
+    let mut parts = value.split(|byte| is_among(*byte, b"/\\.:?&=@"));
+    let is_path = ["/", "./", "../", "~/", "arn:", "file:", "vault:"]
+        .iter()
+        .any(|start| text.has(0, start))
+        && value.iter().all(|byte| byte.is_ascii_alphanumeric() || is_among(*byte, b"/._-~:*#"))
+        && value.iter().skip(1).any(|byte| is_among(*byte, b"/:"));
     (is_path
         || scheme > 1 && text.has(scheme, "://")
         || text.has(1, ":\\")
@@ -184,7 +185,7 @@ fn is_location(value: &[u8]) -> bool {
 
 fn is_regular_expression(value: &[u8]) -> bool {
     let has = |part: &str| value.windows(part.len()).any(|window| window == part.as_bytes());
-    value.iter().any(|byte| b"\\[(".contains(byte))
+    value.iter().any(|byte| is_among(*byte, b"\\[("))
         && ["(?:", "(?!", "\\S", "a-z", "A-Z", "0-9", "[^", "\\s", "\\w", "\\d", "\\b", "]+", "]*"]
             .into_iter()
             .any(has)

@@ -165,7 +165,7 @@ impl<'a> Text<'a> {
             || at >= 5 && self.is_code(at - 5)
             || back(1) == b'm'
                 && back(2).is_ascii_digit()
-                && (3..=5).any(|n| b"[;".contains(&back(n)))
+                && (3..=5).any(|n| is_among(back(n), b"[;"))
     }
 
     /// Whether this is the `u` of a `\uXXXX`.
@@ -177,6 +177,12 @@ impl<'a> Text<'a> {
         let digits = self.rest(at).get(..4)?;
         digits.iter().try_fold(0, |code, &digit| Some(code * 16 + char::from(digit).to_digit(16)?))
     }
+}
+
+/// `contains` calls `memchr`, where this becomes a test of bits.
+#[inline(always)]
+pub fn is_among<const N: usize>(byte: u8, bytes: &[u8; N]) -> bool {
+    bytes.iter().fold(false, |found, &known| found | (known == byte))
 }
 
 pub fn is_blank(byte: u8) -> bool {

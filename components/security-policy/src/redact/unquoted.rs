@@ -8,12 +8,12 @@ use super::joints::{Joint, Key};
 use super::layers::Site;
 use super::names::{Kind, mentions_secret};
 use super::strength::{self, Strength};
-use super::text::{Text, is_credential_byte, is_identifier_byte};
+use super::text::{Text, is_among, is_credential_byte, is_identifier_byte};
 use super::verdict::{
     MAX_SENTENCE, MIN_DOUBTFUL, could_be_issued, ends_line, is_code, is_directive, is_english,
     is_example, is_issued, is_variable, starts_line, strength_of,
 };
-use super::words::{List, Words, is_random_symbols, is_wordy, list};
+use super::words::{List, Words, is_random_symbols, is_wordy, list, looks_generated};
 use super::{expressions, lines};
 
 /// Fewer random symbols could as well be minified code.
@@ -29,10 +29,26 @@ const OPENERS: &List = &List::new(
 pub fn is_secret_word(site: &Site, key: &Key, range: Range<usize>) -> bool {
     let line = site.text();
     let word = &line.0[range.clone()];
-    let is_expression = expressions::starts(line, range.clone());
-
+    // Most words after a sensitive name are the identifiers of a program.
+    let is_identifier = key.kind != Kind::Header
+        && !is_variable(key.name)
+        && word.iter().all(|&byte| byte.is_ascii_alphabetic() || is_among(byte, b"_.,:()[]{}"))
+        && form::at(site, key.start) == Form::Code
+        && !looks_generated(word);
+    if is_identifier {
+        return false;
+    }
     let strength = strength_of(key, word);
-    if strength == Strength::StandIn || key.in_chinese && !word.iter().any(u8::is_ascii) {
+    strength != Strength::StandIn
+        && is_secret_value(site, key, range, strength)
+        && !is_example(site, key, strength)
+}
+
+fn is_secret_value(site: &Site, key: &Key, range: Range<usize>, strength: Strength) -> bool {
+    let line = site.text();
+    let word = &line.0[range.clone()];
+    let is_expression = expressions::starts(line, range.clone());
+    if key.in_chinese && !word.iter().any(u8::is_ascii) {
         return false;
     }
     let is_count =
@@ -49,7 +65,7 @@ pub fn is_secret_word(site: &Site, key: &Key, range: Range<usize>) -> bool {
         && strength == Strength::Plain
         && !(place.is_line && (place.ends_line || line.byte(range.end) == b';')
             || follows_login(site, key));
-    if is_prose || is_example(site, key, strength) {
+    if is_prose {
         return false;
     }
     // What would be masked even in code needs no look at the lines around it.
@@ -123,7 +139,7 @@ impl Place {
         let is_indented = matches!(line.before(key.start), b' ' | b'\t') && is_line;
         let is_spaced = line.before(value.start) == b' ';
         let is_closed = matches!(line.byte(value.end), b',' | b';' | b')');
-        let is_last = is_closed && ends_line(line, line.run(value.end, |it| b",;)".contains(&it)));
+        let is_last = is_closed && ends_line(line, line.run(value.end, |it| is_among(it, b",;)")));
         let is_own = key.name.starts_with(b"self.")
             || key.name.starts_with(b"this.")
             || line.before(key.start) == b'$' && is_spaced;
@@ -144,7 +160,7 @@ impl Place {
 /// In code a secret is quoted, unless it lies in a comment or in a string of several lines.
 fn stands_out_in_code(key: &Key, word: &[u8], strength: Strength, place: &Place) -> bool {
     let is_one_word =
-        word.iter().all(|&byte| is_credential_byte(byte) || b"!@#$%^&*=".contains(&byte));
+        word.iter().all(|&byte| is_credential_byte(byte) || is_among(byte, b"!@#$%^&*="));
     match strength {
         Strength::Generated if place.is_line && place.ends_line => true,
         Strength::Generated | Strength::Mixed => {
@@ -169,7 +185,7 @@ fn follows_space(
     let line = site.text();
     let word = &line.0[range.clone()];
     let is_one_word =
-        !word.iter().any(|byte| b"([<`".contains(byte)) || strength == Strength::Generated;
+        !word.iter().any(|byte| is_among(*byte, b"([<`")) || strength == Strength::Generated;
     let is_password = key.kind == Kind::Password;
     if form == Form::Code {
         let is_token = word.iter().all(|&byte| is_credential_byte(byte));
@@ -244,9 +260,9 @@ fn is_type(word: &[u8]) -> bool {
 /// Whether the word is an opener, and plain words follow it to the end of its sentence.
 fn opens_sentence(line: Text, word: Range<usize>) -> bool {
     let rest = line.until(word.end + MAX_SENTENCE).rest(word.end);
-    let sentence = rest.split(|byte| b".\"|".contains(byte)).next().unwrap_or_default();
+    let sentence = rest.split(|byte| is_among(*byte, b".\"|")).next().unwrap_or_default();
     let is_plain = |word: &[u8]| {
-        word.iter().all(|byte| byte.is_ascii_alphabetic() || b",;:'`-()".contains(byte))
+        word.iter().all(|byte| byte.is_ascii_alphabetic() || is_among(*byte, b",;:'`-()"))
             || word.iter().all(u8::is_ascii_digit) && word.len() < 4
     };
     let word = &line.0[word];

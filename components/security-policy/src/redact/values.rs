@@ -12,7 +12,7 @@ use super::names::Kind;
 use super::quotes::{self, is_quote};
 use super::span::Span;
 use super::strength::{self, Strength};
-use super::text::{Text, is_credential_byte};
+use super::text::{Text, is_among, is_credential_byte};
 use super::unquoted::{is_secret_symbols, is_secret_word};
 use super::verdict::{Tie, ends_line, is_code_span, is_secret_literal};
 use super::{expressions, lines};
@@ -77,7 +77,7 @@ impl Value<'_, '_> {
             (b'[' | b'{', _) if self.children(at) => {}
             (0, Joint::Colon) => self.below(false),
             (b'|' | b'>', Joint::Colon)
-                if ends_line(line, line.run(at + 1, |it| b"+-2".contains(&it))) =>
+                if ends_line(line, line.run(at + 1, |it| is_among(it, b"+-2"))) =>
             {
                 self.below(true);
             }
@@ -169,7 +169,7 @@ impl Value<'_, '_> {
     /// Whether the value is a JSON number. Its mask needs quotes.
     fn number(&mut self, at: usize) -> bool {
         let line = self.line;
-        let end = line.run(at, |byte| byte.is_ascii_digit() || b"+-.eE".contains(&byte));
+        let end = line.run(at, |byte| byte.is_ascii_digit() || is_among(byte, b"+-.eE"));
         if !matches!(line.byte(end), 0 | b' ' | b'\t' | b',' | b']' | b'}') {
             return false;
         }
@@ -265,7 +265,7 @@ impl Value<'_, '_> {
     fn is_heading(&self) -> bool {
         let text = self.site.layer.text.until(self.line.0.len() + LONG_WORD);
         lines::next(text, self.line.0.len())
-            .is_some_and(|next| text.has(text.run(next.start, |it| b"|: ".contains(&it)), "--"))
+            .is_some_and(|next| text.has(text.run(next.start, |it| is_among(it, b"|: ")), "--"))
     }
 
     /// Whether an unquoted value was masked.
@@ -293,7 +293,7 @@ impl Value<'_, '_> {
         }
         let is_spaced_template = matches!(line.rest(start), [b'$' | b'{' | b'<' | b'[', ..]) && {
             let near = line.until(start + LONG_WORD).rest(start);
-            let closer = near.iter().position(|byte| b"}>)]".contains(byte));
+            let closer = near.iter().position(|byte| is_among(*byte, b"}>)]"));
             closer.is_some_and(|end| {
                 start + end >= word.end && strength::of(&near[..=end]) == Strength::StandIn
             })

@@ -9,7 +9,7 @@ use super::layers::Site;
 use super::lines;
 use super::names::{Kind, mentions_secret};
 use super::strength::{self, Strength};
-use super::text::{Text, is_credential_byte, is_identifier_byte};
+use super::text::{Text, is_among, is_credential_byte, is_identifier_byte};
 use super::words::{List, Words, is_wordy, list, looks_generated};
 
 /// The least length of a secret that only a doubtful name, or a distant one, points to.
@@ -35,10 +35,17 @@ pub enum Tie {
 
 /// Whether a value whose extent the syntax gives, as quotes and tags do, is a secret.
 pub fn is_secret_literal(site: &Site, key: &Key, value: &[u8], tie: Tie) -> bool {
-    let strength = strength_of(key, value);
-    if strength == Strength::StandIn || is_example(site, key, strength) {
+    let needs_issued = key.kind.is_doubtful() || tie == Tie::Nearby;
+    if needs_issued && value.len() < MIN_DOUBTFUL {
         return false;
     }
+    let strength = strength_of(key, value);
+    strength != Strength::StandIn
+        && is_strong_enough(site, key, value, strength, tie)
+        && !is_example(site, key, strength)
+}
+
+fn is_strong_enough(site: &Site, key: &Key, value: &[u8], strength: Strength, tie: Tie) -> bool {
     let tie = match key.joint {
         Joint::Call if !expressions::is_setter(key.name) => Tie::Nearby,
         Joint::Comparison | Joint::Argument if tie == Tie::Value => Tie::Alternative,
@@ -123,7 +130,7 @@ pub fn is_code(site: &Site, key: &Key) -> bool {
 /// A header is as strong as its strongest part.
 pub fn strength_of(key: &Key, value: &[u8]) -> Strength {
     let strength = strength::of(value);
-    let mut parts = value.split(|byte| b" ;=,\"".contains(byte));
+    let mut parts = value.split(|byte| is_among(*byte, b" ;=,\""));
     let has_token = key.kind == Kind::Header
         && strength != Strength::StandIn
         && parts.any(|part| part.len() >= MIN_DOUBTFUL && looks_generated(part));

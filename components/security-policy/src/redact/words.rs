@@ -1,6 +1,6 @@
 //! Tells words that people write from strings that machines draw.
 
-use super::text::cut;
+use super::text::{cut, is_among};
 
 /// Only so much of a word is weighed.
 const MAX_WEIGHED: usize = 128;
@@ -80,7 +80,7 @@ pub fn is_random_symbols(value: &[u8]) -> bool {
 /// As in `rsa_pkcs1_sha256`: short parts, all in one case.
 fn is_abbreviated_name(word: &[u8]) -> bool {
     let is_short = |part: &[u8]| part.len() < 9 && part.iter().all(u8::is_ascii_alphanumeric);
-    word.iter().any(|byte| b"_./".contains(byte))
+    word.iter().any(|byte| is_among(*byte, b"_./"))
         && !(word.iter().any(u8::is_ascii_lowercase) && word.iter().any(u8::is_ascii_uppercase))
         && word.split(|&byte| is_separator(byte)).all(is_short)
 }
@@ -91,38 +91,46 @@ pub fn is_wordy(word: &[u8]) -> bool {
         && !looks_generated(word)
 }
 
-/// Words that are matched in any case.
+/// Words that are matched in any case, as a hash table.
 pub struct List {
-    words: &'static str,
-    /// A bit for the hash of each word, which spares nearly every search that would fail.
-    hashes: [u64; 8],
+    words: &'static [u8],
+    /// Where each word starts, and its length. A length of 0 ends a search.
+    slots: [(u16, u8); SLOTS],
 }
+
+const SLOTS: usize = 128;
 
 impl List {
     /// The words are parted by spaces.
     pub const fn new(words: &'static str) -> Self {
-        let (mut hashes, mut rest) = ([0; 8], words);
+        let (mut slots, mut rest, mut count) = ([(0, 0); SLOTS], words, 0);
         while !rest.is_empty() {
             let (word, after) = cut(rest, b' ');
-            let hash = hash(word.as_bytes());
-            hashes[hash / 64] |= 1 << (hash % 64);
-            rest = after;
+            let mut slot = hash(word.as_bytes());
+            while slots[slot].1 != 0 {
+                slot = (slot + 1) % SLOTS;
+            }
+            slots[slot] = ((words.len() - rest.len()) as u16, word.len() as u8);
+            (rest, count) = (after, count + 1);
+            assert!(count < SLOTS, "a list needs an empty slot");
         }
-        Self { words, hashes }
+        Self { words: words.as_bytes(), slots }
     }
 
     #[inline(never)]
     pub fn has(&self, word: &[u8]) -> bool {
-        let (hash, mut words) = (hash(word), self.words.as_bytes().split(|&byte| byte == b' '));
-        self.hashes[hash / 64] >> (hash % 64) & 1 == 1
-            && words.any(|known| known.eq_ignore_ascii_case(word))
+        let slots = (hash(word)..).map(|slot| self.slots[slot % SLOTS]);
+        slots.take_while(|&(_, length)| length != 0).any(|(start, length)| {
+            usize::from(length) == word.len()
+                && self.words[start.into()..][..word.len()].eq_ignore_ascii_case(word)
+        })
     }
 }
 
 const fn hash(word: &[u8]) -> usize {
     match *word {
         [first, .., last] => {
-            ((first % 32) as usize * 113 + (last % 32) as usize * 17 + word.len()) % 512
+            ((first % 32) as usize * 13 + (last % 32) as usize * 7 + word.len()) % SLOTS
         }
         _ => word.len(),
     }

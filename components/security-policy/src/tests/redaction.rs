@@ -47,6 +47,7 @@ pub fn tokens() -> Vec<(&'static str, String)> {
         ("npm-token", token("npm_", 36)),
         ("pypi-token", token("pypi-Ag", 80)),
         ("telegram-token", token("1234567890:AA", 33)),
+        ("telegram-token", token("123456:AB", 32)),
         ("discord-token", [token("MTIz", 22), noise(6), noise(38)].join(".")),
         ("jwt", [token("eyJ", 33), token("eyJ", 60), noise(43)].join(".")),
     ]

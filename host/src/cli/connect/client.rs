@@ -20,7 +20,7 @@ pub fn run(invocation: &Invocation, client: Client, options: &Options) -> Outcom
     launch.profile = client.connect(&mut servers, &launch)?;
     let mut edited = vec![servers];
     if options.hooks {
-        let mut settings = load(clients::claude_settings_path())?;
+        let mut settings = load(crate::config::claude_settings_path())?;
         clients::add_claude_hooks(&mut settings, &launch)?;
         edited.push(settings);
     }

@@ -17,7 +17,7 @@ const AGENT_PROFILE: &str = "agent";
 const AGENT_TOOLS: &str = "memory/*";
 
 pub async fn run(invocation: &Invocation, options: &Options) -> Outcome {
-    let path = options.config.clone().or_else(OpenClawConfig::usual_path);
+    let path = options.config.clone().or_else(crate::config::openclaw_config_path);
     let path = path.ok_or_else(|| CliError::Usage("Name the file with --config.".into()))?;
     let (openclaw, config) = (OpenClawConfig::load(&path)?, invocation.config()?);
     let url = match (&options.url, openclaw.url()) {

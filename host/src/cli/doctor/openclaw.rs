@@ -19,7 +19,7 @@ pub async fn check(
 ) -> Result<(), CliError> {
     const PART: &str = "openclaw";
     const CONNECT: &str = "Run `creel connect openclaw`.";
-    let path = OpenClawConfig::usual_path().filter(|path| path.exists());
+    let path = crate::config::openclaw_config_path().filter(|path| path.exists());
     let openclaw = path.map(|path| OpenClawConfig::load(&path)).transpose()?;
     let Some(openclaw) = openclaw.filter(OpenClawConfig::has_plugin) else {
         if !config.agents.is_empty() {

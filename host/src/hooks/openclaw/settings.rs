@@ -58,14 +58,6 @@ pub struct OpenClawConfig {
 }
 
 impl OpenClawConfig {
-    /// Where OpenClaw itself would look.
-    pub fn usual_path() -> Option<PathBuf> {
-        let variable = |name| std::env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
-        let home = || variable("OPENCLAW_HOME").or_else(std::env::home_dir);
-        let state = || variable("OPENCLAW_STATE_DIR").or_else(|| Some(home()?.join(".openclaw")));
-        variable("OPENCLAW_CONFIG_PATH").or_else(|| Some(state()?.join("openclaw.json")))
-    }
-
     pub fn load(path: &Path) -> Result<Self, InstallError> {
         let text = config::read_text(path)?.ok_or_else(|| InstallError::NoConfig(path.into()))?;
         Self::of(path, text)

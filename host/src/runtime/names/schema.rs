@@ -83,7 +83,7 @@ impl Finding {
             };
             self.declarations.push(Declaration {
                 path: path.into(),
-                needs: text::json(&needs.into()),
+                needs: text::json(&needs),
                 // Few schemas say so, and setting an offset to its bound would skip results.
                 default_value: number("default").or((name == "offset").then_some(0.0)),
                 unused_if_absent: false,
