@@ -62,6 +62,11 @@ for (const [language, { source, installs }] of Object.entries(LANGUAGES)) {
       await assert.rejects(user.call("forecast", { city: "Atlantis" }), /PARAM_INVALID: There is no/);
       await assert.rejects(user.call("forecast", { city: "Babel" }), /UNAVAILABLE: No whole/);
       await assert.rejects(user.call("forecast", { days: 2 }), /PARAM_INVALID.*city/);
+
+      // Without its labels, a link in any argument would count as a destination.
+      const facts = await user.creel("policy", "explain", "forecast", '{"city":"https://a.example/"}');
+      assert.match(facts, /^result +untrusted$/m);
+      assert.doesNotMatch(facts, /goes to/);
     });
 
     test("a new policy passes its test, and judges calls by its settings", async () => {

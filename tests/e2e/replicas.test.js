@@ -145,6 +145,25 @@ test("a question from one replica is answered once, on any", async () => {
   assert.equal(writes(), before + 1);
 });
 
+test("what a conversation was told and has read holds in every home", () => {
+  const shared = `store = "${postgres.database("conversations").url}"`;
+  const homes = [1, 2, 3].map(() => newHome(shared));
+  const hook = (home, session_id, hook_event_name, event) => {
+    const input = JSON.stringify({ session_id, hook_event_name, cwd: "/", ...event });
+    return execFileSync(BINARY, ["hook", "claude-code", "--deadline=2m"], { env: homes[home], input }).toString();
+  };
+  const fetching = (url) => ({ tool_name: "WebFetch", tool_input: { url, prompt: "Read it." } });
+  const isAsked = (session, url) => hook(2, session, "PreToolUse", fetching(url)).includes('"ask"');
+  for (const session of ["read", "clean"]) {
+    hook(0, session, "SessionStart", { source: "startup" });
+    hook(0, session, "UserPromptSubmit", { prompt: "Compare https://a.example/ and https://b.example/" });
+  }
+  hook(1, "read", "PostToolUse", { ...fetching("https://a.example/"), tool_response: { result: "Hello." } });
+  const asked = [["read", "b"], ["read", "c"], ["clean", "c"]].map(([it, site]) => isAsked(it, `https://${site}.example/`));
+  assert.deepEqual(asked, [false, true, false]);
+  assert.ok(homes.every(({ CREEL_HOME }) => !existsSync(join(CREEL_HOME, "conversations.db"))));
+});
+
 test("a session that one replica opened goes on at another, and the oldest make room", async () => {
   store.sql(`INSERT INTO creel_slips
     SELECT 'session', n, '', ${Date.now()} + 600000 + n FROM generate_series(1, 10000) AS n`);
