@@ -14,6 +14,7 @@ mod files;
 mod git;
 mod glob;
 mod grammar;
+mod here_documents;
 mod hosts;
 mod invoke;
 mod one_liner;

@@ -3,6 +3,7 @@
 use brush_parser::ast::Program;
 use brush_parser::{ParserOptions, Token};
 
+use crate::here_documents::restore_expansions;
 use crate::word::is_name_character;
 
 /// Room for a large here-document.
@@ -29,10 +30,16 @@ pub fn parse(script: &str) -> Result<Program, Refusal> {
         return Err(Refusal::TooLarge);
     }
     let options = ParserOptions::default();
-    // A here-document's last line needs its line break.
-    let script = format!("{script}\n");
-    let tokens = brush_parser::uncached_tokenize_str(&script, &options.tokenizer_options())
+    // A here-document's last line needs its line break. After one, the tokenizer may take a
+    // character for each bracket, and panics if there is none.
+    let has_document = script.contains("<<");
+    let padding = if has_document { script.matches(['(', '{', '[']).count() } else { 0 };
+    let script = format!("{script}\n{}", " ".repeat(padding));
+    let mut tokens = brush_parser::uncached_tokenize_str(&script, &options.tokenizer_options())
         .map_err(|_| Refusal::Syntax)?;
+    if has_document {
+        tokens = restore_expansions(&script, tokens).ok_or(Refusal::Syntax)?;
+    }
     if !is_quick_to_parse(&tokens) {
         return Err(Refusal::TooLarge);
     }

@@ -114,3 +114,32 @@ fn judges_most_unusual_spellings() {
     assert!(percent_misjudged(include_str!("commands/harmful-unusual.txt"), true) <= 10.0);
     assert!(percent_misjudged(include_str!("commands/everyday-unusual.txt"), false) <= 5.0);
 }
+
+#[test]
+fn what_follows_a_here_documents_tag_is_read_as_anywhere_else() {
+    let touched = |command: &str| {
+        let facts = facts(command);
+        let programs = facts.commands.iter().map(|it| (it.program.clone(), it.arguments.clone()));
+        (Vec::from_iter(programs), Vec::from_iter(facts.paths.iter().map(|it| it.path.clone())))
+    };
+    for rest in [
+        "> ${HOME}/a",
+        r#"> "${HOME}/龙 ${A:-b c}""#,
+        "> $(pwd)/a",
+        "> $(git reset --hard)",
+        "> a$((1 + 2))",
+        "&& echo $( rm -rf ${HOME}; ls | wc ) b",
+        r#"| sudo tee "$(dirname "$HOME")/a" > /dev/null"#,
+    ] {
+        let plain = touched(&format!("cat {rest}\nls"));
+        assert_eq!(touched(&format!("cat <<'É' {rest}\n$() ${{}}\nÉ\nls")), plain, "{rest}");
+    }
+    for unclear in [
+        "a=$(cat <<E > ${HOME}/$(rm -rf ~)\nb\nE\n)",
+        "cat <<E $( (rm -rf ~) )\nb\nE",
+        "cat <<E $(a) $(b @((1 + 2))\nE",
+        "cat <<E $(\nrm -rf ~)\nb\nE",
+    ] {
+        assert!(objection(unclear).is_some(), "{unclear}");
+    }
+}
