@@ -264,7 +264,10 @@ impl State<'_> {
                 values.push(start.unwrap_or_default() + &self.expand_whole(&word.value));
             }
             AssignmentValue::Array(words) => {
-                values.extend(words.iter().flat_map(|(_, word)| self.expand(&word.value)));
+                for (key, word) in words {
+                    key.iter().for_each(|key| drop(self.expand_whole(&key.value)));
+                    values.extend(self.expand(&word.value));
+                }
             }
         }
         self.scope.variables.insert((**name).into(), values.into());

@@ -167,7 +167,8 @@ impl State<'_> {
         if matches!(operation, "" | "[@]" | "[*]") {
             return value;
         }
-        let argument = self.expand_whole(&operation[operation.ceil_char_boundary(1)..]);
+        let argument =
+            self.expand_whole(operation.strip_prefix(['-', '=', '?', '+']).unwrap_or(operation));
         let is_set = match name.parse::<usize>() {
             Ok(number) => number < self.scope.positional.len(),
             Err(_) => name == "PWD" || self.scope.variables.contains_key(name),

@@ -143,3 +143,10 @@ fn what_follows_a_here_documents_tag_is_read_as_anywhere_else() {
         assert!(objection(unclear).is_some(), "{unclear}");
     }
 }
+
+#[test]
+fn a_substitution_is_seen_in_an_offset_and_in_a_key() {
+    for hidden in ["echo ${a:$(git reset --hard)}", "a=([$(git reset --hard)]=1)"] {
+        assert!(objection(hidden).is_some_and(|it| it.contains("discards")), "{hidden}");
+    }
+}

@@ -41,9 +41,11 @@ pub fn at_armour(text: Text, anchor: usize, spans: &mut Vec<Span>) {
         // Any earlier armour ends the search, so no text is searched twice.
         let earlier =
             text.0[..dashes].windows(DASHES.len()).rposition(|it| it == DASHES.as_bytes());
-        let mut body = Body::read(text, earlier.map_or(0, |at| at + DASHES.len()));
-        while body.end < dashes.saturating_sub(1) {
-            body = Body::read(text, body.end);
+        let mut from = earlier.map_or(0, |at| at + DASHES.len());
+        let mut body = Body::read(text, from);
+        while (from + 1..dashes.saturating_sub(1)).contains(&body.end) {
+            from = body.end;
+            body = Body::read(text, from);
         }
         mask(text, body.lines, in_diff, spans);
     }

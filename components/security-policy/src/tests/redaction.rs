@@ -344,3 +344,9 @@ fn identified_by_is_a_login_in_sql_and_not_in_prose() {
     assert_eq!(masked_with(json!({}), prose), prose);
     assert!(!masked_with(json!({}), "ALTER USER c IDENTIFIED BY 'periwinkle';").contains("peri"));
 }
+
+#[test]
+fn a_footer_with_too_few_dashes_masks_nothing() {
+    let text = ["-----EN--END PRIVATE", " KEY-----"].concat();
+    assert_masks(&json!({}), &text, &text);
+}
