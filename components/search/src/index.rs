@@ -1,6 +1,6 @@
 //! The stored index. Call what changes it in the transaction that changes the texts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use creel_sdk::sql::{Database, Value};
 use creel_sdk::{Code, Failure, Result};
@@ -96,7 +96,13 @@ impl Index<'_> {
 
     /// Removes a document. `text` must be what it was added with.
     pub fn remove(&self, document: u32, text: &str) -> Result<()> {
-        let Inverted { postings, totals } = Inverted::of(&[(document, text)]);
+        self.remove_all(&[(document, text)])
+    }
+
+    /// Removes up to a few hundred documents at once.
+    pub fn remove_all(&self, documents: &[(u32, &str)]) -> Result<()> {
+        let Inverted { postings, totals } = Inverted::of(documents);
+        let numbers: BTreeSet<_> = documents.iter().map(|it| it.0).collect();
         let id = self.count(-totals.documents, -totals.length)?;
         for keys in postings.keys().collect::<Vec<_>>().chunks(TERMS_AT_ONCE) {
             let taken =
@@ -104,13 +110,15 @@ impl Index<'_> {
             let mut others = Vec::new();
             for row in &taken.rows {
                 let Postings { term, block, mut occurrences } = read_postings(row)?;
-                occurrences.retain(|it| it.slot() != document % postings::BLOCK_SIZE);
+                occurrences
+                    .retain(|it| !numbers.contains(&(block * postings::BLOCK_SIZE + it.slot())));
                 others.extend((!occurrences.is_empty()).then_some(((term, block), occurrences)));
             }
             self.append(&id, &others)?;
         }
         let vector = "DELETE FROM search_vectors WHERE collection = $1 AND document = $2";
-        self.database.execute(vector, &[id, document.into()]).map(drop)
+        let rows: Vec<_> = numbers.iter().map(|&it| vec![id.clone(), it.into()]).collect();
+        self.database.execute_many(vector, &rows).map(drop)
     }
 
     /// Removes every document.
@@ -148,9 +156,17 @@ impl Index<'_> {
 
     fn by_keywords(&self, query: &str, limit: usize, scale: Scale) -> Result<Vec<Hit>> {
         let query = query::parse(query);
-        let mut ranges: Vec<_> = query.iter().map(query::Wanted::range).collect();
+        let (postings, totals) = self.postings(&query)?;
+        Ok(rank::rank(&query, &postings, totals, limit, scale))
+    }
+
+    /// All that may match the query, sorted by term.
+    pub(crate) fn postings(&self, query: &[query::Wanted]) -> Result<(Vec<Postings>, Totals)> {
+        let mut ranges: Vec<_> = query.iter().flat_map(query::Wanted::ranges).collect();
         // Of two ranges with one start, the map keeps the last, which is the wider.
         ranges.sort_unstable();
+        // A range that lies within the one before would be read twice.
+        ranges.dedup_by(|next, wide| next.0 != wide.0 && next.1 <= wide.1);
         let ranges = json!(BTreeMap::from_iter(ranges)).to_string();
         let (mut postings, mut totals) = (Vec::new(), Totals::default());
         for row in self.database.table(READ, &[self.collection.into(), ranges.into()])?.rows {
@@ -163,7 +179,7 @@ impl Index<'_> {
         }
         postings.sort_by(|a, b| (&a.term, a.block).cmp(&(&b.term, b.block)));
         postings.dedup_by(|a, b| a.block == b.block && a.term == b.term);
-        Ok(rank::rank(&query, &postings, totals, limit, scale))
+        Ok((postings, totals))
     }
 
     /// Adds to the collection's totals, and returns its id.

@@ -15,21 +15,30 @@
 //! # Ok::<(), creel_sdk::Failure>(())
 //! ```
 //!
+//! A [`History`] does the same for the messages of conversations.
+//!
 //! The way that text becomes terms is part of the stored format. A change to it needs a new schema
 //! version in each pack, and the index built again.
 
+mod dates;
 mod embeddings;
 mod english;
+mod history;
 mod index;
+mod languages;
 mod postings;
 mod query;
 mod rank;
 mod terms;
 #[cfg(test)]
 mod tests;
+mod topic;
 mod vectors;
+mod vocabulary;
 
 pub use embeddings::Embeddings;
+pub use history::{Answers, History, Question, Said, create_history_tables};
 pub use index::{Found, Index, Mode, create_tables};
 pub use rank::{Hit, rank_texts};
 pub use terms::restates;
+pub use topic::{Overlap, Topic};

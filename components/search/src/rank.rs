@@ -63,10 +63,10 @@ pub fn rank_texts(query: &str, texts: &[&str]) -> Vec<Hit> {
 }
 
 /// Stored occurrences that answer to one term of the query.
-struct Source<'a> {
-    wanted: usize,
-    weight: f32,
-    postings: &'a Postings,
+pub struct Source<'a> {
+    pub wanted: usize,
+    pub weight: f32,
+    pub postings: &'a Postings,
 }
 
 /// What a document has earned so far.
@@ -116,7 +116,7 @@ pub fn rank(
 }
 
 /// The weight of each term of the query, and each block's sources in the query's order.
-fn weigh<'a>(
+pub fn weigh<'a>(
     query: &[Wanted],
     postings: &'a [Postings],
     totals: Totals,
@@ -169,13 +169,13 @@ fn tally(source: &Source, query: &[Wanted], average_length: f32, tallies: &mut [
     }
 }
 
-fn full_cover(mut weights: Vec<f32>) -> f32 {
+pub fn full_cover(mut weights: Vec<f32>) -> f32 {
     weights.sort_unstable_by(|a, b| b.total_cmp(a));
     weights.iter().take(TERMS_TO_COVER).sum::<f32>().max(f32::MIN_POSITIVE)
 }
 
 /// What a document earns for holding the query's words close together.
-fn nearness(document: u32, sources: &[Source], query: &[Wanted]) -> f32 {
+pub fn nearness(document: u32, sources: &[Source], query: &[Wanted]) -> f32 {
     let slot = document % BLOCK_SIZE;
     let words = sources.iter().filter(|source| query[source.wanted].origin == Origin::Word);
     let mut present = words.filter_map(|source| {

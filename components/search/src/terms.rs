@@ -44,7 +44,7 @@ pub struct Term {
 pub struct Terms {
     pub all: Vec<Term>,
     pub length: u32,
-    keeps_function_words: bool,
+    pub keeps_function_words: bool,
     /// Capitals mark an acronym, such as IT or US, only where there are small letters too.
     has_lower_case: bool,
 }
@@ -155,7 +155,7 @@ impl Terms {
 }
 
 /// Makes full-width forms and ligatures plain, and drops accents and invisible marks.
-fn fold(text: &str) -> Cow<'_, str> {
+pub fn fold(text: &str) -> Cow<'_, str> {
     if text.is_ascii() {
         return text.into();
     }
@@ -169,7 +169,7 @@ fn fold(text: &str) -> Cow<'_, str> {
 }
 
 /// Thai, kana, Han and Hangul, where spaces do not mark the words.
-fn is_unspaced(c: char) -> bool {
+pub fn is_unspaced(c: char) -> bool {
     matches!(c,
         '\u{e01}'..='\u{e4e}' | '\u{3041}'..='\u{30fa}' | '\u{30fc}' | '\u{3400}'..='\u{9fff}'
         | '\u{ac00}'..='\u{d7a3}' | '\u{20000}'..='\u{323af}')

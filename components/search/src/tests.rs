@@ -35,6 +35,32 @@ fn a_text_is_found_however_its_words_are_written() {
 }
 
 #[test]
+fn an_inflected_word_is_found_in_each_language() {
+    let mut missed = vec![
+        ("Где моя кошка?", "Кошку зовут Мурка"),
+        ("новая", "Купил новый насос"),
+        ("πού είναι η γάτα", "Τάισα τις γάτες"),
+        ("كتاب", "قرأت الكتاب"),
+        ("பூனை", "பூனைக்கு பால்"),
+        ("¿Dónde están los gatos?", "Una gata negra"),
+        ("Où sont les chevaux ?", "Un cheval blanc"),
+        ("Wo sind die Häuser?", "Ein Haus am See"),
+        ("Onde estão os gatos?", "Uma gata preta"),
+        ("Dove sono i gatti?", "Una gatta nera"),
+        ("Waar zijn mijn boeken?", "Een boek ligt boven"),
+        ("Var är bilarna?", "En bil står ute"),
+        ("Hvad med bilerne?", "En bil holder ude"),
+        ("Hva med bilene?", "En bil står ute"),
+        ("Mitä talossa on?", "Talo myytiin"),
+        ("Hol vannak a házak?", "Egy ház eladó"),
+        ("Unde sunt casele?", "O casă veche"),
+        ("Kediler nerede?", "Bir kedi geldi"),
+    ];
+    missed.retain(|(query, text)| found(query, &[text, "Lunch at noon"]) != [*text]);
+    assert_eq!(missed, []);
+}
+
+#[test]
 fn a_text_is_not_found_by_a_lookalike() {
     for (query, text) in [
         ("PUMP-004", "PUMP-003 leaks"),
