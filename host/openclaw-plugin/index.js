@@ -3,12 +3,12 @@ import { readFile } from "node:fs/promises";
 
 import { earlierCalls, forgetCalls, keepCall, takeCalls } from "./calls.js";
 import { question } from "./question.js";
-import { entryOf, isNewThread, speakerOf, threadOf } from "./thread.js";
+import { entryOf, isNewThread, senderOf, speakerOf, threadOf } from "./thread.js";
 
 /**
  * @typedef {{ type: string, text?: string }} Block
  * @typedef {{ content?: Block[], details?: { status?: unknown } }} Result
- * @typedef {{ role: string, content: string | Block[] }} Message
+ * @typedef {{ role: string, content: string | Block[], provenance?: { kind: string } }} Message
  * @typedef {{ toolName: string, toolCallId?: string }} Call
  * @typedef {Call & { args: object, isError?: boolean, result: Result }} Outcome
  * @typedef {object} Context
@@ -16,16 +16,19 @@ import { entryOf, isNewThread, speakerOf, threadOf } from "./thread.js";
  * @property {string} [sessionKey]
  * @property {string} [runId]
  * @property {string} [trigger]
+ * @property {string} [channel]
+ * @property {string} [senderId]
  * @property {string[]} [activeProjectKeys]
  * @property {import("./thread.js").Provenance} [inputProvenance]
  * @typedef {{ session?: { groupScope?: string } }} Routing
+ * @typedef {Routing & { bindings?: Routing[], commands?: { ownerAllowFrom?: unknown[] } }} Config
  * @typedef {object} Api
  * @property {{ url: string, credentialFile: string, hideTools?: boolean }} pluginConfig
  * @property {(hook: string, handler: (event: any, context: Context) => unknown,
  *   options?: { priority: number }) => void} on
  * @property {(handler: (event: Outcome, context: Context) => unknown,
  *   options: { runtimes: string[] }) => void} registerAgentToolResultMiddleware
- * @property {{ config: { current(): Routing & { bindings?: Routing[] } }, agent: {
+ * @property {{ config: { current(): Config }, agent: {
  *   resolveAgentWorkspaceDir(config: Routing, agentId?: string): string,
  *   session: import("./thread.js").Sessions } }} runtime
  */
@@ -56,11 +59,17 @@ const OTHER_TOOLS = [...PREFIX].flatMap((expected, length) => {
 const projects = new Map();
 
 /**
- * The runs that a person began, as the hook at a run's end is not told who did. Each copy of the
- * plugin that OpenClaw loads shares them.
- * @type {Set<string | undefined>}
+ * Who began each run, as only the hook before its prompt is told. Each copy of the plugin that
+ * OpenClaw loads shares them.
+ * @type {Map<string | undefined, { speaker: string, sender?: string }>}
  */
-const usersRuns = (/** @type {any} */ (globalThis)[Symbol.for("creel.runs")] ??= new Set());
+const runs = (/** @type {any} */ (globalThis)[Symbol.for("creel.speakers")] ??= new Map());
+
+/**
+ * Who last wrote in each session. A turn that no person began, such as a subagent's report, answers them.
+ * @type {Map<string | undefined, string | undefined>}
+ */
+const senders = (/** @type {any} */ (globalThis)[Symbol.for("creel.senders")] ??= new Map());
 
 /**
  * The params that a call must run with. All hooks on one call share a context, and not every call
@@ -75,9 +84,13 @@ const isText = (block) => block.type === "text";
 /** @param {string} text */
 const textBlock = (text) => ({ type: "text", text });
 
-/** @param {Message[]} messages */
+/**
+ * Another agent's message may have joined the run since the person's.
+ * @param {Message[]} messages
+ */
 function lastUserText(messages) {
-  const content = messages.findLast(({ role }) => role === "user")?.content ?? "";
+  const byPeople = messages.filter((it) => (it.provenance?.kind ?? "external_user") === "external_user");
+  const content = byPeople.findLast(({ role }) => role === "user")?.content ?? "";
   const blocks = typeof content === "string" ? [textBlock(content)] : content.filter(isText);
   return blocks.map(({ text }) => text).join("\n");
 }
@@ -96,6 +109,8 @@ function who({ runtime }, context) {
     chatType: entryOf(sessions, context)?.chatType,
     groupsInMain: routes.some(({ session }) => session?.groupScope === "main"),
     projects: projects.get(context.sessionKey),
+    owners: config.commands?.ownerAllowFrom?.map(String),
+    ...(runs.get(context.runId) ?? { sender: senders.get(context.sessionKey) }),
   };
 }
 
@@ -234,7 +249,8 @@ function register(api) {
     if (context.activeProjectKeys?.length) projects.set(context.sessionKey, context.activeProjectKeys);
     else projects.delete(context.sessionKey);
     const speaker = speakerOf(api.runtime.agent.session, context);
-    if (speaker === "user") usersRuns.add(context.runId);
+    if (speaker === "user") senders.set(context.sessionKey, senderOf(context));
+    if (context.runId) runs.set(context.runId, { speaker, sender: senders.get(context.sessionKey) });
     const answer = await post(api, "prompt", context, {
       prompt: event.currentUserMessage ?? event.prompt,
       speaker,
@@ -258,13 +274,22 @@ function register(api) {
 
   api.on("agent_end", async ({ success, messages }, context) => {
     forgetCalls(context.runId);
-    if (usersRuns.delete(context.runId) && success) {
-      await post(api, "capture", context, { message: lastUserText(messages) });
+    const run = runs.get(context.runId);
+    try {
+      if (run?.speaker === "user" && success) {
+        await post(api, "capture", context, { message: lastUserText(messages) });
+      }
+    } finally {
+      // A run that is tried again has been noted anew by now.
+      if (runs.get(context.runId) === run) runs.delete(context.runId);
     }
   });
   api.on("before_compaction", (_, context) => post(api, "flush", context).then(() => {}));
   api.on("session_end", async (_, context) => {
-    await post(api, "flush", context).finally(() => projects.delete(context.sessionKey));
+    await post(api, "flush", context).finally(() => {
+      projects.delete(context.sessionKey);
+      senders.delete(context.sessionKey);
+    });
   });
 }
 

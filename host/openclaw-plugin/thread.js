@@ -81,6 +81,13 @@ export function speakerOf(sessions, turn) {
 }
 
 /**
+ * The account that a chat channel names. The gateway's own clients hold its operator's credential.
+ * @param {{ channel?: string, senderId?: string }} turn
+ */
+export const senderOf = ({ channel, senderId }) =>
+  channel && channel !== "webchat" && senderId ? `${channel}:${senderId}` : undefined;
+
+/**
  * @param {Sessions} sessions
  * @param {Key} key
  * @param {{ role: string, content: unknown }[]} history The messages before this turn's.

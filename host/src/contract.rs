@@ -26,7 +26,7 @@ mod generated {
 pub use generated::creel::plugin::types::*;
 pub use generated::creel::plugin::{
     catalog, context, conversation, counters, elicitation, facts, gateway, gateway_admin, grants,
-    sql, types,
+    participant, sql, types,
 };
 pub use generated::exports::creel::plugin::{
     aliases, completion, component, labels, listener, memory_hooks, policy, prompts, resources,

@@ -17,6 +17,7 @@ mod grant;
 mod http;
 pub mod mqtt;
 mod own_files;
+mod participant;
 mod refusals;
 mod sql;
 mod stores;
@@ -180,6 +181,7 @@ pub struct Sandbox {
     services: Arc<Services>,
     grant: Arc<Grant>,
     caller: Caller,
+    turn: contract::participant::Turn,
     wasi: wasi::Wasi,
     /// Made when `wasi:http` is first used.
     http: Option<Box<http::Http>>,
@@ -203,6 +205,7 @@ impl Sandbox {
             services,
             grant,
             caller,
+            turn: contract::participant::Turn { person: None, folder: None, unattended: true },
             http: None,
             connections: sql::Connections::default(),
             console,
@@ -255,6 +258,7 @@ pub fn link<T: SandboxView>(linker: &mut Linker<T>, subset: WasiSubset) -> wasmt
     contract::elicitation::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)?;
     contract::facts::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)?;
     contract::grants::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)?;
+    contract::participant::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)?;
     grant::link(linker, subset)
 }
 

@@ -44,7 +44,8 @@ pub fn run(options: &Options, profile: Option<String>) -> ExitCode {
                 if event.starts_session() {
                     prepare_shell(&invocation)?;
                 }
-                let (host, caller) = invocation.start_in(event.session(), event.thread()).await?;
+                let (host, caller) =
+                    invocation.start_in(event.session(), event.folder(), event.thread()).await?;
                 answer = event.answer(&host, &caller).await;
                 host.finish().await;
                 Ok(true)

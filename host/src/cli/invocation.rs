@@ -147,10 +147,12 @@ impl Invocation {
     pub async fn start_in(
         &self,
         conversation: Option<&str>,
+        folder: Option<String>,
         thread: Thread,
     ) -> Result<(Arc<Host>, Arc<Identity>), CliError> {
         let Identity { mut principal, token, .. } = self.identity().await?;
         principal.conversation = conversation.map(|id| crate::text::shorten(id.into(), 128));
+        principal.folder = folder;
         self.start_as(Identity::new(principal, token).in_thread(thread), Profiles::FirstCallers)
             .await
     }

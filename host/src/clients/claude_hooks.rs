@@ -8,6 +8,9 @@ use super::{ClientError, ClientFile, Launch, NAME};
 
 const SUBCOMMAND: &str = " hook claude-code";
 
+/// Unless a hook asks for more, Claude Code cuts it off after 1.5 s when a session ends.
+const SESSION_END_SECONDS: u32 = 20;
+
 /// Each event, and whether it is about a tool. Those must block if Creel is missing or killed.
 const EVENTS: [(&str, bool); 8] = [
     ("PreToolUse", true),
@@ -31,10 +34,13 @@ pub fn add_claude_hooks(settings: &mut ClientFile, launch: &Launch) -> Result<()
             _ => return Err(settings.unfit(format!("`hooks.{event}` is not a list. Correct it"))),
         };
         let hooks = |command: &str| json!([{ "type": "command", "command": command }]);
-        let ours = match is_about_a_tool {
+        let mut ours = match is_about_a_tool {
             true => json!({ "matcher": "*", "hooks": hooks(&format!("{command} || exit 2")) }),
             false => json!({ "hooks": hooks(&command) }),
         };
+        if event == "SessionEnd" {
+            ours["hooks"][0]["timeout"] = SESSION_END_SECONDS.into();
+        }
         if groups.contains(&ours) {
             continue;
         }

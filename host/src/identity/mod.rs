@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 pub use token::{Claims, TokenError};
 
 use crate::config::{Profile, narrow_scope};
+use crate::contract::participant::Turn;
 use crate::contract::{Audience, Caller, Scope};
 
 /// A verified caller.
@@ -69,6 +70,18 @@ impl Identity {
         Self { thread: Some(Arc::new(thread)), ..self }
     }
 
+    /// The same caller, at work in a project's folder.
+    #[must_use]
+    pub fn in_folder(self, folder: Option<String>) -> Self {
+        let moved = Self::new(Principal { folder, ..self.principal }, self.token);
+        Self { entry_point: self.entry_point, thread: self.thread, ..moved }
+    }
+
+    pub fn turn(&self) -> Turn {
+        let Principal { person, folder, unattended, .. } = &self.principal;
+        Turn { person: person.clone(), folder: folder.clone(), unattended: *unattended }
+    }
+
     pub fn is_in(&self, audience: Audience) -> bool {
         match audience {
             Audience::Everyone => true,
@@ -87,6 +100,7 @@ impl Identity {
             project,
             shared,
             scope: narrower,
+            ..
         } = self.principal.clone();
         let mut scope = profile.scope.clone();
         narrow_scope(&mut scope, &narrower);

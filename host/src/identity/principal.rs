@@ -16,6 +16,15 @@ pub struct Principal {
     pub conversation: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub project: Option<String>,
+    /// The sender's account, unless it is the owner's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub person: Option<String>,
+    /// The project that a coding agent was started in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
+    /// No person began the turn.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unattended: bool,
     /// Others may read the conversation, or it must leave no trace: it is not private.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub shared: bool,

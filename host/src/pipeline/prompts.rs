@@ -35,17 +35,22 @@ impl Host {
         let Some(thread) = &identity.thread else { return Ok(()) };
         let state = &self.services.state;
         state.thread(thread).begin().await?;
-        let entry = (format!("/{id}"), thread.name.clone());
+        let folder = identity.principal.folder.as_deref().unwrap_or_default();
+        let entry = (format!("/{id}"), format!("{} {folder}", thread.name));
         Ok(state.announced_calls().set(vec![entry], Some(ANNOUNCEMENT_LIFETIME)).await?)
     }
 
-    /// The caller within its conversation, if a hook has announced this call.
+    /// The caller within its conversation and its project, if a hook has announced this call.
     pub async fn in_thread_of(
         &self,
         identity: &Identity,
         id: &str,
     ) -> Result<Option<Arc<Identity>>, Failure> {
-        let name = self.services.state.announced_calls().get_one(&format!("/{id}")).await?;
-        Ok(name.map(|name| Arc::new(identity.clone().in_thread(Thread { name, is_new: false }))))
+        let announced = self.services.state.announced_calls().get_one(&format!("/{id}")).await?;
+        Ok(announced.map(|announced| {
+            let (name, folder) = announced.split_once(' ').unwrap_or((&announced, ""));
+            let caller = identity.clone().in_folder((!folder.is_empty()).then(|| folder.into()));
+            Arc::new(caller.in_thread(Thread { name: name.into(), is_new: false }))
+        }))
     }
 }

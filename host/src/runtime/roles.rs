@@ -246,7 +246,9 @@ impl Snapshot {
         let unknown = Profile::default();
         let profile = self.config.profiles.get(&identity.principal.profile).unwrap_or(&unknown);
         let (grant, caller) = (Arc::clone(&component.grant), identity.caller(profile));
-        component.program.instantiate(grant, caller, effect, budget).await.map(Box::new)
+        let mut instance = component.program.instantiate(grant, caller, effect, budget).await?;
+        instance.store.data_mut().sandbox.set_turn(identity.turn());
+        Ok(Box::new(instance))
     }
 
     /// An instance of a policy that has taken its settings. `catalog` is one that is being gathered.

@@ -28,8 +28,9 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
 const STEPS_BETWEEN_CHECKS: i32 = 1000;
 
-/// These describe the database, or keep a number in it. Full-text search needs the last.
-const PRAGMAS: [&str; 8] = [
+/// These describe the database, keep a number in it, or empty its log of deleted text. Full-text
+/// search needs the last.
+const PRAGMAS: [&str; 9] = [
     "foreign_key_list",
     "index_info",
     "index_list",
@@ -37,6 +38,7 @@ const PRAGMAS: [&str; 8] = [
     "table_list",
     "table_xinfo",
     "user_version",
+    "wal_checkpoint",
     "data_version",
 ];
 

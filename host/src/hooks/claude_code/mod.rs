@@ -3,6 +3,7 @@
 
 mod mentions;
 mod outline;
+mod project;
 mod shape;
 
 use std::fs::File;
@@ -88,6 +89,10 @@ impl HookEvent {
         Thread { name, is_new: !self.fields["transcript_path"].as_str().is_some_and(has_answer) }
     }
 
+    pub fn folder(&self) -> Option<String> {
+        project::folder(self.directory())
+    }
+
     pub fn starts_session(&self) -> bool {
         self.kind == Kind::SessionStart
     }
@@ -156,9 +161,14 @@ impl HookEvent {
                     Some(_) => Speaker::Stranger,
                 };
                 host.hear_prompt(caller, prompt, speaker).await;
+                if speaker == Speaker::Stranger {
+                    return Ok(Reply::Silence);
+                }
                 let recalled = host.recall(caller, prompt).await;
                 // The event at the end of the turn does not carry the prompt.
-                host.run_hook(caller, Hook::Capture, prompt).await;
+                if speaker == Speaker::User {
+                    host.run_hook(caller, Hook::Capture, prompt).await;
+                }
                 context("UserPromptSubmit", recalled)
             }
             Kind::PreToolUse => self.before_call(host, caller).await?,

@@ -15,7 +15,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tokio::sync::Semaphore;
 
-use super::conversation::Who;
+use super::conversation::{Said, Who};
 use super::{ENDPOINT, NAME};
 use crate::audit::{Event, Record, Verdict};
 use crate::contract::listener::Speaker;
@@ -73,14 +73,6 @@ enum PluginEvent {
     Flush,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum Said {
-    User,
-    Own,
-    Stranger,
-}
-
 pub fn router(host: Arc<Host>, credential: Secret) -> Router {
     let authorization = Secret::from(format!("Bearer {}", credential.expose()).as_str());
     let in_flight = Arc::new(Semaphore::new(MAX_IN_FLIGHT));
@@ -116,7 +108,10 @@ async fn receive(
     }
 }
 
-async fn answer(host: Arc<Host>, Post { who, event }: Post) -> Result<Value, Failure> {
+async fn answer(host: Arc<Host>, Post { mut who, event }: Post) -> Result<Value, Failure> {
+    if let PluginEvent::Prompt { speaker: Some(speaker), .. } = event {
+        who.speaker = Some(speaker);
+    }
     let is_new = matches!(event, PluginEvent::Prompt { is_new: true, .. });
     let identity = who.identify(&host.snapshot().config, is_new).map(Arc::new);
     let required = || identity.as_ref().map_err(|failure| reject(&host, failure));
