@@ -2,10 +2,10 @@
 #![no_main]
 
 #[allow(dead_code)]
-#[path = "../../components/tool-packs/memory/src/entry.rs"]
-mod entry;
+#[path = "../../components/tool-packs/memory/src/citation.rs"]
+mod citation;
 
-use entry::Citation;
+use citation::Citation;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let text = String::from_utf8_lossy(bytes);

@@ -61,6 +61,9 @@ pub enum Command {
     /// Try the policy without running anything
     #[command(subcommand)]
     Policy(Policy),
+    /// See and correct what the memory holds
+    #[command(subcommand)]
+    Memory(super::memory::Command),
     /// Issue or revoke a token for a caller
     Token(Token),
     /// Approve a call that a policy asked about

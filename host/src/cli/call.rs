@@ -1,41 +1,89 @@
 //! `creel call`.
 
 use std::io::{self, IsTerminal, Write};
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
 
 use super::arguments::Call;
-use super::{Invocation, Outcome, log, serve};
+use super::{CliError, Invocation, Outcome, log, serve};
 use crate::audit::Event;
-use crate::contract::{Body, Content, Document, Output};
-use crate::pipeline::{Dialogue, ToolCall};
+use crate::contract::{Audience, Body, Content, Document, Output};
+use crate::identity::Identity;
+use crate::pipeline::{Dialogue, Host, ToolCall};
 use crate::text;
 
-/// The payload goes to standard output. Any further blocks, such as the policy's note, go to
-/// standard error, so that the payload can be piped on.
 pub async fn call(invocation: &Invocation, call: &Call) -> Outcome {
     let arguments = call.arguments()?;
-    let (host, identity) = invocation.start_for_operator().await?;
-    host.announce(Event::Load, &host.snapshot()).await;
-    let call = ToolCall {
-        tool: call.tool.clone(),
-        arguments,
-        consent: None,
-        dialogue: Dialogue::default(),
-        progress: None,
-        cancelled: serve::stop_signal()?,
-        traceparent: None,
-    };
-    let answer = host.call(&identity, call).await;
-    host.finish().await;
-    let failure = match answer.without_user() {
-        Ok(output) => return Ok(print_output(output).map(|()| true)?),
-        Err(failure) => failure,
-    };
-    print_text(&failure.render())?;
-    // Or `creel call … > file` would fail without a word.
-    if io::stderr().is_terminal() && !io::stdout().is_terminal() {
-        log::say(&failure.render());
+    let operator = Operator::start(invocation).await?;
+    let outcome = operator.call(&call.tool, arguments).await;
+    operator.finish().await;
+    outcome
+}
+
+/// The structured result of an operator's tool that has more to print than one call may return.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Unfinished {
+    continue_with: Map<String, Value>,
+}
+
+/// A host, and whoever ran the command.
+pub struct Operator {
+    host: Arc<Host>,
+    identity: Arc<Identity>,
+}
+
+impl Operator {
+    pub async fn start(invocation: &Invocation) -> Result<Self, CliError> {
+        let (host, identity) = invocation.start_for_operator().await?;
+        host.announce(Event::Load, &host.snapshot()).await;
+        Ok(Self { host, identity })
     }
-    Ok(false)
+
+    /// The payload goes to standard output. Any further blocks, such as the policy's note, go to
+    /// standard error, so that the payload can be piped on.
+    pub async fn call(&self, tool: &str, mut arguments: Map<String, Value>) -> Outcome {
+        let cancelled = serve::stop_signal()?;
+        let failure = loop {
+            let call = ToolCall {
+                tool: tool.into(),
+                arguments,
+                consent: None,
+                dialogue: Dialogue::default(),
+                progress: None,
+                cancelled: cancelled.clone(),
+                traceparent: None,
+            };
+            let output = match self.host.call(&self.identity, call).await.without_user() {
+                Ok(output) => output,
+                Err(failure) => break failure,
+            };
+            let next = self.continuation(tool, &output).await;
+            print_output(output)?;
+            let Some(next) = next else { return Ok(true) };
+            arguments = next;
+        };
+        print_text(&failure.render())?;
+        // Or `creel call … > file` would fail without a word.
+        if io::stderr().is_terminal() && !io::stdout().is_terminal() {
+            log::say(&failure.render());
+        }
+        Ok(false)
+    }
+
+    /// Other tools pass on strangers' data, which must not be able to ask for a call.
+    async fn continuation(&self, tool: &str, output: &Output) -> Option<Map<String, Value>> {
+        let next: Unfinished = serde_json::from_str(output.structured.as_ref()?).ok()?;
+        let snapshot = self.host.snapshot();
+        let audience = snapshot.catalog().await.get(tool)?.declared().conduct.audience;
+        (audience == Audience::Operator).then_some(next.continue_with)
+    }
+
+    pub async fn finish(self) {
+        self.host.finish().await;
+    }
 }
 
 fn print_output(output: Output) -> io::Result<()> {

@@ -15,6 +15,7 @@ mod invocation;
 mod log;
 mod login;
 mod manual;
+mod memory;
 mod policy;
 mod policy_test;
 mod redact;
@@ -136,6 +137,7 @@ fn run(cli: Cli) -> Outcome {
         Command::Policy(Policy::Test { file }) => {
             block_on(false, policy_test::test(&invocation, &file))
         }
+        Command::Memory(command) => block_on(false, memory::run(&invocation, &command)),
         Command::Redact(options) => block_on(false, redact::run(&invocation, &options)),
         Command::Init(options) => block_on(false, init::run(&invocation, &options)),
         Command::Login(options) => block_on(false, login::run(&invocation, options)),

@@ -22,8 +22,6 @@ const NOT_RUN: &[(&str, &str)] = &[
     // They need an agent's report or the reader's own files, as in ../plant.
     ("plant.md", "creel call plant_report_page"),
     ("plant.md", "creel call plant_import_"),
-    // It needs jq.
-    ("memory.md", "jq "),
 ];
 
 /// The arguments of `creel` in a line of shell, up to the first placeholder such as `NAME`.

@@ -1,5 +1,9 @@
 //! The embedded memory as stored data: it survives, is shared, and is the operator's to move.
 
+mod migration;
+mod operator;
+mod said;
+
 use std::collections::BTreeSet;
 use std::thread;
 use std::time::Duration;
@@ -15,6 +19,17 @@ fn exported(home: &Home, agent: &str) -> Vec<Value> {
     let ran = home.call("memory_export", json!({ "agent": agent }));
     assert_eq!(ran.code, 0, "{ran:?}");
     serde_json::Deserializer::from_str(&ran.stdout).into_iter().map(Result::unwrap).collect()
+}
+
+fn listed(home: &Home, arguments: &[&str]) -> Vec<Value> {
+    let ran = home.run(&[&["memory", "list"], arguments].concat());
+    assert_eq!(ran.code, 0, "{ran:?}");
+    serde_json::Deserializer::from_str(&ran.stdout).into_iter().map(Result::unwrap).collect()
+}
+
+fn is_on_disk(home: &Home, text: &str) -> bool {
+    let files = ["memory.db", "memory.db-wal"].map(|name| std::fs::read(home.path(name)));
+    String::from_utf8_lossy(&Vec::from_iter(files.into_iter().flatten().flatten())).contains(text)
 }
 
 fn texts(entries: &[Value]) -> Vec<&str> {
@@ -95,7 +110,7 @@ fn a_database_from_a_newer_creel_is_left_alone() {
     let home = Home::new();
     home.call(STORE, json!({ "text": "The gate sticks" }));
     let database = rusqlite::Connection::open(home.path("memory.db")).unwrap();
-    database.pragma_update(None, "user_version", 2).unwrap();
+    database.pragma_update(None, "user_version", 3).unwrap();
     for ran in
         [home.call(STORE, json!({ "text": "More" })), home.call(SEARCH, json!({ "query": "gate" }))]
     {
@@ -131,11 +146,7 @@ fn an_import_with_a_mistake_names_the_line_and_stores_nothing() {
 fn erased_text_leaves_the_disk() {
     let home = Home::new();
     home.call(STORE, json!({ "text": "Ana lives on Quixotic Street" }));
-    let on_disk = || {
-        let files = ["memory.db", "memory.db-wal"].map(|name| std::fs::read(home.path(name)));
-        let bytes: Vec<_> = files.into_iter().flatten().flatten().collect();
-        String::from_utf8_lossy(&bytes).contains("uixot")
-    };
+    let on_disk = || is_on_disk(&home, "uixot");
     assert!(on_disk());
     assert_eq!(home.call("memory_erase", json!({ "agent": "operator" })).json()["erased"], 1);
     assert!(!on_disk());
@@ -147,6 +158,10 @@ fn a_setting_out_of_range_is_named() {
         ("timeout-ms = 249", "timeout-ms"),
         ("prepare-max-bytes = 32769", "prepare-max-bytes"),
         ("capture-max-chars = 127", "capture-max-chars"),
+        ("history = \"long\"", "history"),
+        ("people.\"irc:ann\" = []", "people.irc:ann"),
+        ("people = { ann = [\"irc:a\"], bo = [\"IRC:a\"] }", "people.bo"),
+        ("scope-ids.main = \"scp_1\"", "scope-ids"),
         ("endpoint = \"https://user:word@a.test\"", "endpoint"),
     ] {
         let ran = Home::with(&format!("[components.memory.config]\n{setting}")).run(&["tools"]);

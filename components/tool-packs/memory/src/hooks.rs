@@ -1,33 +1,88 @@
 //! What happens around an agent's turns.
 
 use creel_sdk::{Failure, MemoryHooks, Result, random};
-use creel_search::Mode;
+use creel_search::{Mode, Topic, restates};
 
-use crate::entry::{MAX_TEXT_BYTES, Note, clip};
-use crate::scope::Scope;
-use crate::statement::SPEAKER;
+use crate::backend::Match;
+use crate::caller::Caller;
+use crate::config::ScopeMode;
+use crate::entry::{MAX_TEXT_BYTES, Note, Origin, clip};
+use crate::moment::Moment;
+use crate::relevance::Prompt;
+use crate::remote::SPEAKER;
+use crate::request::{self, Request};
 use crate::{Memory, MemoryPack, recall};
 
+/// How many of the best matches are checked for saying what a statement says.
+const LIKELY_RESTATEMENTS: usize = 3;
+
 impl Memory {
-    fn recall(&self, scope: &Scope, prompt: &str) -> Result<Option<String>> {
+    fn recall(&self, caller: &Caller, prompt: &str) -> Result<Option<String>> {
         let bytes = self.config.prepare_max_bytes as usize;
-        let items = self.backend.recall(scope, clip(prompt, MAX_TEXT_BYTES), bytes)?;
-        Ok(recall::render(&items, bytes))
+        let prompt =
+            Prompt::new(clip(prompt, MAX_TEXT_BYTES), &caller.author, &caller.conversation);
+        let mut found = Vec::new();
+        for scope in caller.scopes() {
+            if Prompt::asks_for_everything(prompt.text) {
+                let latest = self.backend.latest(scope, recall::MAX_ENTRIES)?;
+                found.extend(latest.into_iter().map(|entry| Match::new(entry, 1.0)));
+            } else {
+                found.extend(self.backend.recall(scope, &prompt, bytes)?);
+            }
+        }
+        Ok(recall::render(found, bytes))
     }
 
-    fn find_again(&self, scope: &Scope, word: &str, citation: &str) -> Result<()> {
-        let (matches, mode) = self.backend.search(scope, word, 1)?;
+    /// The model may have stored it already, as said of "the user".
+    fn remember(&self, caller: &Caller, statement: &str) -> Result<()> {
+        let (found, _) = self.backend.search(&caller.own, statement, LIKELY_RESTATEMENTS)?;
+        let with_subject = format!("user {statement}");
+        let says_it =
+            |it: &Note| restates(&it.text, statement) && restates(&with_subject, &it.text);
+        let stated = |note: Note| note.stated_by(&caller.author, Origin::Asked);
+        match found.into_iter().map(|it| it.entry.note).find(says_it) {
+            Some(note) => self.backend.restate(&caller.own, &stated(note)),
+            None => self
+                .backend
+                .store(&caller.own, &stated(Note::new(statement, None)?), None)
+                .map(drop),
+        }
+    }
+
+    fn grant(&self, caller: &Caller, request: Request) -> Result<()> {
+        match request {
+            Request::Remember(statement) => self.remember(caller, statement),
+            // "Forget the tests" names nothing that was confided.
+            Request::Forget(words) if Topic::of(words).has_subject() || is_personal(words) => {
+                caller.scopes().try_for_each(|scope| self.forget(scope, words).map(drop))
+            }
+            Request::ForgetThat => self.forget_last(caller),
+            // A scope that several people share is not one person's to erase.
+            Request::ForgetEverything if self.config.scope_mode != ScopeMode::Agent => {
+                caller.scopes().try_for_each(|scope| self.backend.erase(scope).map(drop))
+            }
+            Request::Forget(_) | Request::ForgetEverything | Request::Withdrawn => Ok(()),
+        }
+    }
+
+    fn find_again(&self, caller: &Caller, word: &str, citation: &str) -> Result<()> {
+        let (matches, mode) = self.backend.search(&caller.own, word, 1)?;
         if let Mode::Fallback(why) = mode {
             return Err(Failure::unavailable(why));
         }
         if !matches.iter().any(|found| found.entry.citation.to_string() == citation) {
             return Err(Failure::unavailable("Search did not find a memory that was just stored."));
         }
-        if !self.recall(scope, word)?.is_some_and(|text| text.contains(citation)) {
+        if !self.recall(caller, word)?.is_some_and(|text| text.contains(citation)) {
             return Err(Failure::unavailable("A memory that was just stored was not recalled."));
         }
         Ok(())
     }
+}
+
+fn is_personal(words: &str) -> bool {
+    let is_self = |word: &str| ["i", "my", "our"].iter().any(|it| word.eq_ignore_ascii_case(it));
+    words.split([' ', '\'', '’']).any(is_self) || words.contains('我')
 }
 
 impl MemoryHooks for MemoryPack {
@@ -36,7 +91,7 @@ impl MemoryHooks for MemoryPack {
         if !memory.config.auto_recall || prompt.is_empty() {
             return Ok(None);
         }
-        memory.recall(&memory.scope(), prompt)
+        memory.recall(&memory.caller(), prompt)
     }
 
     fn capture(&mut self, message: &str) -> Result<()> {
@@ -44,21 +99,29 @@ impl MemoryHooks for MemoryPack {
         if !memory.config.auto_capture || message.is_empty() {
             return Ok(());
         }
-        let source = SPEAKER.chars().chain(message.chars());
-        let source: String = source.take(memory.config.capture_max_chars as usize).collect();
-        memory.backend.capture(&memory.scope(), &source)
+        let (caller, requests) = (memory.caller().attended()?, request::all_in(message));
+        requests.iter().try_for_each(|&request| memory.grant(&caller, request))?;
+        // A request to forget repeats what is to be forgotten.
+        if !requests.iter().all(|request| matches!(request, Request::Remember(_))) {
+            return Ok(());
+        }
+        let text = message.chars().take(memory.config.capture_max_chars as usize - SPEAKER.len());
+        let Caller { own, author, conversation, .. } = caller;
+        memory
+            .backend
+            .capture(&own, Note::message(text.collect(), Moment::now(), conversation, Some(author)))
     }
 
     fn flush(&mut self) -> Result<()> {
-        self.0.backend.flush(&self.0.scope())
+        self.0.backend.flush(&self.0.caller().own)
     }
 
     fn self_test(&mut self) -> Result<String> {
-        let (memory, scope, word) = (&self.0, Scope::for_self_test(), &random::id()[..12]);
+        let (memory, caller, word) = (&self.0, Caller::for_self_test(), &random::id()[..12]);
         let citation =
-            memory.backend.store(&scope, &Note::new(&format!("Probe {word}"), None)?, None)?;
-        let found = memory.find_again(&scope, word, &citation.to_string());
-        found.and(memory.backend.retire(&scope, &citation))?;
+            memory.backend.store(&caller.own, &Note::new(&format!("Probe {word}"), None)?, None)?;
+        let found = memory.find_again(&caller, word, &citation.to_string());
+        found.and(memory.backend.retire(&caller.own, &citation))?;
         Ok(format!("stored, found, recalled and retired an entry in {}", memory.backend.name()))
     }
 }

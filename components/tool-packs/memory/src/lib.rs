@@ -1,26 +1,31 @@
 //! An agent's memory: five tools, the hooks around its turns, and the operator's tools.
 
 mod backend;
+mod caller;
+mod citation;
 mod config;
 mod embedded;
 mod entry;
+mod forgetting;
 mod hooks;
+mod moment;
 mod operator;
 mod recall;
+mod relevance;
 mod remote;
+mod request;
 mod scope;
-mod statement;
 mod tools;
 
 use std::rc::Rc;
 
-use creel_sdk::{Capability, Component, ConfigError, Pack, Store, Tool, context};
+use creel_sdk::{Capability, Component, ConfigError, Pack, Store, Tool};
 
 use crate::backend::Backend;
+use crate::caller::Caller;
 use crate::config::Config;
 use crate::embedded::Embedded;
 use crate::remote::Remote;
-use crate::scope::Scope;
 
 struct Memory {
     config: Config,
@@ -28,9 +33,8 @@ struct Memory {
 }
 
 impl Memory {
-    /// The caller's scope. No argument and no citation has a say in it.
-    fn scope(&self) -> Scope {
-        Scope::of(&context::current_caller(), &self.config)
+    fn caller(&self) -> Caller {
+        Caller::current(&self.config)
     }
 }
 
@@ -43,8 +47,10 @@ impl Component for MemoryPack {
     fn new(mut config: Config) -> Result<Self, ConfigError> {
         config.check()?;
         let backend: Box<dyn Backend> = match &config.endpoint {
-            Some(endpoint) => Box::new(Remote::new(endpoint, config.timeout_ms)),
-            None => Box::new(Embedded::new(config.embeddings.take())),
+            Some(endpoint) => {
+                Box::new(Remote::new(endpoint, config.timeout_ms, config.scope_ids.clone()))
+            }
+            None => Box::new(Embedded::new(config.embeddings.take(), config.history)),
         };
         Ok(Self(Rc::new(Memory { config, backend })))
     }

@@ -1,64 +1,96 @@
 //! Memories in a SQLite database that several processes may share.
 
-mod rows;
+mod entries;
+mod first_version;
+mod history;
+mod messages;
+mod row;
 mod schema;
 
 use std::time::Duration;
 
 use creel_sdk::context::{self, Level};
-use creel_sdk::sql::Database;
-use creel_sdk::{Code, Failure, Result, random, time};
-use creel_search::{Embeddings, Index, Mode};
+use creel_sdk::sql::{Database, Value};
+use creel_sdk::{Code, Failure, Result, time};
+use creel_search::{Embeddings, Mode};
 
-use self::rows::Rows;
-use self::schema::Schema;
-use crate::backend::{Backend, Match};
-use crate::entry::{Citation, Entry, Note, missing};
-use crate::recall::Recalled;
+use self::entries::Entries;
+use self::messages::Messages;
+use self::schema::{Schema, Version};
+use crate::backend::{Backend, History, Match, Page};
+use crate::citation::{Citation, missing};
+use crate::config::Retention;
+use crate::entry::{Entry, Note, cites_message};
+use crate::recall::MAX_ENTRIES;
+use crate::relevance::Prompt;
 use crate::scope::Scope;
-use crate::statement;
 
 pub const DATABASE: Database = Database("memory");
 
-const CAPTURE_LIFETIME: Duration = Duration::from_secs(7 * 24 * 60 * 60);
-const MAX_RECALLED: usize = 8;
-/// Below this a match is a stray word, and not worth the model's attention.
-const MIN_RECALLED_SCORE: f64 = 0.15;
+/// An entry that an embedding model finds so near is recalled, whatever its words.
+const NEAR_IN_MEANING: f64 = 0.25;
 
 /// How long a write goes on making vectors for older entries that lack them.
 const EMBEDDING_TIME: Duration = Duration::from_millis(500);
 const EMBEDDING_TIME_IN_IMPORT: Duration = Duration::from_secs(30 * 60);
+/// How long a capture or a flush goes on deleting expired messages.
+const EXPIRING_TIME: Duration = Duration::from_millis(300);
+
+/// Begins an export's cursor once the entries are done.
+const MESSAGES_CURSOR: &str = "m";
 
 pub struct Embedded {
     schema: Schema,
     embeddings: Option<Embeddings>,
+    retention: Retention,
 }
 
 impl Embedded {
-    pub fn new(embeddings: Option<Embeddings>) -> Self {
-        Self { schema: Schema::default(), embeddings }
+    pub fn new(embeddings: Option<Embeddings>, retention: Retention) -> Self {
+        Self { schema: Schema::default(), embeddings, retention }
     }
 
-    fn rows<'a>(&'a self, scope: &'a Scope) -> Rows<'a> {
-        let embeddings = self.embeddings.as_ref();
-        Rows(Index { database: DATABASE, collection: scope.name(), embeddings })
+    fn entries<'a>(&'a self, scope: &'a Scope, version: Version) -> Entries<'a> {
+        Entries::of(scope, self.embeddings.as_ref(), version)
+    }
+
+    fn messages<'a>(&self, scope: &'a Scope) -> Messages<'a> {
+        Messages::of(scope, self.retention.cutoff())
     }
 
     /// `None` if nothing was ever written.
-    fn read<T>(&self, scope: &Scope, work: impl FnOnce(Rows) -> Result<T>) -> Result<Option<T>> {
-        let done = self.schema.exists()?.then(|| work(self.rows(scope))).transpose();
+    fn read<T>(&self, work: impl FnOnce(Version) -> Result<T>) -> Result<Option<T>> {
+        let version = self.schema.version()?;
+        let done = (version != Version::Empty).then(|| work(version)).transpose();
         done.inspect_err(|_| self.schema.doubt())
     }
 
-    fn write<T>(&self, scope: &Scope, work: impl FnOnce(Rows) -> Result<T>) -> Result<T> {
-        DATABASE.transaction(|_| self.schema.create().and_then(|()| work(self.rows(scope))))
+    fn write<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let done = DATABASE.transaction(|_| self.schema.bring_up_to_date().and_then(|()| work()));
+        // A failure also undoes a migration.
+        done.inspect_err(|_| self.schema.doubt())
+    }
+
+    /// A write after which no copy of what it removed may stay on disk.
+    fn delete<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.write(work).inspect(|_| empty_log())
+    }
+
+    /// Says whether it deleted any.
+    fn expire(&self) -> Result<bool> {
+        let (until, mut deleted) = (time::monotonic() + EXPIRING_TIME, false);
+        while time::monotonic() < until && messages::expire_some(self.retention.cutoff())? {
+            deleted = true;
+        }
+        Ok(deleted)
     }
 
     /// The entries are stored by now, so a failure here is not the write's. The next write retries.
     fn embed(&self, scope: &Scope, patience: Duration) {
-        let (rows, until) = (self.rows(scope), time::monotonic() + patience);
+        let (entries, until) =
+            (self.entries(scope, Version::Current), time::monotonic() + patience);
         loop {
-            match rows.0.embed_next(|number| rows.texts_after(number)) {
+            match entries.index.embed_next(|number| entries.texts_after(number)) {
                 Ok(true) if time::monotonic() < until => {}
                 Ok(_) => return,
                 Err(Failure { message, .. }) => {
@@ -70,8 +102,25 @@ impl Embedded {
     }
 }
 
-fn new_citation() -> Citation {
-    Citation { id: random::id()[..16].into(), revision: 1 }
+/// The log keeps pages as they were. If a reader holds it up, later writes replace them.
+fn empty_log() {
+    let _ = DATABASE.execute("PRAGMA wal_checkpoint(TRUNCATE)", &[]);
+}
+
+fn register(scope: &Scope) -> Result<()> {
+    let upsert = "INSERT INTO scopes (name, project) VALUES ($1, $2)
+        ON CONFLICT DO UPDATE SET project = $2 WHERE project IS NULL AND $2 IS NOT NULL";
+    DATABASE.execute(upsert, &[scope.name().into(), scope.project_key().into()]).map(drop)
+}
+
+/// Each row has a scope's name, and its project's key if that is known.
+fn read_scopes(statement: &str) -> Result<Vec<Scope>> {
+    let read = |row: &Vec<Value>| match &row[..] {
+        [Value::Text(name), Value::Text(key)] => Scope::named(name, Some(key)),
+        [Value::Text(name), _] => Scope::named(name, None),
+        _ => None,
+    };
+    Ok(DATABASE.table(statement, &[])?.rows.iter().filter_map(read).collect())
 }
 
 impl Backend for Embedded {
@@ -79,36 +128,78 @@ impl Backend for Embedded {
         "the embedded database".into()
     }
 
+    fn history(&self) -> Result<&dyn History, &'static str> {
+        match self.retention {
+            Retention::Off => Err("No messages are kept, as `history` is off."),
+            _ => Ok(self),
+        }
+    }
+
+    fn scopes(&self) -> Result<Vec<Scope>> {
+        let scopes = self.read(|version| match version {
+            Version::First => first_version::scopes(),
+            _ => read_scopes("SELECT name, project FROM scopes"),
+        });
+        Ok(scopes?.unwrap_or_default())
+    }
+
     fn store(&self, scope: &Scope, note: &Note, _: Option<&str>) -> Result<Citation> {
-        let citation = self.write(scope, |rows| {
-            let citation = new_citation();
-            match rows.add([(citation.clone(), note)])? {
-                0 => rows.citation_of(&note.text),
-                _ => Ok(citation),
+        let (entries, mut entry) =
+            (self.entries(scope, Version::Current), Entry::new(note.clone()));
+        self.write(|| {
+            register(scope)?;
+            if entries.add([&entry])? == 0 {
+                // It gets a new number too, as of two equal matches the later wins.
+                let earlier = entries.with_text(&note.text)?;
+                entries.remove(&earlier)?;
+                (entry.citation, entry.note.kind) =
+                    (earlier.entry.citation, earlier.entry.note.kind);
+                entries.add([&entry])?;
             }
+            Ok(())
         })?;
         self.embed(scope, EMBEDDING_TIME);
-        Ok(citation)
+        Ok(entry.citation)
+    }
+
+    fn restate(&self, scope: &Scope, note: &Note) -> Result<()> {
+        self.store(scope, note, None).map(drop)
     }
 
     fn search(&self, scope: &Scope, query: &str, limit: usize) -> Result<(Vec<Match>, Mode)> {
-        let found = self.read(scope, |rows| rows.search(query, limit))?;
+        let found = self.read(|version| self.entries(scope, version).search(query, limit))?;
         Ok(found.unwrap_or((Vec::new(), Mode::Keyword)))
     }
 
+    fn latest(&self, scope: &Scope, limit: usize) -> Result<Vec<Entry>> {
+        Ok(self.read(|version| self.entries(scope, version).latest(limit))?.unwrap_or_default())
+    }
+
     fn get(&self, scope: &Scope, citation: &Citation) -> Result<Note> {
-        let row = self.read(scope, |rows| rows.current(citation))?;
-        Ok(row.ok_or_else(missing)?.entry.note)
+        let entry = self.read(|version| match (cites_message(citation), version) {
+            (false, _) => Ok(self.entries(scope, version).current(citation)?.entry),
+            (true, Version::First) => {
+                let mut all = first_version::captures(scope)?.into_iter().map(|it| it.message);
+                all.find(|it| it.citation == *citation).ok_or_else(missing)
+            }
+            (true, _) => Ok(self.messages(scope).current(citation)?.entry),
+        });
+        Ok(entry?.ok_or_else(missing)?.note)
     }
 
     fn revise(&self, scope: &Scope, citation: &Citation, note: &Note) -> Result<Citation> {
-        let next = self.write(scope, |rows| {
-            rows.remove(citation)?;
+        let entries = self.entries(scope, Version::Current);
+        let next = self.delete(|| {
+            let old = entries.current(citation)?;
+            entries.remove(&old)?;
+            if old.entry.note.text != note.text {
+                self.messages(scope).remove_sources(&old.entry.note)?;
+            }
             let next = Citation { revision: citation.revision + 1, ..citation.clone() };
-            if rows.add([(next.clone(), note)])? == 1 {
+            if entries.add([&Entry { citation: next.clone(), note: note.clone() }])? == 1 {
                 return Ok(next);
             }
-            let other = rows.citation_of(&note.text)?;
+            let other = entries.with_text(&note.text)?.entry.citation;
             let message = format!("The entry {other} says that already. Retire this one instead.");
             Err(Failure::new(Code::Conflict, message))
         })?;
@@ -117,57 +208,102 @@ impl Backend for Embedded {
     }
 
     fn retire(&self, scope: &Scope, citation: &Citation) -> Result<()> {
-        self.write(scope, |rows| rows.remove(citation))
-    }
-
-    fn recall(&self, scope: &Scope, prompt: &str, _: usize) -> Result<Vec<Recalled>> {
-        let (matches, mode) = self.search(scope, prompt, MAX_RECALLED)?;
-        if let Mode::Fallback(why) = mode {
-            context::log(Level::Warn, &why);
-        }
-        let relevant = matches.into_iter().filter(|found| found.score >= MIN_RECALLED_SCORE);
-        Ok(relevant.map(|found| found.entry.into()).collect())
-    }
-
-    fn capture(&self, scope: &Scope, source: &str) -> Result<()> {
-        let now = time::now();
-        self.write(scope, |rows| {
-            rows.expire_captures(now)?;
-            rows.capture(source, !statement::all_in(source).is_empty(), now + CAPTURE_LIFETIME)
+        let (entries, messages) = (self.entries(scope, Version::Current), self.messages(scope));
+        self.delete(|| {
+            if cites_message(citation) {
+                return messages.remove(&[messages.current(citation)?]);
+            }
+            let row = entries.current(citation)?;
+            entries.remove(&row).and_then(|()| messages.remove_sources(&row.entry.note))
         })
     }
 
-    fn flush(&self, scope: &Scope) -> Result<()> {
-        if !self.schema.exists()? {
-            return Ok(());
+    fn recall(&self, scope: &Scope, prompt: &Prompt, _: usize) -> Result<Vec<Match>> {
+        let (mut found, mode) = self.search(scope, prompt.text, MAX_ENTRIES)?;
+        if let Mode::Fallback(why) = &mode {
+            context::log(Level::Warn, why);
         }
-        self.write(scope, |rows| {
-            for source in rows.take_requests()? {
-                for statement in statement::all_in(&source) {
-                    // The agent may have stored it by itself.
-                    if !rows.holds(statement)? {
-                        rows.add([(new_citation(), &Note::new(statement, None)?)])?;
-                    }
-                }
-            }
-            rows.expire_captures(time::now())
+        // Keywords alone earn at most 0.4 of a hybrid score, and a stray one far less.
+        found.retain(|it| {
+            mode == Mode::Hybrid && it.score >= NEAR_IN_MEANING
+                || prompt.concerns_entry(&it.entry.note.text)
+        });
+        if self.retention != Retention::Off {
+            found.extend(self.recall_messages(scope, prompt)?);
+        }
+        Ok(found)
+    }
+
+    fn capture(&self, scope: &Scope, message: Note) -> Result<()> {
+        if self.retention == Retention::Off {
+            return self.flush(scope);
+        }
+        let has_deleted = self.write(|| {
+            register(scope)?;
+            self.messages(scope).append(&[&Entry::new(message)])?;
+            self.expire()
         })?;
-        self.embed(scope, EMBEDDING_TIME);
+        has_deleted.then(empty_log);
         Ok(())
     }
 
-    fn export(&self, scope: &Scope) -> Result<Vec<Entry>> {
-        Ok(self.read(scope, |rows| DATABASE.transaction(|_| rows.all()))?.unwrap_or_default())
+    fn flush(&self, scope: &Scope) -> Result<()> {
+        if self.schema.version()? != Version::Empty
+            && self.write(|| self.messages(scope).mark_flushed().and_then(|()| self.expire()))?
+        {
+            empty_log();
+        }
+        Ok(())
     }
 
-    fn import(&self, scope: &Scope, notes: &[Note]) -> Result<usize> {
-        let entries = notes.iter().map(|note| (new_citation(), note));
-        let added = self.write(scope, |rows| rows.add(entries))?;
-        self.embed(scope, EMBEDDING_TIME_IN_IMPORT);
+    fn export(&self, scope: &Scope, cursor: Option<&str>) -> Result<Page> {
+        let cursor = cursor.unwrap_or("0");
+        let in_messages = cursor.strip_prefix(MESSAGES_CURSOR);
+        let place = in_messages
+            .unwrap_or(cursor)
+            .parse()
+            .map_err(|_| Failure::invalid("That is no `cursor` of an export."))?;
+        let page = self.read(|version| {
+            let (rows, step): (Vec<_>, u32) = match (in_messages, version) {
+                (None, _) => (self.entries(scope, version).page_after(place)?, 0),
+                (Some(_), Version::First) => {
+                    let captures = first_version::captures_after(scope, place)?.into_iter();
+                    (
+                        captures
+                            .map(|it| row::Row { number: it.number, entry: it.message })
+                            .collect(),
+                        0,
+                    )
+                }
+                (Some(_), _) => (self.messages(scope).page_from(place)?, 1),
+            };
+            let next = match (in_messages, rows.last().map(|row| row.number + step)) {
+                (None, Some(last)) => Some(last.to_string()),
+                (None, None) => Some(format!("{MESSAGES_CURSOR}0")),
+                (Some(_), next) => next.map(|next| format!("{MESSAGES_CURSOR}{next}")),
+            };
+            Ok((rows.into_iter().map(|row| row.entry).collect(), next))
+        });
+        Ok(page?.unwrap_or_default())
+    }
+
+    fn import(&self, all: &[(Scope, Vec<Entry>)]) -> Result<usize> {
+        let add = |(scope, notes): &(Scope, Vec<Entry>)| {
+            register(scope)?;
+            let of_kind =
+                |is_message| notes.iter().filter(move |it| it.note.is_message() == is_message);
+            Ok(self.entries(scope, Version::Current).add(of_kind(false))?
+                + self.messages(scope).add(of_kind(true))?)
+        };
+        let added = self.write(|| all.iter().map(add).sum::<Result<usize>>())?;
+        all.iter().for_each(|(scope, _)| self.embed(scope, EMBEDDING_TIME_IN_IMPORT));
         Ok(added)
     }
 
     fn erase(&self, scope: &Scope) -> Result<usize> {
-        self.write(scope, |rows| rows.clear())
+        self.delete(|| {
+            DATABASE.execute("DELETE FROM scopes WHERE name = $1", &[scope.name().into()])?;
+            Ok(self.entries(scope, Version::Current).clear()? + self.messages(scope).clear()?)
+        })
     }
 }

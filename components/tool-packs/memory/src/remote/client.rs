@@ -7,7 +7,7 @@ use creel_sdk::{Code, Failure, Result, Retry};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::entry::{missing, stale};
+use crate::citation::{missing, stale};
 
 pub struct Client {
     pub endpoint: String,

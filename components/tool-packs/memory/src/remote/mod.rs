@@ -4,7 +4,7 @@ mod client;
 mod wire;
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use creel_sdk::{Failure, Result, context, random};
@@ -13,10 +13,19 @@ use serde_json::{Value, json};
 
 use self::client::Client;
 use self::client::Repeat::{Harmful, Harmless};
-use crate::backend::{Backend, Match};
-use crate::entry::{Citation, Entry, Note, missing};
-use crate::recall::Recalled;
-use crate::scope::{Scope, digest};
+use crate::backend::{Backend, History, Match, Page};
+use crate::citation::{Citation, missing};
+use crate::entry::{Entry, Note};
+use crate::relevance::Prompt;
+use crate::scope::{Scope, digest, encode};
+
+/// Starts every capture that the server gets.
+pub const SPEAKER: &str = "User: ";
+
+/// The longest title and key that the server takes.
+const MAX_TITLE_LEN: usize = 256;
+/// The server extracts from a window of captures at a time. The next flush takes what is left.
+const MAX_FLUSHES: usize = 20;
 
 /// The server scores by rank alone. What it finds by meaning gets at least this.
 const SCORE_BY_MEANING: f32 = 0.5;
@@ -25,29 +34,45 @@ const MAX_PREPARED_SIZE: usize = 32_768;
 
 pub struct Remote {
     client: Client,
-    /// The last scope's name, and the id that the server gave it.
-    known_scope: RefCell<(String, String)>,
+    /// The ids that the operator gave, by the scopes' names.
+    given_ids: BTreeMap<String, String>,
+    /// Those that the server gave.
+    known_ids: RefCell<BTreeMap<String, String>>,
 }
 
 impl Remote {
-    pub fn new(endpoint: &str, timeout_ms: u32) -> Self {
+    pub fn new(endpoint: &str, timeout_ms: u32, given_ids: BTreeMap<String, String>) -> Self {
         let (endpoint, timeout) =
             (endpoint.trim_end_matches('/'), Duration::from_millis(timeout_ms.into()));
         Self {
             client: Client { endpoint: endpoint.into(), timeout },
-            known_scope: RefCell::default(),
+            given_ids,
+            known_ids: RefCell::default(),
         }
     }
 
     /// Runs `work` with the server's id for the scope. After a failure the id is asked for anew,
     /// as the server may have started afresh.
     fn within<T>(&self, scope: &Scope, work: impl FnOnce(&str) -> Result<T>) -> Result<T> {
-        let (name, (known, mut id)) = (scope.name(), self.known_scope.take());
-        if known != name {
-            let body = json!({ "title": name, "summary": name, "idempotency_key": name });
-            id = self.client.post::<wire::CreatedScope>("scopes", &body, Harmless)?.scope_id;
+        let name = scope.name();
+        let known = self.given_ids.get(name).cloned().or(self.known_ids.borrow_mut().remove(name));
+        let create = || {
+            let title = if name.len() > MAX_TITLE_LEN { digest(name) } else { name.into() };
+            let body = json!({ "title": title, "summary": name, "idempotency_key": title });
+            self.client.post::<wire::CreatedScope>("scopes", &body, Harmless).map(|it| it.scope_id)
+        };
+        let id = known.map_or_else(create, Ok)?;
+        work(&id).inspect(|_| drop(self.known_ids.borrow_mut().insert(name.into(), id)))
+    }
+
+    fn all_entries(&self, scope: &Scope) -> Result<Vec<Entry>> {
+        let (mut entries, mut cursor) = self.export(scope, None)?;
+        while cursor.is_some() {
+            let page;
+            (page, cursor) = self.export(scope, cursor.as_deref())?;
+            entries.extend(page);
         }
-        work(&id).inspect(|_| *self.known_scope.borrow_mut() = (name.into(), id))
+        Ok(entries)
     }
 
     /// The server would read and revise a retired entry, so its state is asked for first.
@@ -67,6 +92,30 @@ fn path(scope_id: &str, citation: &Citation) -> String {
 impl Backend for Remote {
     fn name(&self) -> String {
         self.client.name()
+    }
+
+    fn history(&self) -> Result<&dyn History, &'static str> {
+        Err("PowerContext cannot search conversations. Use the corpus `memory`.")
+    }
+
+    fn scopes(&self) -> Result<Vec<Scope>> {
+        let (mut names, mut path) =
+            (Vec::from_iter(self.given_ids.keys().cloned()), "scopes?limit=100".to_owned());
+        loop {
+            let page: wire::Page<wire::ListedScope> = self.client.get(&path)?;
+            names.extend(page.items.into_iter().map(|it| it.summary));
+            let Some(cursor) = page.next_cursor else { break };
+            path = format!("scopes?limit=100&cursor={}", encode(&cursor));
+        }
+        Ok(names.iter().filter_map(|name| Scope::named(name, None)).collect())
+    }
+
+    fn restate(&self, _: &Scope, _: &Note) -> Result<()> {
+        Ok(())
+    }
+
+    fn latest(&self, scope: &Scope, limit: usize) -> Result<Vec<Entry>> {
+        Ok(self.export(scope, None)?.0.into_iter().take(limit).collect())
     }
 
     fn store(&self, scope: &Scope, note: &Note, reason: Option<&str>) -> Result<Citation> {
@@ -116,7 +165,10 @@ impl Backend for Remote {
             let request = self.client.request("PUT", &path(id, citation));
             let request =
                 request.header("if-match", &format!("\"revision:{}\"", citation.revision));
-            self.client.send(&request.json(&json!({ "content": note })), Harmful)
+            self.client.send(
+                &request.json(&json!({ "content": { "kind": note.kind, "text": note.text } })),
+                Harmful,
+            )
         })
     }
 
@@ -130,17 +182,17 @@ impl Backend for Remote {
         })
     }
 
-    fn recall(&self, scope: &Scope, prompt: &str, bytes: usize) -> Result<Vec<Recalled>> {
+    fn recall(&self, scope: &Scope, prompt: &Prompt, bytes: usize) -> Result<Vec<Match>> {
         let prepared: wire::Prepared = self.within(scope, |id| {
             let room = MAX_PREPARED_SIZE.min(2 * bytes);
-            let body = json!({ "scope_id": id, "query": prompt, "max_bytes": room });
+            let body = json!({ "scope_id": id, "query": prompt.text, "max_bytes": room });
             self.client.post("context/prepare", &body, Harmless)
         })?;
         prepared.items().ok_or_else(|| self.client.unavailable("sent no valid prepared context"))
     }
 
-    fn capture(&self, scope: &Scope, source: &str) -> Result<()> {
-        let caller = context::current_caller();
+    fn capture(&self, scope: &Scope, message: Note) -> Result<()> {
+        let (caller, source) = (context::current_caller(), [SPEAKER, &message.text].concat());
         let mut metadata = json!({ "origin": "creel", "privacy_class": "private" });
         metadata["agent_id"] = caller.agent.unwrap_or(caller.profile).into();
         if let Some(conversation) = caller.conversation {
@@ -158,47 +210,49 @@ impl Backend for Remote {
             return Ok(());
         }
         self.within(scope, |id| {
-            self.client
-                .post::<Value>("memory/flush", &json!({ "scope_id": id }), Harmless)
-                .map(drop)
-        })
-    }
-
-    fn export(&self, scope: &Scope) -> Result<Vec<Entry>> {
-        self.within(scope, |id| {
-            let (mut entries, mut cursor) = (Vec::new(), None);
-            loop {
-                let body =
-                    json!({ "scope_id": id, "states": ["active"], "limit": 100, "cursor": cursor });
-                let page: wire::Page = self.client.post("atomic-memory/list", &body, Harmless)?;
-                entries.extend(page.items.into_iter().map(Entry::from));
-                cursor = page.next_cursor;
-                if cursor.is_none() {
-                    return Ok(entries);
+            for _ in 0..MAX_FLUSHES {
+                let done: Value =
+                    self.client.post("memory/flush", &json!({ "scope_id": id }), Harmless)?;
+                if done["remaining_work"] != true {
+                    break;
                 }
             }
+            Ok(())
         })
     }
 
-    fn import(&self, scope: &Scope, notes: &[Note]) -> Result<usize> {
-        let present = self.export(scope)?;
-        let mut texts: BTreeSet<_> = present.iter().map(|entry| &entry.note.text).collect();
+    fn export(&self, scope: &Scope, cursor: Option<&str>) -> Result<Page> {
+        self.within(scope, |id| {
+            let body =
+                json!({ "scope_id": id, "states": ["active"], "limit": 100, "cursor": cursor });
+            let page: wire::Page<wire::Record> =
+                self.client.post("atomic-memory/list", &body, Harmless)?;
+            Ok((page.items.into_iter().map(Entry::from).collect(), page.next_cursor))
+        })
+    }
+
+    fn import(&self, all: &[(Scope, Vec<Entry>)]) -> Result<usize> {
         let mut imported = 0;
-        for note in notes.iter().filter(|note| texts.insert(&note.text)) {
-            self.store(scope, note, None).map_err(|failure| {
-                let message = format!(
-                    "{} {imported} were imported; repeat it for the rest.",
-                    failure.message
-                );
-                Failure { message, ..failure }
-            })?;
-            imported += 1;
+        for (scope, entries) in all {
+            let present = self.all_entries(scope)?;
+            let mut texts: BTreeSet<_> = present.iter().map(|entry| &entry.note.text).collect();
+            for Entry { note, .. } in entries.iter().filter(|entry| texts.insert(&entry.note.text))
+            {
+                self.store(scope, note, None).map_err(|failure| {
+                    let message = format!(
+                        "{} {imported} were imported; repeat it for the rest.",
+                        failure.message
+                    );
+                    Failure { message, ..failure }
+                })?;
+                imported += 1;
+            }
         }
         Ok(imported)
     }
 
     fn erase(&self, scope: &Scope) -> Result<usize> {
-        let entries = self.export(scope)?;
+        let entries = self.all_entries(scope)?;
         entries.iter().try_for_each(|entry| self.retire(scope, &entry.citation))?;
         Ok(entries.len())
     }

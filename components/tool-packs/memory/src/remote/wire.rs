@@ -3,8 +3,9 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::entry::{Citation, Entry, Note};
-use crate::recall::Recalled;
+use crate::backend::Match;
+use crate::citation::Citation;
+use crate::entry::{Entry, Note};
 
 const PREPARED_SCHEMA: &str = "powercontext.prepared-context.v1";
 const PREPARED_START: &str = "BEGIN_POWERCONTEXT_PREPARED_CONTEXT_V1";
@@ -19,7 +20,7 @@ pub struct Record {
 
 impl From<Record> for Entry {
     fn from(Record { artifact, kind, text }: Record) -> Self {
-        Self { citation: artifact, note: Note { kind, text } }
+        Self { citation: artifact, note: Note { kind, text, ..Note::default() } }
     }
 }
 
@@ -45,8 +46,13 @@ pub struct Hit {
 }
 
 #[derive(Deserialize)]
-pub struct Page {
-    pub items: Vec<Record>,
+pub struct ListedScope {
+    pub summary: String,
+}
+
+#[derive(Deserialize)]
+pub struct Page<T> {
+    pub items: Vec<T>,
     pub next_cursor: Option<String>,
 }
 
@@ -71,7 +77,7 @@ pub struct Prepared {
 
 impl Prepared {
     /// The memories in it, or `None` if it is not a prepared context.
-    pub fn items(&self) -> Option<Vec<Recalled>> {
+    pub fn items(&self) -> Option<Vec<Match>> {
         match (&*self.schema, &*self.status) {
             (PREPARED_SCHEMA, "empty") => return Some(Vec::new()),
             (PREPARED_SCHEMA, "ready") => {}
@@ -80,12 +86,15 @@ impl Prepared {
         let line = self.content.as_ref()?.lines().skip_while(|&it| it != PREPARED_START).nth(1)?;
         let context: Value = serde_json::from_str(line).ok()?;
         let read = |item: &Value| {
-            let cited =
-                Some(&item["citation"]["artifact_ref"]).filter(|it| it["family"] == FAMILY)?;
-            Some(Recalled {
-                citation: Citation::deserialize(cited).ok()?,
-                text: item["content"].as_str()?.into(),
-                truncated: item["truncated"] == true,
+            // One from a scope that this one refers to is cited with that scope's id.
+            let citation = &item["citation"];
+            let cited = citation.get("artifact_ref").unwrap_or(&citation["artifact"]["artifact"]);
+            let citation =
+                Citation::deserialize(cited).ok().filter(|_| cited["family"] == FAMILY)?;
+            let note = Note { text: item["content"].as_str()?.into(), ..Note::default() };
+            Some(Match {
+                is_excerpt: item["truncated"] == true,
+                ..Match::new(Entry { citation, note }, 1.0)
             })
         };
         Some(context["items"].as_array()?.iter().filter_map(read).collect())
