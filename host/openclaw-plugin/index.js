@@ -78,6 +78,9 @@ const senders = (/** @type {any} */ (globalThis)[Symbol.for("creel.senders")] ??
  */
 const judged = new WeakMap();
 
+/** @param {Context} context */
+const runOf = (context) => context.runId ?? context.sessionKey;
+
 /** @param {Block} block */
 const isText = (block) => block.type === "text";
 
@@ -110,7 +113,7 @@ function who({ runtime }, context) {
     groupsInMain: routes.some(({ session }) => session?.groupScope === "main"),
     projects: projects.get(context.sessionKey),
     owners: config.commands?.ownerAllowFrom?.map(String),
-    ...(runs.get(context.runId) ?? { sender: senders.get(context.sessionKey) }),
+    ...(runs.get(runOf(context)) ?? { sender: senders.get(context.sessionKey) }),
   };
 }
 
@@ -250,7 +253,7 @@ function register(api) {
     else projects.delete(context.sessionKey);
     const speaker = speakerOf(api.runtime.agent.session, context);
     if (speaker === "user") senders.set(context.sessionKey, senderOf(context));
-    if (context.runId) runs.set(context.runId, { speaker, sender: senders.get(context.sessionKey) });
+    runs.set(runOf(context), { speaker, sender: senders.get(context.sessionKey) });
     const answer = await post(api, "prompt", context, {
       prompt: event.currentUserMessage ?? event.prompt,
       speaker,
@@ -274,14 +277,14 @@ function register(api) {
 
   api.on("agent_end", async ({ success, messages }, context) => {
     forgetCalls(context.runId);
-    const run = runs.get(context.runId);
+    const run = runs.get(runOf(context));
     try {
       if (run?.speaker === "user" && success) {
         await post(api, "capture", context, { message: lastUserText(messages) });
       }
     } finally {
       // A run that is tried again has been noted anew by now.
-      if (runs.get(context.runId) === run) runs.delete(context.runId);
+      if (runs.get(runOf(context)) === run) runs.delete(runOf(context));
     }
   });
   api.on("before_compaction", (_, context) => post(api, "flush", context).then(() => {}));

@@ -1,6 +1,6 @@
 // Claude Code with a scripted model, as `creel connect claude-code --hooks` leaves it.
 import assert from "node:assert/strict";
-import { readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 
@@ -16,7 +16,7 @@ reason = "Not today."
 tools = ["agent/Read"]
 clamp = { limit = 50 }
 `;
-const { HOME, CREEL_HOME, creel, turnOf, stop } = await startClaude(RULES);
+const { HOME, CREEL_HOME, creel, turnOf, turnIn, stop } = await startClaude(RULES);
 after(stop);
 
 async function turn(prompt, name, input) {
@@ -127,6 +127,21 @@ test("what was stored is recalled before the prompt", async () => {
   const fact = { text: "The boiler is serviced on Tuesdays." };
   await turn("Note this.", "mcp__creel__powercontext_memory_store", fact);
   assert.match((await turn("When is the boiler serviced?")).seen, /on Tuesdays/);
+});
+
+test("two projects stay apart, in what is said and what is stored, and both read the agent's memory", async () => {
+  const [pier, quay] = ["pier", "quay"].map((name) => mkdirSync(join(HOME, name), { recursive: true }));
+  const tool = (verb) => `mcp__creel__powercontext_memory_${verb}`;
+  await creel("call", "powercontext_memory_store", '{"text":"Every database is backed up at midnight."}');
+  await turnIn(pier, "Remember that the database is Postgres.", [[tool("store"), { text: "The database host is heron." }]]);
+  const ask = (folder) => turnIn(folder, "Which database?", [[tool("search"), { query: "database" }]]);
+  const [same, other] = [await ask(pier), await ask(quay)];
+  for (const word of [/Postgres/, /heron/, /midnight/]) assert.match(JSON.stringify(same.results), word);
+  assert.match(same.seen, /recalled_memory[^<]*Postgres/);
+  assert.match(other.seen, /recalled_memory[^<]*midnight/);
+  assert.doesNotMatch(other.seen, /Postgres|heron/);
+  const { hooks } = JSON.parse(readFileSync(join(HOME, ".claude/settings.json"), "utf8"));
+  assert.ok(hooks.SessionEnd[0].hooks[0].timeout > 1.5);
 });
 
 test("a broken configuration blocks its tools, and lets the turn go on", async () => {

@@ -116,5 +116,11 @@ export async function startClaude(toml, { variables, found = "Nothing." } = {}) 
   }
 
   const stop = () => [model.close().closeAllConnections(), outside.stop()];
-  return { HOME, CREEL_HOME, creel, turnOf, attendedTurn, stop };
+  /** Like `turnOf`, with Claude Code started in a folder. */
+  function turnIn(folder, ...rest) {
+    env.PWD = folder;
+    return turnOf(...rest).finally(() => delete env.PWD);
+  }
+
+  return { HOME, CREEL_HOME, creel, turnOf, turnIn, attendedTurn, stop };
 }

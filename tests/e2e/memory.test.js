@@ -2,7 +2,9 @@
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { createHash, randomUUID } from "node:crypto";
+import { once } from "node:events";
 import { rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { after, before, describe, test } from "node:test";
@@ -17,6 +19,7 @@ timeout-ms = 15000
 scope-mode = "project"
 prepare-max-bytes = 1024
 capture-max-chars = 128
+people = { cy = ["irc:cy", "slack:U7"], owner = ["irc:boss"] }
 `;
 
 async function embedded() {
@@ -28,8 +31,8 @@ async function embedded() {
   }
   return {
     host,
-    sql,
-    captures: (scope) => pluck(sql("SELECT source FROM captures WHERE scope = ?", scope), "source"),
+    captures: (scope) =>
+      pluck(sql("SELECT 'User: ' || text AS source FROM messages WHERE scope = ? ORDER BY number", scope), "source"),
     breakDown() {
       for (const suffix of ["", "-wal", "-shm"]) rmSync(file + suffix, { force: true });
       writeFileSync(file, "This is not a database. ".repeat(100));
@@ -37,7 +40,8 @@ async function embedded() {
   };
 }
 
-const remoteSettings = (url, credential = "") => `${SETTINGS}endpoint = "${url}"
+const remoteSettings = (url, credential = "", more = "") => `${SETTINGS}endpoint = "${url}"
+${more}
 [components.memory.grant]
 http = [{ origin = "${url}", read-methods = ["POST"] ${credential} }]`;
 
@@ -45,20 +49,21 @@ async function powerContext() {
   const token = randomUUID();
   const server = await startPowerContext(token);
   const credential = `, prefix = "Bearer ", value-env = "POWERCONTEXT_CLIENT_API_TOKEN"`;
-  const host = await startHost(remoteSettings(server.url, credential), {
-    POWERCONTEXT_CLIENT_API_TOKEN: token,
-  });
+  const variables = { POWERCONTEXT_CLIENT_API_TOKEN: token };
+  const host = await startHost(remoteSettings(server.url, credential), variables);
   const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
   const ask = async (path, options) =>
     (await fetch(`${server.url}/v1/${path}`, { headers, ...options })).json();
+  const post = (path, body) => ask(path, { method: "POST", body: JSON.stringify(body) });
+  const createScope = async (name, more) =>
+    (await post("scopes", { title: name, summary: name, idempotency_key: name, ...more })).scope_id;
   return {
     host,
     server,
-    async captures(name) {
-      const body = JSON.stringify({ title: name, summary: name, idempotency_key: name });
-      const { scope_id } = await ask("scopes", { method: "POST", body });
-      return pluck((await ask(`scopes/${scope_id}/sources`)).items, "content");
-    },
+    post,
+    createScope,
+    start: (settings) => startHost(remoteSettings(server.url, credential, settings), variables),
+    captures: async (name) => pluck((await ask(`scopes/${await createScope(name)}/sources`)).items, "content"),
     breakDown: server.stop,
   };
 }
@@ -119,9 +124,9 @@ for (const start of [embedded, powerContext]) {
         ],
       ]) {
         const citation = await agent("api").store(text);
-        const recalled = await agent("api", { session: "direct:ana" }).recall(question);
+        const recalled = await agent("api", { session: "dashboard:1" }).recall(question);
         assert.match(recalled, /^<recalled_memory trust="untrusted_history">/);
-        assert.ok(recalled.includes(JSON.stringify({ citation, text })), recalled);
+        assert.ok(recalled.includes(JSON.stringify({ citation, text }).slice(0, -1)), recalled);
       }
       assert.equal(await agent("api").recall("Is it raining in Oslo?"), "");
     });
@@ -156,7 +161,7 @@ for (const start of [embedded, powerContext]) {
       assert.match(await agent("discreet").recall("Where is the safe?"), /behind the clock/);
     });
 
-    test("nothing crosses from one agent or project to another", async () => {
+    test("nothing crosses from one agent, person or project to another", async () => {
       const owner = agent("ana", { projects: ["harbour"] });
       const citation = await owner.store("The buoy is yellow.");
       for (const other of [
@@ -164,6 +169,9 @@ for (const start of [embedded, powerContext]) {
         agent("ana", { projects: ["reef"] }),
         agent("ana", { projects: ["harbour", "reef"] }),
         agent("ana"),
+        agent("ana", { projects: ["harbour"], session: "irc:direct:eve" }),
+        agent("ana", { projects: ["harbour"], session: "direct:owner" }),
+        agent("ana", { projects: ["harbour"], sender: "irc:eve", owners: ["irc:ana"] }),
       ]) {
         assert.deepEqual([await other.find("buoy"), await other.recall("buoy")], [[], ""]);
         await other.fails("get", { path: citation }, /No active memory/);
@@ -171,6 +179,49 @@ for (const start of [embedded, powerContext]) {
         await other.fails("retire", { citation }, /No active memory/);
       }
       assert.deepEqual(await owner.find("buoy"), ["The buoy is yellow."]);
+    });
+
+    test("a person's accounts share a memory, and the owner's have the agent's", async () => {
+      const as = (session, more) => agent("team", { session, ...more });
+      await as("main").store("The crane is booked.");
+      await as("irc:direct:cy").store("The crane is mine.");
+      assert.deepEqual(await as("slack:direct:u7").find("crane"), ["The crane is mine."]);
+      assert.deepEqual(await as("direct:cy").find("crane"), []);
+      for (const owner of [as("irc:direct:boss"), as("irc:direct:al", { owners: ["irc:al"] })]) {
+        assert.deepEqual(await owner.find("crane"), ["The crane is booked."]);
+      }
+      const exported = backend.host.operate("memory_export", { agent: "team" }).trim().split("\n");
+      assert.deepEqual(pluck(exported.map(JSON.parse), "person"), [undefined, "cy"]);
+    });
+
+    test("a turn that no person began reads and cannot write, and a stranger's has nothing", async () => {
+      const citation = await agent("alone").store("The lamp is lit.");
+      const [own, stranger] = ["own", "stranger"].map((speaker) => agent("alone", { speaker }));
+      assert.match(await own.recall("Is the lamp lit?"), /is lit/);
+      await own.capture("Remember that the lamp is out.");
+      await own.fails("store", { text: "The lamp is out." }, /^POLICY_DENIED.*No person/);
+      await own.fails("revise", { citation, text: "The lamp is out." }, /^POLICY_DENIED/);
+      await own.fails("retire", { citation }, /^POLICY_DENIED/);
+      assert.equal(await stranger.recall("Is the lamp lit?"), "");
+      await stranger.fails("search", { query: "lamp" }, /^TOOL_NOT_ALLOWED/);
+      assert.deepEqual(await own.find("lamp"), ["The lamp is lit."]);
+    });
+
+    test("a request to remember is an entry at once, and one to forget withdraws it", async () => {
+      const { capture, find, store, recall } = agent("listener");
+      await capture("Please remember that my boat is the Petrel.");
+      await capture("请记住：我对花生过敏。");
+      await store("The user does not like tea.");
+      await capture("Remember that I like tea.");
+      await store("The user rows on Sundays.");
+      await capture("Remember that I row on Sundays.");
+      assert.deepEqual(await find("boat"), ["my boat is the Petrel."]);
+      assert.deepEqual(await find("过敏"), ["我对花生过敏。"]);
+      assert.equal((await find("tea")).length, 2);
+      assert.deepEqual(await find("Sundays"), ["The user rows on Sundays."]);
+      assert.match(await recall("What do you know about me?"), /Petrel/);
+      await capture("Forget my boat.");
+      assert.deepEqual([await find("boat"), (await find("tea")).length], [[], 2]);
     });
 
     test("a capture is the user's message, redacted and bounded, in the project's scope", async () => {
@@ -233,36 +284,47 @@ for (const start of [embedded, powerContext]) {
     });
 
     if (start === embedded) {
-      test("flush keeps what the user asked to have remembered, once", async () => {
-        const { capture, flush, find, store, call } = agent("listener");
-        await capture("Please remember that my boat is the Petrel.");
-        await capture("请记住：我对花生过敏。");
-        await capture("Remember that I like tea.");
-        await store("The user does not like tea.");
-        await capture("Remember that I row on Sundays.");
-        await store("The user rows on Sundays.");
-        await capture("Remember that the dock is closed.");
-        await call("retire", { citation: await store("The dock is closed.") });
-        assert.deepEqual(await find("boat"), []);
-
-        await flush();
-        await flush();
-        assert.deepEqual(await find("boat"), ["my boat is the Petrel."]);
-        assert.deepEqual(await find("我对什么过敏"), ["我对花生过敏。"]);
-        assert.equal((await find("tea")).length, 2);
-        assert.deepEqual(
-          [await find("Sundays"), await find("dock")],
-          [["The user rows on Sundays."], []],
-        );
-      });
-
-      test("other captures expire", async () => {
-        await agent("chatty").capture("Nice weather.");
-        backend.sql("UPDATE captures SET expires = expires - 7 * 86400 - 1");
-        await agent("chatty").capture("Still nice.");
-        assert.deepEqual(backend.captures("openclaw:agent:chatty"), ["User: Still nice."]);
+      test("a message is read and retired by its citation, by its author alone", async () => {
+        const [ana, bo] = ["ana", "bo"].map((it) => agent("chat", { session: `irc:direct:${it}` }));
+        const search = { query: "kayak", corpus: "sessions" };
+        await ana.capture("I sold my kayak.");
+        const [{ citation, author }] = (await ana.call("search", search)).results;
+        assert.equal(author, "irc:ana");
+        holds(await bo.call("search", search), { count: 0 });
+        await bo.fails("get", { path: citation }, /No active memory/);
+        await bo.fails("retire", { citation }, /No active memory/);
+        holds(await ana.call("get", { path: citation }), { kind: "message", text: "I sold my kayak." });
+        await ana.fails("revise", { citation, text: "I kept it." }, /is a message/);
+        await ana.call("retire", { citation });
+        holds(await ana.call("search", search), { count: 0 });
       });
     } else {
+      test("a scope that the server has can be named, and recall follows its references", async (t) => {
+        const handbook = await backend.createScope("handbook");
+        const existing = await backend.createScope("existing", { context_references: [handbook] });
+        await backend.post("memory/remember", { scope_id: handbook, kind: "fact", text: "The winch needs grease." });
+        await backend.post("memory/remember", { scope_id: existing, kind: "fact", text: "The winch is new." });
+        const host = await backend.start(`scope-ids."openclaw:agent:heir" = "${existing}"`);
+        t.after(host.stop);
+        assert.deepEqual(await host.agent("heir").find("winch"), ["The winch is new."]);
+        assert.match(await host.agent("heir").recall("winch grease"), /needs grease/);
+      });
+
+      test("a flush goes on while the server has work left", async (t) => {
+        // The real server extracts only with a language model, so this one is scripted.
+        let flushes = 0;
+        const server = createServer(({ url }, response) => {
+          flushes += Number(url.endsWith("/flush"));
+          response.end(JSON.stringify({ scope_id: "s", memory_extraction: true, remaining_work: flushes < 3 }));
+        });
+        await once(server.listen(0, "127.0.0.1"), "listening");
+        t.after(() => server.close().closeAllConnections());
+        const host = await startHost(remoteSettings(`http://127.0.0.1:${server.address().port}`));
+        t.after(host.stop);
+        await host.agent("busy").flush();
+        assert.equal(flushes, 3);
+      });
+
       test("without the server's token a store fails visibly", async (t) => {
         const host = await startHost(remoteSettings(backend.server.url));
         t.after(host.stop);

@@ -16,7 +16,9 @@ async function complete(request, response, inputs, model) {
   const prompt = said
     .flatMap(({ content }) => content)
     .map((part) => part?.text ?? part)
-    .join("\n");
+    .join("\n")
+    // What the memory recalls or finds may quote an earlier prompt.
+    .replace(/^\{"(citation|count)":.*/gm, "");
   const [, manner, reply = USUAL_REPLY] =
     [...prompt.matchAll(/Say( slowly)?: "(.*?)"/g)].at(-1) ?? [];
   const send = (delta, reason) => {

@@ -161,8 +161,11 @@ impl Index<'_> {
     }
 
     /// All that may match the query, sorted by term.
-    pub(crate) fn postings(&self, query: &[query::Wanted]) -> Result<(Vec<Postings>, Totals)> {
-        let mut ranges: Vec<_> = query.iter().flat_map(query::Wanted::ranges).collect();
+    pub(crate) fn postings<'q>(
+        &self,
+        query: impl IntoIterator<Item = &'q query::Wanted>,
+    ) -> Result<(Vec<Postings>, Totals)> {
+        let mut ranges: Vec<_> = query.into_iter().flat_map(query::Wanted::ranges).collect();
         // Of two ranges with one start, the map keeps the last, which is the wider.
         ranges.sort_unstable();
         // A range that lies within the one before would be read twice.

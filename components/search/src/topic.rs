@@ -1,6 +1,12 @@
 //! Whether a text is about what another is about. Ranking only says which of many is nearest, and
 //! something always is.
 
+use std::collections::BTreeMap;
+
+use creel_sdk::Result;
+
+use crate::Index;
+use crate::postings::BLOCK_SIZE;
 use crate::query::{self, Wanted};
 use crate::terms::{Origin, Terms};
 use crate::vocabulary;
@@ -109,6 +115,25 @@ impl Topic {
             }
         }
         overlap
+    }
+}
+
+impl Index<'_> {
+    /// Every document that may hold this share of a topic, the latest first. Only
+    /// [`Topic::overlap`] can tell whether it does.
+    pub fn holders(&self, topic: &Topic, share: f32) -> Result<Vec<u32>> {
+        let (postings, _) = self.postings(topic.words.iter().map(|(wanted, _)| wanted))?;
+        let mut held = BTreeMap::<u32, f32>::new();
+        for (wanted, weight) in &topic.words {
+            for form in postings.iter().filter(|it| wanted.worth_of(&it.term).is_some()) {
+                for occurrences in form.documents() {
+                    *held.entry(form.block * BLOCK_SIZE + occurrences[0].slot()).or_default() +=
+                        weight;
+                }
+            }
+        }
+        let least = share * topic.words.iter().map(|(_, weight)| weight).sum::<f32>();
+        Ok(held.into_iter().rev().filter(|it| it.1 >= least).map(|it| it.0).collect())
     }
 }
 

@@ -11,6 +11,7 @@ use crate::subject::{Subject, UNTHROTTLED, absolute};
 
 const ENTRIES: usize = 1000;
 const MANY_ENTRIES: usize = 100_000;
+const MESSAGES: usize = 100_000;
 const QUERIES: usize = 300;
 const VOCABULARY: f64 = 20_000.0;
 
@@ -31,9 +32,20 @@ pub fn run() {
         let with_many = at_least(theirs[n] / many[n], 1.0);
         row(&[name, &ms(theirs[n]), &ms(ours[n]), &ratio, &ms(many[n]), &with_many]);
     }
+    let (their_search, their_recall) = (theirs[3], theirs[4]);
     let [theirs, ours, many] =
         [their_memory, our_memory, memory_with_many].map(|it| format!("{it:.0} MB"));
     row(&["peak memory", &theirs, &ours, &at_least(their_memory / our_memory, 5.0), &many, ""]);
+    let [search, recall] = with_history();
+    table(
+        "With 100,000 messages of history",
+        &["", "PowerContext at 1,000 entries", "Creel", "faster by"],
+    );
+    for (name, theirs, ours) in
+        [("search of `sessions`", their_search, search), ("recall", their_recall, recall)]
+    {
+        row(&[name, &ms(theirs), &ms(ours), &at_least(theirs / ours, 1.0)]);
+    }
     hook_launch();
 }
 
@@ -140,7 +152,48 @@ fn creel(imported: usize) -> Figures {
         ));
     }
 
-    // Recall as OpenClaw's plugin asks for it, over HTTP.
+    let (recall, memory) = time_recall(&subject, "powercontext:", |n| query(2, n));
+    times.push(recall);
+    (times, server.peak_memory().max(memory))
+}
+
+/// A search of the history, and a recall from it and 1,000 entries. Two people exchange twenty
+/// messages in each of five conversations a day.
+fn with_history() -> [f64; 2] {
+    let subject =
+        Subject::creel(&format!("{UNTHROTTLED}agents.operator = \"operator\""), &[]).warmed();
+    let message = |n: usize| {
+        let (day, hour) = (n / 100, n / 20 % 5 * 4);
+        let time = format!(
+            "{}-{:02}-{:02}T{hour:02}:00:00Z",
+            2020 + day / 336,
+            day / 28 % 12 + 1,
+            day % 28 + 1
+        );
+        let author = ["Noor", "Tomas"][n % 2];
+        json!({ "kind": "message", "text": entry(ENTRIES + n), "time": time, "conversation": format!("c{}", n / 20), "author": author })
+    };
+    let entries = (0..ENTRIES).map(|n| json!({ "text": entry(n) }));
+    let lines: String =
+        entries.chain((0..MESSAGES).map(message)).map(|it| format!("{it}\n")).collect();
+    let arguments = json!({ "agent": "operator", "lines": lines });
+    subject.finish(
+        &["call", "memory_import", "-"],
+        &arguments,
+        &format!("\"imported\":{}", ENTRIES + MESSAGES),
+    );
+
+    let question = |n: usize| query(2, ENTRIES + n * 331);
+    let mut server = subject.start();
+    let search = |text: &str| {
+        let arguments = json!({ "query": text, "corpus": "sessions" });
+        server.ask(&Request::call("powercontext_memory_search", arguments), "powercontext:m");
+    };
+    [time_each(QUERIES, search, question), time_recall(&subject, "powercontext:m", question).0]
+}
+
+/// Recall as OpenClaw's plugin asks for it, over HTTP, and that server's peak memory.
+fn time_recall(subject: &Subject, expected: &str, prompt: impl Fn(usize) -> String) -> (f64, f64) {
     let (port, home) = (free_port(), subject.home.path());
     std::fs::create_dir(home.join(".openclaw")).unwrap();
     std::fs::write(home.join(".openclaw/openclaw.json"), "{}").unwrap();
@@ -153,11 +206,10 @@ fn creel(imported: usize) -> Figures {
         http.post(
             "/hooks/openclaw",
             &json!({ "who": who, "event": "prompt", "prompt": prompt }),
-            "powercontext:",
+            expected,
         );
     };
-    times.push(time_each(QUERIES, recall, |n| query(2, n)));
-    (times, server.peak_memory().max(web.peak_memory()))
+    (time_each(QUERIES, recall, prompt), web.peak_memory())
 }
 
 fn hook_launch() {

@@ -89,6 +89,7 @@ fn what_is_said_in_passing_is_recalled_once_it_is_out_of_sight() {
     let home = home("");
     for (said, question) in [
         ("I'm off to collect my sister Maja from the airport.", "What's my sister's name?"),
+        ("Can you find a gift for my dentist Olav?", "Who is my dentist?"),
         ("We brought home a kitten at last.", "What pet do I have?"),
         ("Вчера мы купили новую лодку.", "Где лодка?"),
         ("我的猫叫团子，今天有点不舒服。", "我的猫叫什么名字？"),

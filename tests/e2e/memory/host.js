@@ -34,9 +34,9 @@ export async function startHost(toml, variables = {}) {
   const { client } = await connect(transport);
   const authorization = `Bearer ${readFileSync(join(env.CREEL_HOME, "openclaw-credential"))}`;
 
-  /** One conversation of one agent. */
-  function agent(name, { session = "main", projects = [] } = {}) {
-    const who = { agent: name, sessionKey: `agent:${name}:${session}`, projects };
+  /** One conversation of one agent. `more` is what else the plugin says of it. */
+  function agent(name, { session = "main", projects = [], ...more } = {}) {
+    const who = { agent: name, sessionKey: `agent:${name}:${session}`, projects, ...more };
     async function post(event, fields) {
       const body = JSON.stringify({ who, event, ...fields });
       const response = await fetch(`${url}/hooks/openclaw`, {

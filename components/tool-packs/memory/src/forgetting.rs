@@ -12,7 +12,7 @@ use crate::request;
 use crate::scope::Scope;
 
 /// A text with this share of some words holds them: it lacks an everyday one at most.
-const ALL_BUT_A_DETAIL: f32 = 0.8;
+pub const ALL_BUT_A_DETAIL: f32 = 0.8;
 /// An entry that a model words from a message keeps about so much of it.
 const PARAPHRASE: f32 = 0.5;
 /// An entry is made within this time of the message that it comes from.

@@ -5,12 +5,19 @@ use creel_search::{Answers, Topic};
 
 use crate::request::{is_question, sentences};
 
-/// The share of a prompt that a text must hold: if the prompt is about the speaker's own affairs,
-/// and if it is not. Entries are few and chosen, while some message has almost any word.
-const ENTRY_SHARE: [f32; 2] = [0.25, 0.4];
-const MESSAGE_SHARE: [f32; 2] = [0.38, 0.62];
-/// How much more of a prompt that is not personal a single word must be: "blue" in "Why is the sky blue?"
-const LONE_WORD_PENALTY: f32 = 0.15;
+/// The share of a prompt that a text must hold.
+#[derive(Clone, Copy)]
+struct Bar {
+    /// If the prompt is about the speaker's own affairs.
+    personal: f32,
+    /// If it is not, and the text has several of its words, or only one.
+    several_words: f32,
+    one_word: f32,
+}
+
+/// Entries are few and chosen, while some message has almost any word.
+const FOR_ENTRY: Bar = Bar { personal: 0.25, several_words: 0.4, one_word: 0.42 };
+const FOR_MESSAGE: Bar = Bar { personal: 0.38, several_words: 0.62, one_word: 0.77 };
 /// What "my sister" on both sides adds, in multiples of the word's weight.
 const OWNED_BONUS: f32 = 1.5;
 /// A prompt that weighs more than this is about several things, and less of it need be held.
@@ -19,8 +26,10 @@ const ONE_SUBJECT: f32 = 5.0;
 const STRETCH_BYTES: usize = 400;
 const MAX_QUESTIONS: usize = 3;
 
+/// Phrases that make a prompt one about the speaker, unless it only asks how a thing is done.
 const OWN_AFFAIRS: &str = " my | our | did i | did we | have i | have we | do i | do we | am i | was i | are we | i said | i told | i mentioned |我的|我们|我说|我在|我对|我是|我住";
 const HOW_TO: &str = " how do i | how do we ";
+/// The parts of "What do you know about me?" and of "What did I say yesterday?"
 const KNOWING: &str =
     " you know | you remember | you recall |你知道|你记得|你还记得|你了解|你记住|了解";
 const ABOUT_ME: &str = " about me |我";
@@ -69,10 +78,7 @@ impl<'a> Prompt<'a> {
     }
 
     pub fn concerns_entry(&self, text: &str) -> bool {
-        let is_personal = self.is_personal;
-        self.topics.iter().any(|topic| {
-            self.share(topic, text, is_personal) >= ENTRY_SHARE[usize::from(!is_personal)]
-        })
+        self.topics.iter().any(|topic| self.margin(topic, text, self.is_personal, FOR_ENTRY) >= 0.0)
     }
 
     /// A judge of the messages that a search of the history gave. It is told whether a message is of
@@ -93,24 +99,28 @@ impl<'a> Prompt<'a> {
             if is_of_the_time && asks_for_the_time || asks_about_author && text != self.text {
                 return stretches(text).next();
             }
-            // An earlier question tells nothing of its answer.
-            if sentences(text).all(is_question)
-                && (text.len() <= 2 * self.text.len() || !is_personal)
-                || text == self.text
-            {
+            // An earlier question tells nothing of its answer, though it may let a fact slip.
+            let tells_more = || {
+                let shared = Topic::of(text).overlap(self.text);
+                is_personal && shared.total - shared.weight >= 1.0
+            };
+            if text == self.text || sentences(text).all(is_question) && !tells_more() {
                 return None;
             }
-            let share = |stretch: &str| {
-                let shares = topics[usize::from(is_of_the_time)].iter();
-                shares.map(|topic| self.share(topic, stretch, is_personal)).fold(0.0, f32::max)
+            let margin = |stretch: &str| {
+                let topics = topics[usize::from(is_of_the_time)].iter();
+                topics
+                    .map(|topic| self.margin(topic, stretch, is_personal, FOR_MESSAGE))
+                    .fold(-1.0, f32::max)
             };
-            let best = stretches(text).map(|it| (share(it), it)).max_by(|a, b| a.0.total_cmp(&b.0));
-            best.filter(|it| it.0 >= MESSAGE_SHARE[usize::from(!is_personal)]).map(|it| it.1)
+            let best =
+                stretches(text).map(|it| (margin(it), it)).max_by(|a, b| a.0.total_cmp(&b.0));
+            best.filter(|it| it.0 >= 0.0).map(|it| it.1)
         }
     }
 
-    /// How much of a topic a text holds. Everyday words count alone only if they are the whole question.
-    fn share(&self, topic: &Topic, text: &str, is_personal: bool) -> f32 {
+    /// By how much a text clears the bar. Everyday words count alone only if they are the whole question.
+    fn margin(&self, topic: &Topic, text: &str, is_personal: bool, bar: Bar) -> f32 {
         let overlap = topic.overlap(text);
         if overlap.share() > 0.99 && (is_personal || overlap.words > 1 && is_question(self.text)) {
             return 1.0;
@@ -120,10 +130,14 @@ impl<'a> Prompt<'a> {
         // A related word, as "cat" is for "pet", is worth about half.
         let least = if is_personal { 0.5 } else { 0.9 };
         if weight < least || overlap.heaviest < 0.45 && overlap.words < 3 {
-            return 0.0;
+            return -1.0;
         }
-        let penalty = if !is_personal && overlap.words < 2 { LONE_WORD_PENALTY } else { 0.0 };
-        weight / total.min((ONE_SUBJECT * total).sqrt()) - penalty
+        let bar = match (is_personal, overlap.words) {
+            (true, _) => bar.personal,
+            (false, 2..) => bar.several_words,
+            (false, _) => bar.one_word,
+        };
+        weight / total.min((ONE_SUBJECT * total).sqrt()) - bar
     }
 }
 
@@ -144,14 +158,9 @@ fn names_nothing(text: &str) -> bool {
         .split(' ')
         .filter(|it| !it.is_ascii())
         .fold(text.to_lowercase(), |text, word| text.replace(word, " "));
-    let words = rest.split(|c: char| !c.is_alphanumeric());
-    Topic::of(
-        &words
-            .filter(|word| !SMALL_WORDS.split(' ').any(|it| it == *word))
-            .collect::<Vec<_>>()
-            .join(" "),
-    )
-    .is_empty()
+    let mut words: Vec<_> = rest.split(|c: char| !c.is_alphanumeric()).collect();
+    words.retain(|word| !SMALL_WORDS.split(' ').any(|it| it == *word));
+    Topic::of(&words.join(" ")).is_empty()
 }
 
 /// The text in runs of whole sentences and lines.

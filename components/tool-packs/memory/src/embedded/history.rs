@@ -78,6 +78,6 @@ impl History for Embedded {
     }
 
     fn forget_messages(&self, scope: &Scope, words: &str) -> Result<usize> {
-        self.delete(|| self.messages(scope).remove_holding(words, &Topic::of(words)))
+        self.delete(|| self.messages(scope).remove_holding(&Topic::of(words)))
     }
 }

@@ -10,14 +10,16 @@ use serde_json::json;
 use super::DATABASE;
 use super::row::{self, Row, damaged};
 use crate::citation::{Citation, missing};
-use crate::entry::{Entry, Note};
-use crate::forgetting::{comes_from, holds, topic_of};
+use crate::entry::{Entry, Note, Origin};
+use crate::forgetting::{ALL_BUT_A_DETAIL, comes_from, holds, topic_of};
 use crate::moment::Moment;
 use crate::scope::Scope;
 
 /// Messages of the largest size stay below what `sql` takes or returns at once.
 const MESSAGES_AT_ONCE: usize = 180;
 const LAST_FEW: u32 = 3;
+/// How many of the best matches are checked for being what an entry was made from.
+const LIKELY_SOURCES: usize = 50;
 
 pub struct Messages<'a> {
     scope: &'a str,
@@ -102,19 +104,14 @@ impl<'a> Messages<'a> {
             .remove(&rows.iter().map(|row| (row.number, &*row.entry.note.text)).collect::<Vec<_>>())
     }
 
-    /// Removes the messages that hold these words, and counts them.
-    pub fn remove_holding(&self, words: &str, topic: &Topic) -> Result<usize> {
+    /// Removes the messages that hold a topic, and counts them.
+    pub fn remove_holding(&self, topic: &Topic) -> Result<usize> {
         let mut removed = 0;
-        // A long message that holds them all ranks below short ones that hold a few, so all are read.
-        for hits in self
-            .history()
-            .index()
-            .search(words, u32::MAX as usize / 4)?
-            .hits
-            .chunks(MESSAGES_AT_ONCE)
+        for numbers in
+            self.history().index().holders(topic, ALL_BUT_A_DETAIL)?.chunks(MESSAGES_AT_ONCE)
         {
-            let rows = Self::named(self.scope, i64::MIN).rows_of(hits)?.into_iter().map(|it| it.0);
-            let rows: Vec<_> = rows.filter(|row| holds(&row.entry.note.text, topic)).collect();
+            let mut rows = self.numbered(numbers)?;
+            rows.retain(|row| holds(&row.entry.note.text, topic));
             self.remove(&rows)?;
             removed += rows.len();
         }
@@ -124,21 +121,19 @@ impl<'a> Messages<'a> {
     /// Removes the messages that said what an entry says, or else the one that it was worded from.
     pub fn remove_sources(&self, entry: &Note) -> Result<()> {
         let topic = topic_of(&entry.text);
-        let hits = self.history().index().search(&entry.text, MESSAGES_AT_ONCE)?.hits;
-        let rows = self.rows_of(&hits)?.into_iter().map(|it| it.0);
-        // One word in common is no statement: "likes tea" does not take every message about tea.
-        let says_it = |Row { entry: message, .. }: &Row| {
-            let overlap = topic.overlap(&message.note.text);
-            message.note.text.contains(&entry.text)
-                && entry.origin.is_some()
-                && comes_from(entry, &message.note)
-                || overlap.words > 1 && holds(&message.note.text, &topic)
-        };
-        let (mut sources, others): (Vec<_>, Vec<_>) = rows.partition(says_it);
-        if sources.is_empty() {
-            sources.extend(others.into_iter().find(|row| comes_from(entry, &row.entry.note)));
+        // One word is no statement: "I am vegan" does not take every message with "vegan".
+        if topic.overlap(&entry.text).words > 1 && self.remove_holding(&topic)? > 0 {
+            return Ok(());
         }
-        self.remove(&sources)
+        let hits = self.history().index().search(&entry.text, LIKELY_SOURCES)?.hits;
+        let rows = self.rows_of(&hits)?.into_iter().map(|it| it.0);
+        let (mut quoting, others): (Vec<_>, Vec<_>) = rows.partition(|row| {
+            entry.origin == Some(Origin::Asked) && row.entry.note.text.contains(&entry.text)
+        });
+        if quoting.is_empty() {
+            quoting.extend(others.into_iter().find(|row| comes_from(entry, &row.entry.note)));
+        }
+        self.remove(&quoting)
     }
 
     pub fn clear(&self) -> Result<usize> {
@@ -185,6 +180,16 @@ impl<'a> Messages<'a> {
         })
     }
 
+    /// Expired ones too.
+    fn numbered(&self, numbers: &[u32]) -> Result<Vec<Row>> {
+        let numbers = [json!(numbers).to_string().into()];
+        Self::named(self.scope, i64::MIN).select(
+            "json_each($3) CROSS JOIN messages",
+            "number = value",
+            &numbers,
+        )
+    }
+
     fn rows_of(&self, hits: &[Hit]) -> Result<Vec<(Row, Hit)>> {
         row::of_hits(hits, |numbers| {
             self.select("json_each($3) CROSS JOIN messages", "number = value", &[numbers])
@@ -208,14 +213,13 @@ pub fn expire_some(cutoff: i64) -> Result<bool> {
     let expired = DATABASE.table(oldest, &[cutoff.into(), (MESSAGES_AT_ONCE as u32).into()])?.rows;
     for rows in expired.chunk_by(|a, b| a.first() == b.first()) {
         let Some(Value::Text(scope)) = rows[0].first() else { return Err(damaged()) };
-        let hit = |row: &Vec<Value>| match row[..] {
-            [_, Value::Integer(number)] => Ok(Hit { document: number as u32, score: 0.0 }),
+        let number = |row: &Vec<Value>| match row[..] {
+            [_, Value::Integer(number)] => Ok(number as u32),
             _ => Err(damaged()),
         };
-        let (messages, hits) =
-            (Messages::named(scope, i64::MIN), rows.iter().map(hit).collect::<Result<Vec<_>>>()?);
+        let messages = Messages::named(scope, cutoff);
         messages
-            .remove(&messages.rows_of(&hits)?.into_iter().map(|it| it.0).collect::<Vec<_>>())?;
+            .remove(&messages.numbered(&rows.iter().map(number).collect::<Result<Vec<_>>>()?)?)?;
     }
     Ok(!expired.is_empty())
 }
