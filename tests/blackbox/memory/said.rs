@@ -128,6 +128,23 @@ fn a_question_finds_a_message_by_its_day() {
 }
 
 #[test]
+fn a_question_that_names_an_author_gets_that_authors_words() {
+    let home = home("");
+    let said = |(author, text)| {
+        let time = "2023-05-08T13:56:00Z";
+        json!({ "kind": "message", "text": text, "time": time, "conversation": author, "author": author }).to_string()
+    };
+    let lines =
+        [("Noor", "I bought a kayak."), ("Tomas", "I bought a canoe."), ("user", "Nice boats.")];
+    home.call("memory_import", json!({ "agent": "operator", "lines": lines.map(said).join("\n") }));
+    for (query, text) in [("What did Noor buy?", lines[0].1), ("what did tomas buy", lines[1].1)] {
+        let found = home.call(SEARCH, json!({ "query": query, "corpus": "sessions" })).json();
+        assert_eq!(found["results"][0]["text"], text);
+    }
+    assert_eq!(texts(&ask(&home, "How do I add a user?")), [""; 0]);
+}
+
+#[test]
 fn what_is_forgotten_leaves_the_disk_and_the_rest_stays() {
     let home = home("");
     // A process that has the database open keeps its log from being deleted.

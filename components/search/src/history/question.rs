@@ -46,14 +46,16 @@ impl Reading {
     pub fn of(question: &Question, authors: &[String], earliest: i32) -> Self {
         let text = question.text;
         let (mut subject, mut named) = (text.to_owned(), Vec::new());
+        let mut names_author = false;
         // One author needs no telling apart, and may have a name that is also a word.
         for author in authors.iter().filter(|_| authors.len() > 1) {
             let places: Vec<_> =
                 author.split_whitespace().flat_map(|it| places_of(it, text)).collect();
+            // An author called "user" is not what "How do I add a user?" is about.
+            names_author |= !places.is_empty() && !author.starts_with(char::is_lowercase);
             named.extend((!places.is_empty()).then(|| author_id(author)));
             places.into_iter().for_each(|place| blank(&mut subject, place));
         }
-        let names_author = !named.is_empty();
         let lower = text.to_lowercase();
         let words: Vec<_> = lower.split(|c: char| !c.is_alphanumeric()).collect();
         if (words.iter().any(|it| matches!(*it, "i" | "my")) || text.contains('我'))

@@ -27,6 +27,8 @@ use crate::scope::Scope;
 
 pub const DATABASE: Database = Database("memory");
 
+/// An entry that scores less than this share of the best one only shares a word with it.
+const SHARE_OF_BEST: f64 = 0.45;
 /// An entry that an embedding model finds so near is recalled, whatever its words.
 const NEAR_IN_MEANING: f64 = 0.25;
 
@@ -223,6 +225,8 @@ impl Backend for Embedded {
         if let Mode::Fallback(why) = &mode {
             context::log(Level::Warn, why);
         }
+        let least = found.first().map_or(0.0, |best| best.score * SHARE_OF_BEST);
+        found.retain(|it| it.score >= least);
         // Keywords alone earn at most 0.4 of a hybrid score, and a stray one far less.
         found.retain(|it| {
             mode == Mode::Hybrid && it.score >= NEAR_IN_MEANING
