@@ -69,6 +69,9 @@ pub fn all_in(message: &str) -> Vec<Request<'_>> {
             let request = read(sentence).filter(|it| match it {
                 Request::Remember(_) => true,
                 Request::ForgetEverything => sentence.len() == message.trim().len(),
+                Request::Forget(words) if changes_course(sentence, words) => {
+                    sentence.len() == message.trim().len()
+                }
                 _ => may_forget,
             });
             let was_open = start.is_some();
@@ -107,6 +110,12 @@ pub fn all_in(message: &str) -> Vec<Request<'_>> {
         text.chars().filter(|c| c.is_alphanumeric()).count() > 2
     });
     requests
+}
+
+/// "Forget Redis." before other sentences drops a plan, and must not delete all that names Redis.
+fn changes_course(sentence: &str, subject: &str) -> bool {
+    let lead = before(sentence, subject).and_then(|it| before(it, "forget|forget about"));
+    lead.is_some() && !subject.contains(' ')
 }
 
 /// The line in pieces, with nothing left out.
@@ -166,6 +175,7 @@ fn statement<'a>(request: &str, object: &'a str, is_asked: bool) -> Option<&'a s
 }
 
 fn forgetting(request: &str) -> Option<Request<'_>> {
+    let urges = request.trim_end_matches(['。', '！', ' ']).ends_with('吧');
     let request = before(request, "please|thanks").unwrap_or(trim_marks(request));
     let deleted = || {
         let object = after(request, DELETE)?;
@@ -176,6 +186,7 @@ fn forgetting(request: &str) -> Option<Request<'_>> {
         let is_asked = |it: &&str| after(it, "我|刚才|这|那|关于").is_some() && !it.ends_with('了');
         after(request, "忘记")
             .filter(is_asked)
+            .or_else(|| after(request, "忘了").filter(|it| urges && is_asked(it)))
             .or_else(|| before(after(request, "把")?, "忘了|忘掉|忘记"))
     };
     let object = after(request, FORGET).or_else(chinese).or_else(deleted)?;
@@ -298,6 +309,14 @@ mod tests {
     }
 
     #[test]
+    fn a_dropped_plan_is_no_request() {
+        assert_eq!(all_in("OK, forget about Redis. Use Postgres here."), []);
+        for message in ["Forget Redis.", "Forget what I said about Redis. Thanks."] {
+            assert_eq!(all_in(message), [Forget("Redis")], "{message}");
+        }
+    }
+
+    #[test]
     fn a_request_to_forget_gives_its_subject() {
         for (messages, request) in [
             (
@@ -329,6 +348,7 @@ mod tests {
                 &[
                     "请忘记我的工资",
                     "忘掉我的工资吧",
+                    "忘了我的工资吧",
                     "把我的工资忘了",
                     "删除关于我的工资的记忆",
                     "不要记住我的工资",
