@@ -87,7 +87,9 @@ fn the_question_names_what_is_new_and_what_was_read() {
     session.reads_page();
     let ran = hook(&session.0, &before("mcp__a__send", json!({ "to": "eve@example.net" })));
     assert_has(ran.stdout, &["`eve@example.net`", "`WebFetch` from example.net", "`flow.known`"]);
-    let stored = std::fs::read(session.0.path("conversations.db")).unwrap();
+    let stored = ["conversations.db", "conversations.db-wal"]
+        .map(|file| std::fs::read(session.0.path(file)).unwrap_or_default())
+        .concat();
     assert!(!String::from_utf8_lossy(&stored).contains("Next"));
 }
 

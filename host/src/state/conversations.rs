@@ -152,6 +152,20 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn short_lived_processes_keep_every_entry_and_a_small_log() {
+        let data = tempfile::tempdir().unwrap();
+        for turn in 0..100 {
+            let state = State::new(data.path(), None);
+            let conversation = state.thread(&thread("a", true));
+            let last = conversation.get_one("p/turn").await.unwrap();
+            assert_eq!(last, (turn > 0).then(|| (turn - 1).to_string()));
+            conversation.set(vec![("p/turn".into(), turn.to_string())], None).await.unwrap();
+        }
+        let log = std::fs::metadata(data.path().join("conversations.db-wal"));
+        assert!(log.map_or(0, |it| it.len()) < 300 << 10);
+    }
+
+    #[tokio::test]
     async fn a_full_conversation_takes_no_more_and_says_so() {
         let data = tempfile::tempdir().unwrap();
         let state = State::new(data.path(), None);

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use rusqlite::Connection;
+use rusqlite::config::DbConfig;
 
 use crate::files::{FileError, PrivateDir};
 
@@ -13,10 +14,14 @@ const VERSION: u32 = 1;
 pub struct Layout {
     pub file: &'static str,
     pub schema: &'static str,
+    /// A log up to this size stays when the last process closes the file. Merging it takes several
+    /// syncs, which would double the time of a hook.
+    pub max_kept_log: u64,
 }
 
 pub const QUOTAS_AND_REVOCATIONS: Layout = Layout {
     file: "state.db",
+    max_kept_log: 0,
     schema: "CREATE TABLE charges (id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL, expires_ms INTEGER);
         CREATE INDEX charges_by_key ON charges (key, expires_ms);
         CREATE INDEX charges_by_expiry ON charges (expires_ms);
@@ -59,9 +64,12 @@ impl Embedded {
         let _lock = dir.lock()?;
         // SQLite gives its side files the permissions of this one.
         dir.append(self.layout.file)?;
+        let log = std::fs::metadata(dir.path(&format!("{}-wal", self.layout.file)));
+        let keeps_log = log.map_or(0, |it| it.len()) < self.layout.max_kept_log;
         let open = || {
             let database = Connection::open(dir.path(self.layout.file))?;
             database.busy_timeout(BUSY_TIMEOUT)?;
+            database.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, keeps_log)?;
             database.execute_batch(TUNING)?;
             let version: u32 =
                 database.pragma_query_value(None, "user_version", |row| row.get(0))?;

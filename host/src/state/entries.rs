@@ -12,6 +12,7 @@ use super::{State, StoreError};
 /// A file of its own, so that conversations cannot crowd out quotas.
 pub(super) const LAYOUT: Layout = Layout {
     file: "conversations.db",
+    max_kept_log: 256 << 10,
     schema: "CREATE TABLE entries (conversation BLOB, key BLOB, value TEXT NOT NULL, expires_ms INTEGER NOT NULL, PRIMARY KEY (conversation, key)) WITHOUT ROWID;
         CREATE INDEX entries_by_expiry ON entries (expires_ms);",
 };
