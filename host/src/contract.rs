@@ -25,8 +25,8 @@ mod generated {
 
 pub use generated::creel::plugin::types::*;
 pub use generated::creel::plugin::{
-    catalog, context, conversation, counters, elicitation, facts, gateway, gateway_admin, grants,
-    sql, types,
+    catalog, context, conversation, counters, delivery, elicitation, facts, gateway, gateway_admin,
+    grants, sql, types,
 };
 pub use generated::exports::creel::plugin::{
     aliases, completion, component, labels, listener, memory_hooks, policy, prompts, resources,

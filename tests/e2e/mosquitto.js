@@ -2,6 +2,7 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { connect, createServer } from "node:net";
 import { tmpdir, userInfo } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -91,6 +92,37 @@ export async function startMosquitto({ listener, settings = "" } = {}) {
   await broker.start();
   return broker;
 }
+
+/**
+ * Stands before a broker until the test `t` ends, and gives its own URL. `refusal` may answer a
+ * CONNECT in the broker's place, and `firstAnswer` may change the broker's.
+ */
+export async function relay(t, broker, { refusal = () => null, firstAnswer = (own) => own }) {
+  const server = createServer({ noDelay: true }, (client) => {
+    client.on("error", () => {});
+    client.once("data", (hello) => {
+      if (refusal(hello)) return client.end(refusal(hello));
+      const upstream = connect({ port: broker.port, host: "127.0.0.1", noDelay: true });
+      upstream.on("error", () => {}).on("close", () => client.destroy());
+      client.on("close", () => upstream.destroy());
+      upstream.write(hello);
+      client.pipe(upstream);
+      upstream.once("data", (answer) => {
+        client.write(firstAnswer(answer));
+        upstream.pipe(client);
+      });
+    });
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  t.after(() => server.close());
+  return `mqtt://127.0.0.1:${server.address().port}`;
+}
+
+/** Mosquitto speaks both versions, so a relay refuses MQTT 5 as a broker of 3.1.1 does. */
+export const onlyOldVersion = (t, broker) =>
+  relay(t, broker, {
+    refusal: (hello) => hello.includes("MQTT\x05") && Buffer.from([0x20, 2, 0, 1]),
+  });
 
 /** A Creel that serves until it is killed, or the test `t` ends. */
 export function serve(t, env) {

@@ -9,7 +9,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 import { BINARY, holds, newHome, pluck } from "./creel.js";
 import { ROOT, until } from "./gateway.js";
-import { rowsOf, serve, startMosquitto } from "./mosquitto.js";
+import { onlyOldVersion, relay, rowsOf, serve, startMosquitto } from "./mosquitto.js";
 
 const [TARGET, GUESTS] = ["wasm32-unknown-unknown", join(ROOT, "target/guests")];
 const build = ["--package=guest-inbox", "--profile=guest", `--target=${TARGET}`];
@@ -131,8 +131,9 @@ test("poison is set aside alone, and delivered once the guest can take it", asyn
   assert.deepEqual(home.texts().slice(-3), poison);
 });
 
-test("batches are bounded, and an oversize message is reported and passed over", async (t) => {
-  const { broker, home, start } = await scene(t);
+async function boundsBatches(t, version) {
+  const { broker, home, start } = await scene(t, { settings: "max_inflight_messages 1000" });
+  if (version === "3.1.1") home.configure({ url: await onlyOldVersion(t, broker) });
   const first = start();
   await first.says("hears");
   await first.kill();
@@ -144,12 +145,43 @@ test("batches are bounded, and an oversize message is reported and passed over",
 
   const creel = start();
   await home.hears("9999");
-  await creel.says("A message of 28.6 MiB on `a/in/huge` was discarded");
+  await creel.says("discarded them. On `a/in/huge`: It is 28.6 MiB");
   const heard = home.heard();
   assert.equal(heard.length, 10_009);
   assert.ok(heard.every(({ batch, bytes }) => batch <= 4096 && bytes <= 4 << 20));
   assert.ok(heard.some(({ batch }) => batch > 20));
   holds(home.status(), { discarded: 2, problem: null });
+}
+
+for (const version of ["5", "3.1.1"]) {
+  test(`in MQTT ${version} batches are bounded, and an oversize message is passed over`, (t) =>
+    boundsBatches(t, version));
+}
+
+test("two clients with one id are told of each other", async (t) => {
+  const more = "client-id = 'twin'";
+  const { broker, home, start } = await scene(t, { config: () => ({ more }) });
+  const rival = inbox(broker);
+  rival.configure({ more });
+  const creel = start();
+  await creel.says("hears");
+  serve(t, rival.env);
+  await until("the cause", () => home.status().lastInterruption);
+  const doctor = home.run("doctor", "--mock");
+  assert.match(doctor.stdout.replaceAll(/\s+/g, " "), /lost its session.*same id/);
+  assert.equal(doctor.status, 1);
+});
+
+test("a broker that will not keep the session is a fault", async (t) => {
+  const { broker, home, start } = await scene(t);
+  // Mosquitto has no such setting, so its CONNACK is replaced by one with an expiry of 0.
+  const accepted = Buffer.from([0x20, 8, 0, 0, 5, 0x11, 0, 0, 0, 0]);
+  const url = await relay(t, broker, { firstAnswer: (own) => Buffer.concat([accepted, own.subarray(2 + own[1])]) });
+  home.configure({ url });
+  await start().says("hears");
+  const doctor = home.run("doctor", "--mock");
+  assert.match(doctor.stdout.replaceAll(/\s+/g, " "), /session expiry of 0 s/);
+  assert.equal(doctor.status, 1);
 });
 
 test("of two processes one ingests, and the other takes over when it dies", async (t) => {

@@ -9,6 +9,8 @@
 //! # Ok::<(), creel_sdk::Failure>(())
 //! ```
 
+use std::io::{self, Read, Seek, SeekFrom};
+
 use wasip2::filesystem::preopens::get_directories;
 use wasip2::filesystem::types::{
     Descriptor, DescriptorFlags, DescriptorType, ErrorCode, OpenFlags, PathFlags,
@@ -30,6 +32,35 @@ pub struct Entry {
     pub is_dir: bool,
 }
 
+/// A file that is read in pieces. Each read is a call to the host, so make them large.
+pub struct File {
+    descriptor: Descriptor,
+    size: u64,
+    position: u64,
+}
+
+impl Read for File {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = self.descriptor.read(buffer.len() as u64, self.position);
+        let (bytes, _) = read.map_err(|error| io::Error::other(error.name()))?;
+        buffer[..bytes.len()].copy_from_slice(&bytes);
+        self.position += bytes.len() as u64;
+        Ok(bytes.len())
+    }
+}
+
+impl Seek for File {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let position = match to {
+            SeekFrom::Start(position) => Some(position),
+            SeekFrom::Current(offset) => self.position.checked_add_signed(offset),
+            SeekFrom::End(offset) => self.size.checked_add_signed(offset),
+        };
+        self.position = position.ok_or(io::ErrorKind::InvalidInput)?;
+        Ok(self.position)
+    }
+}
+
 /// The names of the directories that the component has. One that asks for `*` learns them here.
 pub fn granted() -> Vec<String> {
     get_directories().into_iter().map(|(_, at)| at.trim_start_matches('/').into()).collect()
@@ -41,6 +72,18 @@ impl Dir<'_> {
         self.using(path, false, |root| {
             let file = open(root, path, OpenFlags::empty(), DescriptorFlags::READ)?;
             streams::read_all(&file.read_via_stream(0)?).map_err(|_| ErrorCode::Io)
+        })
+    }
+
+    /// Opens a file that may be too large to read at once.
+    pub fn open(self, path: &str) -> Result<File> {
+        self.using(path, false, |root| {
+            let descriptor = open(root, path, OpenFlags::empty(), DescriptorFlags::READ)?;
+            let status = descriptor.stat()?;
+            if status.type_ == DescriptorType::Directory {
+                return Err(ErrorCode::IsDirectory);
+            }
+            Ok(File { descriptor, size: status.size, position: 0 })
         })
     }
 

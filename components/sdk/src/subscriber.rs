@@ -1,5 +1,6 @@
 //! The role of a receiver of MQTT messages.
 
+pub use crate::bindings::creel::plugin::delivery::{discard, set_aside};
 pub use crate::bindings::subscriber::exports::creel::plugin::subscriber::Message;
 use crate::{Component, Result};
 
@@ -11,5 +12,6 @@ pub trait Subscriber: Component {
     ///
     /// [`Failure::unavailable`](crate::Failure::unavailable) brings the same batch again after a
     /// wait. After any other failure the host finds the messages at fault, and sets them aside.
+    /// To store some and not others, name those to [`discard`] or [`set_aside`] and return `Ok`.
     fn deliver(&mut self, messages: Vec<Message>) -> Result<()>;
 }

@@ -173,6 +173,8 @@ pub struct LogsAndCharges {
     pub log: String,
     /// The quota to give back if the tool does not run.
     pub refundable: Vec<Charge>,
+    /// The messages of a batch that it did not store.
+    pub rejections: Vec<mqtt::Rejection>,
 }
 
 /// One instance's view of the host.
@@ -187,6 +189,7 @@ pub struct Sandbox {
     console: Console,
     permissions: CallPermissions,
     refundable: Vec<Charge>,
+    rejections: Vec<mqtt::Rejection>,
 }
 
 impl Sandbox {
@@ -208,6 +211,7 @@ impl Sandbox {
             console,
             permissions: CallPermissions::NONE,
             refundable: Vec::new(),
+            rejections: Vec::new(),
         })
     }
 
@@ -223,6 +227,7 @@ impl Sandbox {
         }
         self.console.drain_into(&mut left_behind.log);
         left_behind.refundable.append(&mut self.refundable);
+        left_behind.rejections.append(&mut self.rejections);
     }
 
     fn supervisor(&self, action: &str) -> Result<Arc<dyn Supervisor>, Failure> {

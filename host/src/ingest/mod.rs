@@ -1,6 +1,7 @@
 //! The `subscriber` role: keeps each subscriber connected for as long as the host serves.
 
 mod delivery;
+mod losses;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -12,7 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use self::delivery::{BackOff, Delivery};
 use crate::audit::{Event, Record};
-use crate::capabilities::mqtt::{BrokerConnection, BrokerError, Session, Subscription};
+use crate::capabilities::mqtt::{BrokerConnection, BrokerError, Notice, Session, Subscription};
 use crate::pipeline::Host;
 use crate::runtime::{Component, Snapshot};
 
@@ -22,6 +23,12 @@ const TAKEOVER_INTERVAL: Duration = Duration::from_millis(250);
 /// A connection that ends sooner does not reset the back-off, so that two clients with one id do
 /// not take the session from each other at full speed.
 const STEADY: Duration = Duration::from_secs(10);
+
+/// A client that has lost its session to this one takes it back within this time.
+const RIVAL_RETURNS: Duration = Duration::from_secs(150);
+
+/// A broker that keeps a session for less cannot bridge an ordinary outage.
+const MIN_SESSION_SECONDS: u32 = 3600;
 
 /// How one subscriber stands, in whichever process serves it.
 #[derive(Serialize)]
@@ -36,8 +43,13 @@ pub struct Status {
     pub problem: Option<String>,
     /// Messages that the component could not store, which wait in `directory`.
     pub set_aside: usize,
-    /// Messages that were too large, or found no room there.
+    pub last_set_aside: Option<Notice>,
+    /// Messages that it had no use for, that were too large, or that found no room there.
     pub discarded: u64,
+    pub last_discarded: Option<Notice>,
+    pub last_interruption: Option<Notice>,
+    /// Why the broker will lose messages during an outage.
+    pub warning: Option<String>,
     pub directory: String,
 }
 
@@ -62,7 +74,11 @@ pub async fn status(host: &Host) -> Vec<Status> {
             running,
             problem: unreadable.or(record.problem.filter(|_| running)),
             set_aside,
+            last_set_aside: record.last_set_aside.filter(|_| set_aside > 0),
             discarded: record.discarded,
+            last_discarded: record.last_discarded,
+            last_interruption: record.last_interruption,
+            warning: record.warning,
             directory: path.display().to_string(),
         }
     };
@@ -98,11 +114,28 @@ async fn subscribe(host: Arc<Host>, component: Arc<Component>) {
     let delivery = Delivery::new(&host, &component, session);
     delivery.session.update(|record| record.problem = Some("It is connecting.".into()));
     let listen = async {
-        let mut back_off = BackOff::default();
+        let (mut back_off, mut cut_offs) = (BackOff::default(), 0);
         loop {
             let began = Instant::now();
-            let Err(error) = delivery.listen(subscription).await;
-            delivery.stalled(format!("The broker {} {error}.", subscription.broker.url));
+            let (error, was_resumed) = match delivery.connect(subscription).await {
+                Ok(connection) => {
+                    let was_resumed = connection.terms.resumed;
+                    let Err(error) = delivery.listen(subscription, connection).await;
+                    (error, was_resumed)
+                }
+                Err(error) => (error, false),
+            };
+            // Most brokers give no reason. One that is up and has the session, and yet drops it
+            // time after time, is handing it to another client.
+            let is_cut_off = matches!(error, BrokerError::Ended(_)) && was_resumed;
+            cut_offs = if is_cut_off && began.elapsed() < RIVAL_RETURNS { cut_offs + 1 } else { 0 };
+            let error = if cut_offs >= 2 { BrokerError::LikelyTakenOver } else { error };
+            let problem = format!("The broker {} {error}.", subscription.broker.url);
+            if matches!(error, BrokerError::TakenOver | BrokerError::LikelyTakenOver) {
+                let notice = Notice::now(problem.clone());
+                delivery.session.update(|record| record.last_interruption = notice);
+            }
+            delivery.stalled(problem);
             if began.elapsed() > STEADY {
                 back_off = BackOff::default();
             }
@@ -128,21 +161,43 @@ async fn claim_session(host: &Host, component: &str) -> Session {
 }
 
 impl Delivery<'_> {
+    /// Logs in, and reports what the broker has lost or will lose.
+    async fn connect<'s>(
+        &self,
+        subscription: &'s Subscription,
+    ) -> Result<BrokerConnection<'s>, BrokerError> {
+        let earlier = self.session.record();
+        let connection =
+            BrokerConnection::open(subscription, &earlier.client_id, &earlier.filters).await?;
+        let (name, url) = (&self.component.name, &subscription.broker.url);
+        if !connection.terms.resumed && !earlier.filters.is_empty() {
+            let reason = format!(
+                "The broker {url} has no session for `{name}` any more, so what was published while it was away is lost. Turn on the broker's persistence."
+            );
+            self.host.report(&reason);
+            self.session.update(|record| {
+                record.filters.clear();
+                record.last_interruption = Notice::now(reason);
+            });
+        }
+        let expiry = connection.terms.session_expiry.filter(|it| *it < MIN_SESSION_SECONDS);
+        let warning = expiry.map(|seconds| {
+            format!(
+                "The broker {url} grants a session expiry of {seconds} s, so it drops what is published during any longer outage. Raise its limit on session expiry."
+            )
+        });
+        warning.iter().for_each(|warning| self.host.report(warning));
+        self.session.update(|record| record.warning = warning);
+        Ok(connection)
+    }
+
     /// Stores and acknowledges batches until the connection fails.
     async fn listen(
         &self,
         subscription: &Subscription,
+        mut connection: BrokerConnection<'_>,
     ) -> Result<std::convert::Infallible, BrokerError> {
-        let earlier = self.session.record();
-        let mut connection =
-            BrokerConnection::open(subscription, &earlier.client_id, &earlier.filters).await?;
         let (name, url) = (&self.component.name, &subscription.broker.url);
-        if !connection.resumed && !earlier.filters.is_empty() {
-            self.session.update(|record| record.filters.clear());
-            self.host.report(&format!(
-                "The broker {url} has no session for `{name}` any more, so what was published while it was away is lost. Turn on the broker's persistence."
-            ));
-        }
         loop {
             let batch = connection.receive().await?;
             if batch.subscribed {
@@ -150,12 +205,13 @@ impl Delivery<'_> {
                     (record.filters, record.problem) = (subscription.filters.clone(), None);
                 });
                 let topics = subscription.filters.join("`, `");
-                let message = format!("`{name}` hears `{topics}` from {url}.");
+                let message =
+                    format!("`{name}` hears `{topics}` from {url}, in {}.", connection.version);
                 tracing::info!("{message}");
                 self.host.audit.note(&Record::saying(Event::Load, &message));
             }
             // A batch is seen through even if the connection fails: one at QoS 0 will not come again.
-            let mut storing = std::pin::pin!(self.store(&batch.messages));
+            let mut storing = std::pin::pin!(self.store(&batch.messages, &batch.oversize));
             tokio::select! {
                 () = &mut storing => {}
                 error = connection.idle() => {
@@ -163,7 +219,6 @@ impl Delivery<'_> {
                     return Err(error);
                 }
             }
-            self.discard_oversize(&batch.oversize).await;
             connection.acknowledge(&batch).await?;
         }
     }

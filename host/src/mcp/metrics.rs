@@ -9,6 +9,7 @@ use axum::routing::{MethodRouter, get};
 use http::{StatusCode, header};
 
 use crate::identity::{EntryPoint, Identity};
+use crate::ingest;
 use crate::metrics::Page;
 use crate::pipeline::Host;
 
@@ -48,5 +49,20 @@ async fn page(host: &Host) -> String {
         page.begin("store_up", "gauge", "Whether the shared store answers.");
         page.add("", &[], u8::from(shared.query("SELECT", &[]).await.is_ok()));
     }
+    add_subscribers(&mut page, &ingest::status(host).await);
     page.text
+}
+
+fn add_subscribers(page: &mut Page, all: &[ingest::Status]) {
+    let mut family = |name, kind, help, figure: fn(&ingest::Status) -> u64| {
+        page.begin(name, kind, help);
+        for status in all {
+            page.add("", &[("component", &status.component)], figure(status));
+        }
+    };
+    family("mqtt_storing", "gauge", "Whether a subscriber is storing messages.", |it| {
+        u64::from(it.running && it.problem.is_none())
+    });
+    family("mqtt_set_aside", "gauge", "Messages that wait on the disk.", |it| it.set_aside as u64);
+    family("mqtt_discarded_total", "counter", "Messages that were lost.", |it| it.discarded);
 }

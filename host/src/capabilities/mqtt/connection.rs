@@ -1,8 +1,7 @@
-//! One MQTT 5 connection, which resumes a session and acknowledges only when told to.
+//! One connection to a broker, which resumes a session and acknowledges only when told to.
 //!
-//! rumqttc reads and writes the packets. Its event loop is not used: that makes a system call for
-//! each acknowledgement, and meets an oversize message by reconnecting to it for ever, or by asking
-//! the broker to drop it unannounced.
+//! rumqttc's event loop is not used: that makes a system call for each acknowledgement, and meets an
+//! oversize message by reconnecting to it for ever, or by asking the broker to drop it unannounced.
 
 use std::io;
 use std::sync::Arc;
@@ -10,22 +9,17 @@ use std::time::Duration;
 
 use bytes::{Buf, BytesMut};
 use futures_util::FutureExt;
-use rumqttc::v5::mqttbytes::v5::{
-    Connect, ConnectProperties, ConnectReturnCode, Filter, FixedHeader, Login, Packet, PingReq,
-    PubAck, Publish, RetainForwardRule, Subscribe, SubscribeReasonCode, Unsubscribe,
-};
-use rumqttc::v5::mqttbytes::{Error as PacketError, QoS};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::{Instant, sleep_until, timeout};
 use tokio_rustls::TlsConnector;
 
+use super::packets::{Incoming, MAX_PACKET_SIZE, Outgoing, Terms, Version};
 use super::{Broker, Subscription};
 use crate::contract::subscriber::Message;
 use crate::net::Stream;
 
-const MAX_PACKET_SIZE: usize = 1 << 20;
-const MAX_MESSAGES: usize = 4096;
+pub(super) const MAX_MESSAGES: usize = 4096;
 const MAX_BYTES: usize = 4 << 20;
 
 /// Two batches, so that the next arrives while one is being stored.
@@ -34,7 +28,6 @@ const MAX_IN_FLIGHT: u16 = 2 * MAX_MESSAGES as u16;
 const READ_SIZE: usize = 64 << 10;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const KEEP_ALIVE_SECONDS: u16 = 30;
-const SESSION_NEVER_EXPIRES: u32 = u32::MAX;
 
 /// Each message follows the broker's address.
 #[derive(Debug, thiserror::Error)]
@@ -45,15 +38,25 @@ pub enum BrokerError {
     Tls(io::Error),
     #[error("refused the login. Check `username` and the password")]
     Login,
-    #[error("refused the connection ({0:?}). Its log says why")]
-    Refused(ConnectReturnCode),
-    #[error("refused a subscription to `{0}` at QoS 1 ({1:?}). Check its access list")]
-    Filter(String, SubscribeReasonCode),
-    #[error("ended the connection ({0}). If this goes on, its log says why")]
+    #[error("refused the connection ({0}). Its log says why")]
+    Refused(String),
+    #[error("speaks neither MQTT 5 nor 3.1.1. Turn one of them on")]
+    Version,
+    #[error("refused a subscription to `{0}` at QoS 1 ({1}). Check its access list")]
+    Filter(String, String),
+    #[error(
+        "ended the connection ({0}). It may have stopped, or another client may have taken over the session with the same id. Its log says which"
+    )]
     Ended(String),
+    #[error("gave the session to another client with the same id. Give each its own `client-id`")]
+    TakenOver,
+    #[error(
+        "keeps ending the connection, as it does when another client takes over the session with the same id. Give each its own `client-id`"
+    )]
+    LikelyTakenOver,
     #[error("does not answer")]
     Silent,
-    #[error("sent what is not MQTT 5 ({0}). Check the port, and whether it expects TLS")]
+    #[error("sent what is not MQTT ({0}). Check the port, and whether it expects TLS")]
     Garbled(String),
 }
 
@@ -67,10 +70,17 @@ impl From<io::Error> for BrokerError {
     }
 }
 
-impl From<PacketError> for BrokerError {
-    fn from(error: PacketError) -> Self {
-        Self::Garbled(error.to_string())
-    }
+/// Cuts messages into batches that keep to the bounds of those from a broker.
+pub fn batches(mut messages: &[Message]) -> impl Iterator<Item = &[Message]> {
+    std::iter::from_fn(move || {
+        let mut bytes = 0;
+        let fitting = messages.iter().take(MAX_MESSAGES).take_while(|message| {
+            bytes += message.topic.len() + message.payload.len();
+            bytes <= MAX_BYTES
+        });
+        let count = fitting.count().max(1);
+        messages.split_off(..count)
+    })
 }
 
 /// What has arrived, and is not yet acknowledged.
@@ -86,14 +96,6 @@ pub struct Batch {
     packets: usize,
 }
 
-impl Batch {
-    /// Marks a message for acknowledgement, and gives its topic.
-    fn note(&mut self, publish: &Publish) -> String {
-        self.ids.extend((publish.qos != QoS::AtMostOnce).then_some(publish.pkid));
-        String::from_utf8_lossy(&publish.topic).into()
-    }
-}
-
 pub struct BrokerConnection<'a> {
     subscription: &'a Subscription,
     stream: Box<dyn Stream>,
@@ -103,8 +105,8 @@ pub struct BrokerConnection<'a> {
     skipping: usize,
     keep_alive: Duration,
     last_sent: Instant,
-    /// The broker still had the session.
-    pub resumed: bool,
+    pub version: Version,
+    pub terms: Terms,
 }
 
 async fn dial(broker: &Broker) -> Result<Box<dyn Stream>, BrokerError> {
@@ -126,78 +128,63 @@ impl<'a> BrokerConnection<'a> {
         client_id: &str,
         earlier: &[String],
     ) -> Result<Self, BrokerError> {
-        let open = async {
-            let mut connection = Self {
-                subscription,
-                stream: dial(&subscription.broker).await?,
-                incoming: BytesMut::new(),
-                outgoing: BytesMut::new(),
-                skipping: 0,
-                keep_alive: Duration::from_secs(KEEP_ALIVE_SECONDS.into()),
-                last_sent: Instant::now(),
-                resumed: false,
-            };
-            connection.log_in(client_id).await?;
-            connection.subscribe(earlier).await?;
-            Ok(connection)
+        let attempt = |version| async move {
+            let login = timeout(CONNECT_TIMEOUT, Self::log_in(subscription, client_id, version));
+            login.await.unwrap_or(Err(BrokerError::Silent))
         };
-        timeout(CONNECT_TIMEOUT, open).await.unwrap_or(Err(BrokerError::Silent))
+        let mut connection = match attempt(Version::Five).await {
+            // Not every older broker says what it dislikes.
+            Err(
+                BrokerError::Version
+                | BrokerError::Ended(_)
+                | BrokerError::Garbled(_)
+                | BrokerError::Silent,
+            ) => attempt(Version::ThreeOneOne).await?,
+            other => other?,
+        };
+        connection.subscribe(earlier).await?;
+        Ok(connection)
     }
 
-    async fn log_in(&mut self, client_id: &str) -> Result<(), BrokerError> {
-        let broker = &self.subscription.broker;
-        let connect = Connect {
-            keep_alive: KEEP_ALIVE_SECONDS,
-            client_id: broker.client_id.as_deref().unwrap_or(client_id).into(),
-            clean_start: false,
-            properties: Some(ConnectProperties {
-                session_expiry_interval: Some(SESSION_NEVER_EXPIRES),
-                receive_maximum: Some(MAX_IN_FLIGHT),
-                ..ConnectProperties::new()
-            }),
+    async fn log_in(
+        subscription: &'a Subscription,
+        client_id: &str,
+        version: Version,
+    ) -> Result<Self, BrokerError> {
+        let broker = &subscription.broker;
+        let mut connection = Self {
+            subscription,
+            stream: dial(broker).await?,
+            incoming: BytesMut::new(),
+            outgoing: BytesMut::new(),
+            skipping: 0,
+            keep_alive: Duration::from_secs(KEEP_ALIVE_SECONDS.into()),
+            last_sent: Instant::now(),
+            version,
+            terms: Terms::default(),
         };
-        let login = Login::new(
-            broker.username.as_deref().unwrap_or(""),
-            broker.password.as_ref().map_or("", |password| password.expose()),
-        );
-        self.send([Packet::Connect(connect, None, Some(login))]).await?;
-        let answer = loop {
-            match Packet::read(&mut self.incoming, Some(MAX_PACKET_SIZE as u32)) {
-                Err(PacketError::InsufficientBytes(_)) => self.read().await?,
-                Ok(Packet::ConnAck(answer)) => break answer,
-                Ok(_) => return Err(BrokerError::Garbled("no CONNACK".into())),
-                Err(error) => return Err(error.into()),
+        let client_id = broker.client_id.as_deref().unwrap_or(client_id);
+        let (keep_alive, in_flight) = (KEEP_ALIVE_SECONDS, MAX_IN_FLIGHT);
+        connection.send([Outgoing::Connect { broker, client_id, keep_alive, in_flight }]).await?;
+        connection.terms = loop {
+            match version.read(&mut connection.incoming)? {
+                None => connection.read().await?,
+                Some(Incoming::Accepted(terms)) => break terms,
+                Some(_) => return Err(BrokerError::Garbled("no CONNACK".into())),
             }
         };
-        match answer.code {
-            ConnectReturnCode::Success => {}
-            ConnectReturnCode::NotAuthorized | ConnectReturnCode::BadUserNamePassword => {
-                return Err(BrokerError::Login);
-            }
-            code => return Err(BrokerError::Refused(code)),
+        if let Some(seconds @ 1..) = connection.terms.keep_alive {
+            connection.keep_alive = Duration::from_secs(seconds.into());
         }
-        if let Some(seconds @ 1..) = answer.properties.and_then(|it| it.server_keep_alive) {
-            self.keep_alive = Duration::from_secs(seconds.into());
-        }
-        self.resumed = answer.session_present;
-        Ok(())
+        Ok(connection)
     }
 
     /// The new filters go first, so that a topic in both is never without one.
     async fn subscribe(&mut self, earlier: &[String]) -> Result<(), BrokerError> {
         let wanted = &self.subscription.filters;
-        let filters = wanted.iter().map(|filter| Filter {
-            retain_forward_rule: RetainForwardRule::OnNewSubscribe,
-            ..Filter::new(filter, QoS::AtLeastOnce)
-        });
-        let subscribe = Subscribe { pkid: 1, filters: filters.collect(), properties: None };
-        let filters: Vec<_> = earlier.iter().filter(|it| !wanted.contains(it)).cloned().collect();
-        let unsubscribe = (!filters.is_empty()).then_some(Packet::Unsubscribe(Unsubscribe {
-            pkid: 2,
-            filters,
-            properties: None,
-        }));
-        self.send([Packet::Subscribe(subscribe)].into_iter().chain(unsubscribe)).await
+        let stale: Vec<_> = earlier.iter().filter(|it| !wanted.contains(it)).cloned().collect();
+        let unsubscribe = (!stale.is_empty()).then_some(Outgoing::Unsubscribe(stale));
+        self.send([Outgoing::Subscribe(wanted)].into_iter().chain(unsubscribe)).await
     }
 
     /// Waits for one packet, and takes as many more as have come and fit.
@@ -220,14 +207,14 @@ impl<'a> BrokerConnection<'a> {
         if batch.ids.is_empty() {
             return Ok(());
         }
-        self.send(batch.ids.iter().map(|&id| Packet::PubAck(PubAck::new(id, None)))).await
+        self.send(batch.ids.iter().copied().map(Outgoing::Acknowledge)).await
     }
 
     /// Keeps the connection alive without reading from it. It may be dropped at any moment.
     pub async fn idle(&mut self) -> BrokerError {
         loop {
             sleep_until(self.last_sent + self.keep_alive / 2).await;
-            if let Err(error) = self.send([Packet::PingReq(PingReq)]).await {
+            if let Err(error) = self.send([Outgoing::Ping]).await {
                 return error;
             }
         }
@@ -238,32 +225,27 @@ impl<'a> BrokerConnection<'a> {
         let skipped = self.skipping.min(self.incoming.len());
         self.incoming.advance(skipped);
         self.skipping -= skipped;
-        match Packet::read(&mut self.incoming, Some(MAX_PACKET_SIZE as u32)) {
-            Ok(Packet::Publish(publish)) => {
-                let topic = batch.note(&publish);
+        match self.version.read(&mut self.incoming)? {
+            None => return Ok(false),
+            Some(Incoming::Publish(publish)) => {
+                batch.ids.extend(publish.id);
                 // A session may hold messages from a filter that is no longer granted.
-                if self.subscription.covers(&topic) {
-                    batch.bytes += topic.len() + publish.payload.len();
-                    batch.messages.push(Message { topic, payload: publish.payload.to_vec() });
+                if self.subscription.covers(&publish.topic) {
+                    let (topic, payload) = (publish.topic, publish.payload.to_vec());
+                    batch.bytes += topic.len() + payload.len();
+                    batch.messages.push(Message { topic, payload });
                 }
             }
-            Ok(Packet::SubAck(answer)) => {
-                for (filter, code) in self.subscription.filters.iter().zip(answer.return_codes) {
-                    if code != SubscribeReasonCode::Success(QoS::AtLeastOnce) {
+            Some(Incoming::Subscribed(refusals)) => {
+                for (filter, refusal) in self.subscription.filters.iter().zip(refusals) {
+                    if let Some(code) = refusal {
                         return Err(BrokerError::Filter(filter.clone(), code));
                     }
                 }
                 batch.subscribed = true;
             }
-            Ok(Packet::Disconnect(notice)) => {
-                return Err(BrokerError::Ended(format!("{:?}", notice.reason_code)));
-            }
-            Ok(_) => {}
-            Err(PacketError::InsufficientBytes(_)) => return Ok(false),
-            Err(PacketError::PayloadSizeLimitExceeded { pkt_size, .. }) => {
-                return self.skip_oversize(pkt_size, batch);
-            }
-            Err(error) => return Err(error.into()),
+            Some(Incoming::Oversize(size)) => return self.skip_oversize(size, batch),
+            Some(Incoming::Accepted(_) | Incoming::Other) => {}
         }
         Ok(true)
     }
@@ -274,12 +256,11 @@ impl<'a> BrokerConnection<'a> {
             return Ok(false);
         }
         let start = self.incoming.split_to(MAX_PACKET_SIZE).freeze();
-        let length_bytes = 1 + start[1..].iter().take_while(|&byte| byte & 0x80 != 0).count();
-        let header = FixedHeader::new(start[0], length_bytes, size);
-        self.skipping = header.frame_length() - start.len();
-        let topic = batch.note(&Publish::read(header, start)?);
-        batch.bytes += topic.len();
-        batch.oversize.push((topic, size));
+        let (publish, whole) = self.version.read_start(start, size)?;
+        self.skipping = whole - MAX_PACKET_SIZE;
+        batch.ids.extend(publish.id);
+        batch.bytes += publish.topic.len();
+        batch.oversize.push((publish.topic, size));
         Ok(true)
     }
 
@@ -289,7 +270,7 @@ impl<'a> BrokerConnection<'a> {
             let ping = self.last_sent + self.keep_alive / 2;
             tokio::select! {
                 read = self.read() => return read,
-                () = sleep_until(ping) => self.send([Packet::PingReq(PingReq)]).await?,
+                () = sleep_until(ping) => self.send([Outgoing::Ping]).await?,
                 () = sleep_until(given_up) => return Err(BrokerError::Silent),
             }
         }
@@ -303,9 +284,12 @@ impl<'a> BrokerConnection<'a> {
         }
     }
 
-    async fn send(&mut self, packets: impl IntoIterator<Item = Packet>) -> Result<(), BrokerError> {
+    async fn send<'p>(
+        &mut self,
+        packets: impl IntoIterator<Item = Outgoing<'p>>,
+    ) -> Result<(), BrokerError> {
         for packet in packets {
-            packet.write(&mut self.outgoing, None)?;
+            self.version.write(packet, &mut self.outgoing)?;
         }
         self.last_sent = Instant::now();
         let write = async {

@@ -3,19 +3,23 @@
 mod broker;
 mod connection;
 mod filter;
+mod packets;
+mod rejection;
 mod session;
 
 use broker::Broker;
 pub use broker::Subscription;
-pub use connection::{BrokerConnection, BrokerError};
-pub use session::{Session, SetAside};
-use wasmtime::component::Linker;
+pub use connection::{BrokerConnection, BrokerError, batches};
+pub use rejection::Rejection;
+pub use session::{Notice, Session, SetAside};
+use wasmtime::component::{HasSelf, Linker};
 
+use super::Sandbox;
 use super::capability::{
     Capability, Credential, Form, Risk, SandboxView, Site, Summary, WasiSubset,
 };
 use crate::config::BrokerEntry;
-use crate::contract::ConfigError;
+use crate::contract::{ConfigError, delivery};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Topics(pub(super) Option<Subscription>);
@@ -55,8 +59,8 @@ impl Capability for Topics {
         Some(Risk { id: "plain-broker", text, needs_distrust: false })
     }
 
-    fn link<T: SandboxView>(_: &mut Linker<T>, _: WasiSubset) -> wasmtime::Result<()> {
-        // Messages come through an export.
-        Ok(())
+    fn link<T: SandboxView>(linker: &mut Linker<T>, _: WasiSubset) -> wasmtime::Result<()> {
+        // The messages themselves come through an export.
+        delivery::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)
     }
 }

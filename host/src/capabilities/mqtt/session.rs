@@ -35,6 +35,25 @@ pub struct Record {
     pub problem: Option<String>,
     /// How many messages were neither stored nor set aside.
     pub discarded: u64,
+    pub last_discarded: Option<Notice>,
+    pub last_set_aside: Option<Notice>,
+    /// The last time that the session was lost, to the broker's forgetting or to another client.
+    pub last_interruption: Option<Notice>,
+    /// Why the broker will lose messages during an outage, if it has said that it will.
+    pub warning: Option<String>,
+}
+
+/// When something went wrong, and why.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Notice {
+    pub time: Timestamp,
+    pub reason: String,
+}
+
+impl Notice {
+    pub fn now(reason: String) -> Option<Self> {
+        Some(Self { time: Timestamp::now(), reason })
+    }
 }
 
 impl Format for Record {
@@ -94,7 +113,7 @@ impl Session {
     pub fn inspect(path: &Path) -> Result<(bool, Record, usize), FileError> {
         let is_held = |lock: File| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock));
         let record = files::load(&path.join(RECORD))?.unwrap_or_default();
-        let aside = read(&path.join(ASIDE))?.len() + read(&path.join(RETRYING))?.len();
+        let aside = count(&path.join(ASIDE))? + count(&path.join(RETRYING))?;
         Ok((File::open(path.join(LOCK)).is_ok_and(is_held), record, aside))
     }
 
@@ -175,4 +194,10 @@ fn read(path: &Path) -> Result<Vec<Message>, FileError> {
     };
     let lines = files::read_optional(path)?.unwrap_or_default();
     Ok(lines.split(|&byte| byte == b'\n').filter_map(message).collect())
+}
+
+/// Without parsing, as each scrape of the metrics asks.
+fn count(path: &Path) -> Result<usize, FileError> {
+    let lines = files::read_optional(path)?.unwrap_or_default();
+    Ok(memchr::memmem::find_iter(&lines, b"}\n").count() + usize::from(lines.ends_with(b"}")))
 }

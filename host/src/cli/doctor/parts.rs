@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
+use jiff::{SignedDuration, Timestamp};
+
 use super::{Findings, Mark, short};
+use crate::capabilities::mqtt::Notice;
 use crate::cli::{Invocation, health};
 use crate::contract::Audience;
 use crate::identity::{Identity, Principal};
@@ -13,6 +16,9 @@ use crate::text::sentence;
 
 /// The agent that a memory's self-test runs as.
 const AGENT: &str = "creel-doctor";
+
+/// A loss of messages is a fault for this long, and then a note.
+const RECENT_LOSS: SignedDuration = SignedDuration::from_hours(1);
 
 pub async fn check_health(host: &Host, findings: &mut Findings) {
     let snapshot = host.snapshot();
@@ -58,26 +64,38 @@ async fn check_gateway(host: &Host, findings: &mut Findings) {
 fn check_ingest(ingest: &ingest::Status, findings: &mut Findings) {
     let ingest::Status { component, broker, set_aside, discarded, directory, .. } = ingest;
     let mut add = |mark, text: String| findings.add(mark, "mqtt", format!("`{component}` {text}"));
+    let is_recent = |notice: &Notice| Timestamp::now().duration_since(notice.time) < RECENT_LOSS;
+    let mark = |last: &Option<Notice>| match last {
+        Some(notice) if is_recent(notice) => Mark::Fault,
+        _ => Mark::Note,
+    };
+    let cause = |last: &Option<Notice>| match last {
+        Some(Notice { time, reason }) => format!("The last was at {time:.0}. {reason}"),
+        None => "`creel audit --event fault` says why.".into(),
+    };
     match &ingest.problem {
         Some(problem) => add(Mark::Fault, format!("stores no messages. {problem}")),
         None if ingest.running => add(Mark::Fine, format!("is subscribed at {broker}.")),
         None => add(Mark::Note, format!("hears {broker} only while `creel serve` runs.")),
     }
+    if let Some(warning) = &ingest.warning {
+        add(Mark::Fault, format!("can lose messages. {warning}"));
+    }
+    if let last @ Some(Notice { time, reason }) = &ingest.last_interruption {
+        add(mark(last), format!("lost its session at {time:.0}. {reason}"));
+    }
     if *set_aside > 0 {
+        let (mark, cause) = (mark(&ingest.last_set_aside), cause(&ingest.last_set_aside));
         add(
-            Mark::Note,
+            mark,
             format!(
-                "could not store {set_aside} of its messages. They are in {directory}, with the reasons."
+                "could not store {set_aside} of its messages, which wait in {directory}. {cause}"
             ),
         );
     }
     if *discarded > 0 {
-        add(
-            Mark::Note,
-            format!(
-                "has had {discarded} of its messages discarded. `creel audit --event fault` says why."
-            ),
-        );
+        let (mark, cause) = (mark(&ingest.last_discarded), cause(&ingest.last_discarded));
+        add(mark, format!("has had {discarded} of its messages discarded. {cause}"));
     }
 }
 
