@@ -34,6 +34,8 @@ pub struct KnownNames {
     tools: Option<Arc<BTreeMap<String, Tool>>>,
     /// Components that are switched off, or whose tools are not all known.
     absent: Vec<String>,
+    /// Whether a pack that is switched on has tools that are not known.
+    is_incomplete: bool,
     scopes_of_profiles: BTreeSet<String>,
     scopes_in_use: ScopesInUse,
 }
@@ -89,6 +91,7 @@ impl KnownNames {
                 .cloned()
                 .chain(catalog.into_iter().flat_map(Catalog::incomplete))
                 .collect(),
+            is_incomplete: catalog.is_some_and(|it| !it.incomplete().is_empty()),
             scopes_of_profiles: scopes.cloned().collect(),
             scopes_in_use: Arc::clone(scopes_in_use),
         }
@@ -238,7 +241,10 @@ impl Names for KnownNames {
         }
         if own.is_empty() && !pattern.agent_tools().any(|it| pattern.matcher.matches(it.name)) {
             let may_lack = pattern.may_be_unheard_of() || self.may_be_absent(&pattern);
-            self.refuse_tool(text, &pattern, may_lack, AgentTool::all())?;
+            // A name of that pack's, such as `kb_search`, is no slip for an agent's `web_search`.
+            let may_be_a_packs = self.is_incomplete && pattern.component.is_none();
+            let agents = AgentTool::all().filter(|_| !may_be_a_packs);
+            self.refuse_tool(text, &pattern, may_lack, agents)?;
         }
         let methods = own.iter().flat_map(|tool| tool.own_methods());
         Ok(BTreeSet::from_iter(methods).into_iter().map(String::from).collect())
