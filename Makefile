@@ -27,6 +27,8 @@ lint:
 	$(RUST) cargo fmt --all --check
 	$(RUST) rustfmt --edition 2024 --check tests/bench/act-echo/src/lib.rs tests/fuzz/*.rs
 	$(RUST) cargo clippy --locked --workspace --all-targets -- --deny warnings
+	$(RUST) cargo clippy --locked --package creel-plant --profile guest --target wasm32-unknown-unknown \
+		--target-dir target/guests -- --deny warnings
 	$(RUST) cargo clippy --locked --manifest-path tests/fuzz/Cargo.toml --target-dir target -- --deny warnings
 	tests/e2e/lint
 	tests/e2e/lint-templates

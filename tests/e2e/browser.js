@@ -66,6 +66,10 @@ export async function startBrowser() {
       const { data } = await send("Page.captureScreenshot", { captureBeyondViewport: true });
       return Buffer.from(data, "base64");
     },
+    /** The page as a PDF file. */
+    async print() {
+      return Buffer.from((await send("Page.printToPDF")).data, "base64");
+    },
     async stop() {
       if (child.kill()) await once(child, "exit");
       rmSync(HOME, { recursive: true, force: true, maxRetries: 10 });

@@ -1,7 +1,7 @@
 // The plant's telemetry through Mosquitto, while the broker restarts and the host is killed.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { appendFileSync } from "node:fs";
+import { appendFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -16,14 +16,19 @@ test("of 100,000 messages none is lost or duplicated", async (t) => {
   const broker = await startMosquitto();
   t.after(broker.stop);
   const env = newHome();
-  execFileSync(BINARY, ["init", "plant"], { env, cwd: env.HOME });
+  execFileSync(BINARY, ["init", "plant", "--no-demo"], { env, cwd: env.HOME });
+  const devices = ["deviceId,model", ...DEVICES.map((id) => `${id},M-1`)].join("\n");
+  writeFileSync(join(env.CREEL_HOME, "import/devices.csv"), devices);
+  execFileSync(BINARY, ["call", "plant_import_devices", '{"file":"devices.csv"}'], { env });
   const grant = `broker = "${broker.url}"\ntopics = ["iot/+/telemetry"]`;
   appendFileSync(join(env.CREEL_HOME, "creel.toml"), `\n[components.plant.grant.mqtt]\n${grant}\n`);
 
-  // The demonstration's own readings have negative numbers.
-  const query = (what, rest = "") =>
-    rowsOf(join(env.CREEL_HOME, "plant.db"), `SELECT ${what} FROM readings WHERE seq >= 0 ${rest}`);
-  const stored = () => query("count(*) AS count")[0].count;
+  const query = (what, table, rest = "") =>
+    rowsOf(
+      join(env.CREEL_HOME, "plant.db"),
+      `SELECT ${what} FROM ${table} JOIN series ON series = id WHERE metric = 'vibration' ${rest}`,
+    );
+  const stored = () => query("total(good) AS count", "summaries", "AND span_ms = 3600000")[0].count;
   async function reaches(count) {
     for (const end = Date.now() + 120_000; stored() < count; await sleep(5)) {
       assert.ok(Date.now() < end, `${stored()} of ${count} were stored.\n${creel.log()}`);
@@ -57,10 +62,10 @@ test("of 100,000 messages none is lost or duplicated", async (t) => {
   await Promise.all([killHost(), publishing]);
   await reaches(TOTAL);
 
-  const tally = "device, count(*) AS rows, count(DISTINCT seq) AS numbers, max(seq) AS last";
+  const intact = `AND value = (at_ms - ${began}) / 100 / 1000.0 GROUP BY device`;
   assert.deepEqual(
-    query(tally, "AND vibration = seq / 1000.0 GROUP BY device").map((row) => ({ ...row })),
-    DEVICES.map((device) => ({ device, rows: EACH, numbers: EACH, last: EACH - 1 })),
+    query("device, count(*) AS rows", "measurements", intact).map((row) => ({ ...row })),
+    DEVICES.map((device) => ({ device, rows: EACH })),
   );
   assert.equal(stored(), TOTAL);
   const { telemetry } = JSON.parse(execFileSync(BINARY, ["call", "plant_status"], { env }));

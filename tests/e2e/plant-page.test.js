@@ -1,19 +1,28 @@
 // The report page in a real browser. It leaves a picture in target/report-page.png.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { writeFileSync } from "node:fs";
+import { appendFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
 
 import { startBrowser } from "./browser.js";
-import { BINARY, newHome } from "./creel.js";
+import { BINARY, newHome, pluck } from "./creel.js";
 import { ROOT } from "./gateway.js";
 
 const env = newHome();
 const creel = (...words) => execFileSync(BINARY, words, { env, cwd: env.HOME, encoding: "utf8" });
 const call = (tool, args) => JSON.parse(creel("call", tool, JSON.stringify(args)));
 const window = JSON.parse(creel("init", "plant").match(/'(\{.*\})'/)[1]);
+appendFileSync(
+  join(env.CREEL_HOME, "creel.toml"),
+  `[components.plant.config]
+  zone = "Asia/Kolkata"
+  alarms = [
+    { metric = "vibration", warning = 2.8, alarm = 7.1 },
+    { metric = "temp", warning = 65, alarm = 80 },
+  ]`,
+);
 const browser = await startBrowser();
 after(browser.stop);
 
@@ -50,16 +59,20 @@ test("the page draws both sensors with their figures, and quotes what is cited",
   writeFileSync(join(ROOT, "target/report-page.png"), await browser.screenshot());
 
   const page = await browser.evaluate((document) => ({
-    charts: [...document.querySelectorAll("figure")].map((figure) => {
+    charts: [...document.querySelectorAll("#sensors figure")].map((figure) => {
       const [line, mark] = [".line", "circle"].map((it) => figure.querySelector(it).getBBox());
       return {
         share: line.width / figure.querySelector("svg").viewBox.baseVal.width,
         markIsOnTop: Math.abs(mark.y + mark.height / 2 - line.y) < 0.2,
+        isOverAlarm: mark.y < figure.querySelector(".alarm-limit path").getBBox().y,
         peak: Number(figure.querySelector(".peak").textContent),
         figures: [...figure.querySelectorAll("dd")].map((it) => parseFloat(it.innerText)),
       };
     }),
     cited: [...document.querySelectorAll("a")].map((a) => document.querySelector(a.hash).innerText),
+    weeks: [...document.querySelectorAll("#trend .line")].map((it) => it.getBBox().width > 700),
+    ticks: [...document.querySelectorAll("#sensors svg text")].map((it) => it.textContent),
+    orders: document.querySelector("#orders").innerText,
     tableRows: document.querySelectorAll("blockquote tr").length,
   }));
   assert.equal(page.charts.length, 2);
@@ -72,6 +85,23 @@ test("the page draws both sensors with their figures, and quotes what is cited",
   }
   assert.match(page.cited[0], /chapter 2, Bearing faults · fragment #3[^]*spalling of the raceway/);
   assert.equal(page.tableRows, 4);
+  assert.deepEqual(pluck(page.charts, "isOverAlarm"), [true, false]);
+  assert.deepEqual(page.weeks, [true, true]);
+  const lastTick = new Date(Math.floor(Date.parse(read.window.to) / 600_000) * 600_000);
+  const clock = { timeZone: "Asia/Kolkata", timeStyle: "short" };
+  assert.ok(page.ticks.includes(lastTick.toLocaleTimeString("en-GB", clock)), page.ticks.join());
+  assert.match(page.orders, /DEMO-1006\s+Open[^]*DEMO-1005\s+Closed\s+4 Nov 2025, 15:40 IST/);
+});
+
+test("a manual that the browser prints to PDF is found by its words, with its page", async () => {
+  const file = join(env.HOME, "manual.html");
+  const sentence = "A fluttering baffle shifts the airflow; retighten it to 12 N·m at 40 °C.";
+  writeFileSync(file, `<meta charset=utf-8><h1>Dampers</h1><p style="break-before: page">${sentence}`);
+  await browser.open(pathToFileURL(file).href, 1000);
+  writeFileSync(join(env.CREEL_HOME, "manuals/Dampers.pdf"), await browser.print());
+  call("plant_import_manuals", {});
+  const [{ chunk, source }] = call("kb_search", { query: "fluttering baffle" }).items;
+  assert.deepEqual([chunk, source], [sentence, "Dampers · page 2 · fragment #2"]);
 });
 
 test("markup in a report, a device or a manual shows as text, and fits a phone", async () => {

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { after, before, test } from "node:test";
 
 import { holds, newHome } from "./creel.js";
-import { until } from "./gateway.js";
+import { ROOT, until } from "./gateway.js";
 import { startMosquitto } from "./mosquitto.js";
 import { startPostgres } from "./postgres.js";
 import { creel, startReplica } from "./replica.js";
@@ -57,6 +57,9 @@ test("imports, reads and reports give the same answers on both engines", async (
       await load("workorders", ["device,order,status,handled", ...orders, "DEV-003,W99,open,"]),
       await load("readings", ["deviceId,time,temp,vibration", ...readings]),
       await load("readings", ["deviceId,time,temp,vibration", ...readings.slice(0, 10)]),
+      await load("readings", ["deviceId,time,temp,Pressure (psi)", `DEV-003,${START},Bad,9`]),
+      await load("readings", ["deviceId,time,vibration", `DEV-003,${START},0.5`]),
+      await call("plant_trend", device),
       await call("db_query_device", device),
       await call("db_query_device", { deviceId: "DEV-003' OR ''='" }),
       await call("db_query_workorder", { ...device, status: "all", limit: 5 }),
@@ -71,9 +74,48 @@ test("imports, reads and reports give the same answers on both engines", async (
   }
   const [onSqlite, onPostgres] = [await plant(), await plant(database.url)];
   const expected = await story(onSqlite);
-  holds(expected.at(-1), { devices: 2, workOrders: 13, readings: 5000, reports: 1 });
+  holds(expected.at(-1), { devices: 2, workOrders: 13, readings: 9446, reports: 1 });
   assert.deepEqual(await story(onPostgres), expected);
   assert.match(await creel(onPostgres.env, "call", "plant_report_page"), /<svg/);
+});
+
+test("the released version's tables read the same before and after telemetry moves them", async (t) => {
+  const [database, broker] = [postgres.database("released"), await startMosquitto()];
+  t.after(broker.stop);
+  const dump = readFileSync(join(ROOT, "tests/blackbox/plant/files/released-plant.sql"), "utf8");
+  database.sql(`SET ROLE released; ${dump}`);
+  const { env, file, call } = await plant(database.url);
+  const device = { deviceId: "DEV-003" };
+  const answers = async () => [
+    await call("mqtt_read_sensor", { ...device, ...HOUR }),
+    await call("plant_trend", device),
+    await call("db_query_workorder", device),
+    await creel(env, "call", "plant_report_page"),
+  ];
+  const before = await answers();
+  holds(before[0], { count: 6, statistics: { vibration: { peak: 12.7 } } });
+
+  const grant = `broker = "${broker.url}"\ntopics = ["iot/+/telemetry"]`;
+  appendFileSync(file, `\n[components.plant.grant.mqtt]\n${grant}\n`);
+  const replica = await startReplica(env);
+  t.after(replica.kill);
+  await broker.subscribed("iot/+/telemetry");
+  await broker.publish("iot/DEV-003/telemetry", [{ time: "2026-03-01T09:11:00Z", temp: 72 }]);
+  await until("the repeat", async () => (await call("plant_status")).telemetry.duplicate.count);
+  assert.deepEqual(await answers(), before);
+  holds(await call("plant_status"), { devices: 2, workOrders: 2, readings: 15, reports: 1 });
+  assert.throws(() => database.sql("SELECT FROM readings"), /does not exist/);
+});
+
+test("retention leaves the summaries, and an hour that it has emptied takes no repeat", async () => {
+  const { file, call, load } = await plant(postgres.database("retained").url);
+  appendFileSync(file, `\n[components.plant.config]\nretention = "30d"\n`);
+  await load("devices", DEVICES);
+  const lines = ["deviceId,time,temp", `DEV-003,${START},60`];
+  holds(await load("readings", lines), { added: 1 });
+  holds(await load("readings", lines), { added: 0, expired: 1 });
+  holds(await call("plant_status"), { readings: 0 });
+  holds(await call("plant_trend", { deviceId: "DEV-003" }), { metrics: { temp: { count: 1 } } });
 });
 
 test("two replicas store each message once, through a crash of the database", async (t) => {
@@ -101,7 +143,7 @@ test("two replicas store each message once, through a crash of the database", as
   const stores = (count) =>
     until(
       `${count} readings`,
-      async () => (await homes[0].call("plant_status")).readings === count,
+      async () => (await homes[0].call("plant_status")).readings === 2 * count,
     );
 
   await publish(0);
@@ -120,7 +162,7 @@ test("a role that loses a privilege finds no empty plant, and sets no message as
   database.sql("REVOKE SELECT ON plant_schema FROM revoked");
   assert.match(await call("db_query_device", { deviceId: "DEV-003" }), /^CAPABILITY_DENIED/);
 
-  database.sql("GRANT SELECT ON plant_schema TO revoked; REVOKE INSERT ON readings FROM revoked");
+  database.sql("GRANT SELECT ON plant_schema TO revoked; REVOKE INSERT ON measurements FROM revoked");
   const grant = `broker = "${broker.url}"\ntopics = ["iot/+/telemetry"]`;
   appendFileSync(file, `\n[components.plant.grant.mqtt]\n${grant}\n`);
   const replica = await startReplica(env);
@@ -130,6 +172,6 @@ test("a role that loses a privilege finds no empty plant, and sets no message as
   await broker.publish("iot/DEV-003/telemetry", [{ seq: 1, time: START, temp: 70 }]);
   await until("it is refused", () => says(/permission denied/));
   assert.ok(says(/stores no messages for now/));
-  database.sql("GRANT INSERT ON readings TO revoked");
+  database.sql("GRANT INSERT ON measurements TO revoked");
   await until("it is stored", async () => (await call("plant_status")).readings === 1);
 });

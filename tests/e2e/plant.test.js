@@ -14,7 +14,7 @@ const TOOLS = ["db_query_device", "db_query_workorder", "kb_search", "mqtt_read_
 const [DEVICE, ORDERS, SEARCH, SENSOR, REPORT] = TOOLS.map((name) => `creel__${name}`);
 const TOPIC = "iot/DEV-003/telemetry";
 
-// Yesterday, which the demo's own readings do not reach.
+// Yesterday, between two of the demo's own readings.
 const HOUR = 3_600_000;
 const END = (Math.floor(Date.now() / HOUR) - 24) * HOUR;
 const at = (millis) => new Date(millis).toISOString().replace(".000", "");
@@ -35,6 +35,8 @@ const world = await startAgents({
     assert.equal(creel("init", "plant").status, 0);
     const grant = `broker = "${broker.url}"\ntopics = ["iot/+/telemetry"]`;
     appendFileSync(tomlPath, `\n[components.plant.grant.mqtt]\n${grant}\n`);
+    const words = `quality.SYN-good = "good"\nunit.SYN-metric = ""`;
+    appendFileSync(tomlPath, `[components.plant.config.values]\n${words}\n`);
   },
 });
 after(world.stop);
@@ -78,7 +80,7 @@ test("published readings are stored once, and what is of no use is counted", asy
     "{broken",
     [9000, END, 1, 1, null, null, null],
     { seq: 9001, time: "2026-03-01 09:00", temp: 1 },
-    { seq: -1, time: END, temp: 1 },
+    { seq: 9001, temp: 1 },
     { seq: 9002, time: END },
     { seq: 9003, time: END, temp: 1e200 },
     { seq: 9004, time: END, temp: 1, unit: "\0" },
@@ -88,12 +90,13 @@ test("published readings are stored once, and what is of no use is counted", asy
   const repeats = [READINGS.at(-1), { ...READINGS.at(-2), vibration: 99 }];
   await broker.publish(TOPIC, [...READINGS.slice(0, 99), ...junk, unset, ...READINGS.slice(99), ...repeats]);
   const counts = () => operator("plant_status").telemetry;
-  await until("the last message", () => counts().duplicate.count === 2);
+  await until("the last message", () => counts().conflict.count === 1);
   holds(counts(), {
-    stored: { count: READINGS.length + 1 },
-    unknownDevice: { count: 2, example: "DEV-404" },
+    stored: { count: READINGS.length },
+    duplicate: { count: 1 },
+    unknownDevice: { count: 2 },
     malformed: { count: junk.length },
-    implausibleTime: { count: 1, example: "DEV-003, seq 9006: 1970-01-01T00:00:12Z" },
+    implausibleTime: { count: 1 },
   });
   const window = { deviceId: "DEV-003", from: at(0), to: at(HOUR) };
   assert.equal(operator("mqtt_read_sensor", window).count, 0);

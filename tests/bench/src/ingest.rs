@@ -122,7 +122,7 @@ fn ingest() -> f64 {
         server = Some(creel.start());
         wait_until(|| is_all("SELECT messages FROM telemetry_counts WHERE outcome = 'stored'"));
     });
-    assert!(is_all("SELECT count(*) FROM readings WHERE seq >= 0"));
+    assert!(is_all("SELECT count(*) / 2 FROM measurements WHERE source = 0"));
     took
 }
 
@@ -138,5 +138,5 @@ pub fn run() {
     let columns =
         ["Creel, into SQLite", "`mosquitto_sub`, MQTT 3.1.1", "MQTT 5", "Creel to the faster"];
     table("Draining 100,000 queued readings at QoS 1", &columns);
-    row(&[&rate(creel), &rate(old), &rate(new), &at_least(old.min(new) / creel, 0.5)]);
+    row(&[&rate(creel), &rate(old), &rate(new), &at_least(old.min(new) / creel, 2.0)]);
 }

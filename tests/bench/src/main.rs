@@ -7,6 +7,7 @@ mod echo;
 mod features;
 mod gateway;
 mod guards;
+mod history;
 mod http;
 mod ingest;
 mod large;
@@ -15,7 +16,6 @@ mod memory;
 mod report;
 mod server;
 mod subject;
-mod window;
 
 fn main() {
     let benchmarks: [(&str, fn()); _] = [
@@ -27,7 +27,7 @@ fn main() {
         ("guards", guards::run),
         ("gateway", gateway::run),
         ("memory", memory::run),
-        ("window", window::run),
+        ("history", history::run),
         ("ingest", ingest::run),
     ];
     let wanted: Vec<_> = std::env::args().skip(1).collect();

@@ -103,14 +103,18 @@ impl Server {
         }
     }
 
-    /// The most memory that has been resident, in megabytes. Linux only.
     pub fn peak_memory(&self) -> f64 {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
-        let kib = status.lines().find_map(|line| {
-            line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB")?.parse::<f64>().ok()
-        });
-        kib.unwrap() * 1024.0 / 1e6
+        peak_memory(self.child.id()).unwrap()
     }
+}
+
+/// The most memory that has been resident in a running process, in megabytes. Linux only.
+pub fn peak_memory(process: u32) -> Option<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let kib = status.lines().find_map(|line| {
+        line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB")?.parse::<f64>().ok()
+    });
+    Some(kib? * 1024.0 / 1e6)
 }
 
 impl Drop for Server {

@@ -22,6 +22,7 @@ const NOT_RUN: &[(&str, &str)] = &[
     // They need an agent's report or the reader's own files, as in ../plant.
     ("plant.md", "creel call plant_report_page"),
     ("plant.md", "creel call plant_import_"),
+    ("plant-data.md", "creel call plant_import_"),
     // It needs jq.
     ("memory.md", "jq "),
 ];

@@ -77,9 +77,9 @@ fn importing_again_adds_nothing_and_an_edited_manual_replaces_its_old_text() {
     let home = bare();
     home.write("manuals/pumps/seals.MD", SEALS);
     home.write("manuals/pumps/._seals.MD", [0xff, 0]);
-    home.write("manuals/scan.pdf", "%PDF");
+    home.write("manuals/photo.jpg", "JFIF");
     home.write("import/devices.txt", "deviceId\tmodel\tprice");
-    let first = json!({ "added": 1, "updated": 0, "unchanged": 0, "skippedFiles": ["scan.pdf"] });
+    let first = json!({ "added": 1, "updated": 0, "unchanged": 0, "skippedFiles": ["photo.jpg"] });
     assert_eq!(import_all(&home).json(), first);
     home.write("manuals/pumps/seals.MD", format!("\u{feff}{}", SEALS.replace('\n', "\r\n")));
     assert_eq!(import_all(&home).json()["unchanged"], 1);
@@ -96,6 +96,33 @@ fn importing_again_adds_nothing_and_an_edited_manual_replaces_its_old_text() {
     assert_eq!(search(&home, "gland")["items"], json!([]));
     assert_eq!(home.call("plant_remove_manual", json!({ "title": "Seal guide" })).code, 0);
     assert_eq!(status(&home)["manuals"], json!([]));
+}
+
+#[test]
+fn a_pdf_is_cited_by_its_page_and_a_scan_says_that_it_has_no_text() {
+    let home = bare();
+    home.write("manuals/scan.pdf", include_bytes!("files/scan.pdf"));
+    assert_fails(import_all(&home), &["Nothing was imported", "`scan.pdf` has no text", "OCR"]);
+    home.write("manuals/Pump guide.PDF", include_bytes!("files/manual.pdf"));
+    home.write("manuals/torn.pdf", "%PDF");
+    let result = import_all(&home).json();
+    assert_eq!(
+        json!([result["added"], result["skippedFiles"]]),
+        json!([1, ["scan.pdf", "torn.pdf"]])
+    );
+    let warnings =
+        ["on 1 of its 3 pages, which may be scans: 2", "probably a scan", "not a sound PDF"];
+    assert_has(result["warnings"].to_string(), &warnings);
+
+    let for_model =
+        |model| home.call("kb_search", json!({ "query": "impeller", "deviceModel": model })).json();
+    let found = for_model("PA-30");
+    assert_eq!(column(&found, "source"), ["Pump guide · page 3 · fragment #2"]);
+    assert_eq!(
+        column(&found, "chunk"),
+        ["Cavitation sounds like gravel, and pits the impeller above 80 °C."]
+    );
+    assert_eq!(for_model("M-1")["items"], json!([]));
 }
 
 #[test]

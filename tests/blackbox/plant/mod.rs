@@ -2,9 +2,11 @@
 
 mod imports;
 mod manuals;
+mod readings;
 mod reports;
 mod setting_up;
 mod tools;
+mod upgrading;
 
 use serde_json::{Value, json};
 
@@ -31,6 +33,14 @@ fn bare() -> Home {
     home
 }
 
+/// Adds to the plant's `config`.
+fn configure(home: &Home, settings: &str) {
+    home.write(
+        "creel.toml",
+        format!("{}\n[components.plant.config]\n{settings}\n", home.read("creel.toml")),
+    );
+}
+
 fn import(home: &Home, kind: &str, file: impl AsRef<[u8]>) -> Ran {
     home.write("import/file.csv", file);
     home.call(&format!("plant_import_{kind}"), json!({ "file": "file.csv" }))
@@ -53,4 +63,8 @@ fn column(list: &Value, field: &str) -> Vec<Value> {
 fn assert_fails(ran: Ran, parts: &[&str]) {
     assert_eq!(ran.code, 1, "{ran:?}");
     assert_has(ran.stdout + &ran.stderr, parts);
+}
+
+fn trend(home: &Home) -> Value {
+    home.call("plant_trend", json!({ "deviceId": "DEV-003" })).json()
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{assert_fails, column, demo};
+use super::{assert_fails, column, configure, demo};
 use crate::support::{assert_has, fake_token};
 
 pub fn report(task: &str) -> Value {
@@ -68,6 +68,37 @@ fn the_page_quotes_what_was_cited_as_it_then_read_and_marks_what_was_made_up() {
         .map(|it| page.find(it).unwrap());
     assert!(places.is_sorted() && !page.contains("SYN-") && !page.contains("REDACTED"));
     assert_fails(home.call("plant_report_page", json!({ "reportId": "T-2" })), &["no such report"]);
+}
+
+#[test]
+fn the_page_has_the_limits_that_suit_the_device_and_the_plants_own_time() {
+    let home = demo();
+    let mut report = report("T-1");
+    report["evidence"] = json!({ "firstSeen": "2026-07-01T09:00:00Z", "peakToPeak": 6.123456 });
+    home.call("report_write", report);
+    let page = || home.call("plant_report_page", json!({})).stdout;
+    assert!(!page().contains(" limit\""));
+    configure(
+        &home,
+        "zone = 'Europe/Berlin'
+        alarms = [
+            { metric = 'vibration', model = 'CP-200', warning = 0.1, alarm = 0.25, unit = 'in/s' },
+            { metric = 'vibration', alarm = 99 },
+            { metric = 'temp', device = 'DEV-001', alarm = 33 },
+        ]",
+    );
+    let page = page();
+    assert_has(
+        &page,
+        &["Warning 2.54", "Alarm 6.35", "Over the alarm limit", "A language model wrote"],
+    );
+    assert_has(
+        &page,
+        &["First seen: 1 Jul 2026, 11:00 CEST", "Peak to peak: 6.123\n", "DEMO-1006"],
+    );
+    assert!(
+        !page.contains("Alarm 99") && !page.contains("Alarm 33") && !page.contains("DEMO-1001")
+    );
 }
 
 #[test]

@@ -102,7 +102,7 @@ fn in_the_demo_only_the_third_device_has_a_fault() {
 
 #[test]
 fn statistics_cover_every_reading_of_the_window_however_few_are_listed() {
-    // 72,001 readings, which is more than one page of the store. The vibration is a square wave
+    // 72,001 readings of each metric. The vibration is a square wave
     // between 3 and -4, and the temperature climbs by 18 degrees.
     let home = bare();
     let start = FROM.parse::<Timestamp>().unwrap().as_millisecond();
@@ -133,15 +133,17 @@ fn statistics_cover_every_reading_of_the_window_however_few_are_listed() {
 }
 
 #[test]
-fn a_long_window_keeps_its_end_and_a_wrong_or_empty_one_says_what_to_do() {
+fn the_analysts_long_window_keeps_its_end_and_a_wrong_or_empty_one_says_what_to_do() {
     let home = bare();
     import(&home, "readings", "deviceId,time,temp\nDEV-003,2026-03-01T08:59:59Z,50");
     let read = |device, from, to| {
         home.call("mqtt_read_sensor", json!({ "deviceId": device, "from": from, "to": to }))
     };
-    let long = read("DEV-003", "2026-03-01T14:00:00+08:00", TO).json();
+    assert_eq!(read("DEV-003", "2026-03-01T14:00:00+08:00", TO).json()["count"], 1);
+    let long = json!({ "deviceId": "DEV-003", "from": "2026-03-01T14:00:00+08:00", "to": TO });
+    let long = home.serve(&["--profile=ops-analyst"]).call("mqtt_read_sensor", long).json();
     assert_eq!((&long["window"], &long["items"]), (&json!({ "from": FROM, "to": TO }), &json!([])));
-    assert_has(long["note"].as_str().unwrap(), &["narrowed", "latest is at 2026-03-01T08:59:59Z"]);
+    assert_has(long["note"].as_str().unwrap(), &["latest is at 2026-03-01T08:59:59Z"]);
     assert_fails(read("DEV-003", TO, FROM), &["PARAM_INVALID", "after `to`"]);
     assert_fails(read("DEV-003", "2026-03-01 09:00", TO), &["`from`", "with its zone"]);
     assert_fails(read("DEV-003' OR ''='", FROM, TO), &["There is no device"]);
@@ -151,8 +153,10 @@ fn a_long_window_keeps_its_end_and_a_wrong_or_empty_one_says_what_to_do() {
 fn work_orders_are_filtered_and_bounded_with_the_unhandled_ones_first() {
     let home = bare();
     let closed = (1..=31).map(|day| format!("DEV-003,W{day},closed,2026-01-{day:02}\n"));
-    let file =
-        format!("device,order,status,handled\n{}DEV-003,W0,open,", String::from_iter(closed));
+    let file = format!(
+        "device,order,status,handled\n{}DEV-003,W0,open,\nDEV-003,W99,Cancelled,",
+        String::from_iter(closed)
+    );
     import(&home, "workorders", file);
     let orders = |status, limit: Option<u32>| {
         let arguments = json!({ "deviceId": "DEV-003", "status": status, "limit": limit });
@@ -167,6 +171,6 @@ fn work_orders_are_filtered_and_bounded_with_the_unhandled_ones_first() {
 fn a_store_of_a_newer_version_is_left_alone() {
     let home = bare();
     let database = rusqlite::Connection::open(home.path("plant.db")).unwrap();
-    database.execute("UPDATE plant_schema SET version = 2", []).unwrap();
+    database.execute("UPDATE plant_schema SET version = 3", []).unwrap();
     assert_fails(import(&home, "devices", "deviceId,model\nA,B"), &["UNAVAILABLE", "newer Creel"]);
 }

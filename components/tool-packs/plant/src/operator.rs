@@ -1,33 +1,57 @@
 //! The tools of the operator's command line.
 
+use std::rc::Rc;
 use std::time::Duration;
 
-use creel_sdk::dirs::Dir;
 use creel_sdk::{Failure, NoArguments, Result, Tool};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::config::Config;
 use crate::manuals::{self, library};
-use crate::sheet::{self, Kind, Options};
-use crate::{demo, page, report, store, telemetry, time};
-
-pub const FOLDER: Dir = Dir("import");
+use crate::sheet::Kind;
+use crate::{demo, import, page, report, store, telemetry, time, trend};
 
 const DEADLINE: Duration = Duration::from_secs(30 * 60);
 
-pub fn tools() -> impl Iterator<Item = Tool> {
-    let importer = |name, what, kind| {
-        let description = format!("Imports {what} from a CSV file: all of its rows, or none.");
-        Tool::write(name, description, move |arguments| import(kind, arguments))
+/// Gives a tool's function the configuration.
+fn with<A, R>(config: &Rc<Config>, run: fn(A, &Config) -> R) -> impl Fn(A) -> R + use<A, R> {
+    let config = Rc::clone(config);
+    move |arguments| run(arguments, &config)
+}
+
+pub fn tools(config: &Rc<Config>) -> impl Iterator<Item = Tool> {
+    let importer = |name, what, run: fn(import::Arguments, &Config) -> Result<Value>| {
+        let description = format!(
+            "Imports {what} from a CSV file or an .xlsx workbook: all of its rows, or none."
+        );
+        Tool::write(name, description, with(config, run))
     };
     let tools = [
-        importer("plant_import_devices", "devices", Kind::Devices),
-        importer("plant_import_workorders", "work orders", Kind::WorkOrders),
-        importer("plant_import_readings", "readings", Kind::Readings),
+        importer("plant_import_devices", "devices", |it, config| {
+            import::records(Kind::Devices, it, config)
+        }),
+        importer("plant_import_workorders", "work orders", |it, config| {
+            import::records(Kind::WorkOrders, it, config)
+        }),
+        importer("plant_import_readings", "readings", import::readings),
+        Tool::destructive(
+            "plant_remove_readings",
+            "Deletes one metric of a device, with its summaries.",
+            with(config, |RemoveReadings { device_id, metric }, config| {
+                store::series::remove(&device_id, &metric, config)
+                    .map(|count| json!({ "removed": count }))
+            }),
+        ),
+        Tool::read(
+            "plant_trend",
+            "Gives a device's metrics over weeks, by the hour or the day.",
+            with(config, trend::read),
+        ),
         Tool::write(
             "plant_import_manuals",
-            "Adds Markdown and text manuals to the knowledge base: all of them, or none.",
+            "Adds Markdown, text and PDF manuals to the knowledge base: all of them, or none.",
             manuals::folder::import,
         ),
         Tool::destructive(
@@ -41,7 +65,11 @@ pub fn tools() -> impl Iterator<Item = Tool> {
             status,
         ),
         Tool::read("plant_reports", "Lists reports, newest first.", list_reports),
-        Tool::read("plant_report_page", "Prints a report as one self-contained HTML page.", render),
+        Tool::read(
+            "plant_report_page",
+            "Prints a report as one self-contained HTML page.",
+            with(config, render),
+        ),
         Tool::write("plant_demo", "Fills an empty plant with synthetic data.", demo::fill),
     ];
     tools.into_iter().map(|tool| tool.operator_only().scope_free().deadline(DEADLINE))
@@ -49,36 +77,11 @@ pub fn tools() -> impl Iterator<Item = Tool> {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-struct Import {
-    /// Its path in the `import` folder.
-    file: String,
-    /// Such as gbk or windows-1252. By default, UTF-8 or what a byte order mark says.
-    encoding: Option<String>,
-    /// For times that name none: UTC, +08:00, or a name such as Europe/Berlin.
-    zone: Option<String>,
-    /// For dates such as 01/02/2026.
-    date_order: Option<sheet::DateOrder>,
-    /// For numbers such as 1,234.
-    decimal: Option<sheet::Decimal>,
-}
-
-fn import(
-    kind: Kind,
-    Import { file, encoding, zone, date_order, decimal }: Import,
-) -> Result<Value> {
-    let options = Options { encoding, zone, date_order, decimal };
-    let sheet = sheet::read(kind, &FOLDER.read(&file)?, &options, time::now())?;
-    let mut result = json!(store::change(|| store::import::store(&sheet))?);
-    if !sheet.ignored.is_empty() {
-        result["ignoredColumns"] = sheet.ignored.into();
-    }
-    Ok(result)
-}
-
-impl From<sheet::Fault> for Failure {
-    fn from(fault: sheet::Fault) -> Self {
-        Self::invalid(format!("Nothing was imported: {fault}."))
-    }
+struct RemoveReadings {
+    /// Such as DEV-003.
+    device_id: String,
+    /// As `plant_trend` names it.
+    metric: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -93,9 +96,9 @@ fn status(_: NoArguments) -> Result<Value> {
     Ok(json!({
         "devices": store::count("devices")?,
         "workOrders": store::count("work_orders")?,
-        "readings": store::count("readings")?,
+        "readings": store::readings::count()?,
         "reports": store::count("reports")?,
-        "telemetry": telemetry::counts()?,
+        "telemetry": telemetry::counts::all()?,
         "manuals": manuals,
     }))
 }
@@ -133,7 +136,7 @@ struct Render {
     report_id: Option<String>,
 }
 
-fn render(Render { report_id }: Render) -> Result<String> {
+fn render(Render { report_id }: Render, config: &Config) -> Result<String> {
     let report = report::latest(report_id.as_deref(), None, 1)?.pop();
     let report = report.ok_or_else(|| {
         Failure::invalid(match report_id {
@@ -141,8 +144,5 @@ fn render(Render { report_id }: Render) -> Result<String> {
             None => "There is no report yet. The analyst writes one with `report_write`.",
         })
     })?;
-    let id = &report.content.diagnosis.device_id;
-    let (device, readings) =
-        (store::device(id)?, store::readings::within(id, report.content.window)?);
-    Ok(page::render(&report, &device, &readings))
+    Ok(page::render(&page::Facts::of(&report, config)?))
 }

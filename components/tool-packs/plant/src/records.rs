@@ -52,29 +52,39 @@ enum Status {
 
 #[derive(Deserialize, Serialize)]
 #[serde(rename_all(serialize = "camelCase"))]
-struct WorkOrder {
-    order_no: String,
-    status: String,
-    handled_at: Option<String>,
+pub struct WorkOrder {
+    pub order_no: String,
+    pub status: String,
+    pub handled_at: Option<String>,
 }
 
+/// A cancelled order is not open, and will never be handled.
 const READ: &str = "
-    SELECT order_no, status, handled_at FROM work_orders WHERE device = $1 AND status <> $2
-    ORDER BY handled_at IS NOT NULL, handled_at DESC, order_no DESC LIMIT $3";
+    SELECT order_no, status, handled_at FROM work_orders
+    WHERE device = $1 AND ($2 = 'all' OR (status = 'open') = ($2 = 'open'))
+    ORDER BY handled_at IS NOT NULL OR status = 'cancelled', handled_at IS NULL, handled_at DESC, order_no DESC
+    LIMIT $3";
+
+/// The first of a device's orders, and whether there are more. `status` is open, closed or all.
+pub fn first_orders(device: &str, status: &str, limit: usize) -> Result<(Vec<WorkOrder>, bool)> {
+    let params = [device.into(), status.into(), (limit as i64 + 1).into()];
+    let mut orders: Vec<WorkOrder> = DATABASE.query(READ, &params)?;
+    let has_more = orders.len() > limit;
+    orders.truncate(limit);
+    Ok((orders, has_more))
+}
 
 fn work_orders(WorkOrders { device_id, status, limit }: WorkOrders) -> Result<Listing> {
     let mut listing = Listing::default();
     let limit = listing.bound("limit", limit.unwrap_or(10), 30);
-    let left_out = match status.unwrap_or(Status::All) {
-        Status::Open => "closed",
-        Status::Closed => "open",
-        Status::All => "",
+    let status = match status.unwrap_or(Status::All) {
+        Status::Open => "open",
+        Status::Closed => "closed",
+        Status::All => "all",
     };
     store::device(&device_id)?;
-    let params = [device_id.into(), left_out.into(), (limit as i64 + 1).into()];
-    let mut orders: Vec<WorkOrder> = DATABASE.query(READ, &params)?;
-    if orders.len() > limit {
-        orders.truncate(limit);
+    let (orders, has_more) = first_orders(&device_id, status, limit)?;
+    if has_more {
         listing.note("There are older work orders than these.");
     }
     Ok(listing.with("items", orders))

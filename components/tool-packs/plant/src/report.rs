@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use crate::manuals::citation::{self, Quotation};
 use crate::store::{self, DATABASE, readings};
 use crate::text;
-use crate::time::{self, Window};
+use crate::time::{self, DAY, HOUR, Window};
 
 const MAX_EVIDENCE_SIZE: usize = 64 << 10;
 
@@ -110,8 +110,10 @@ fn write(mut diagnosis: Diagnosis) -> Result<Value> {
     }
     store::device(&device)?;
     let window = match window_in(&diagnosis.evidence) {
-        Some(window) => window.last_hour(),
-        None => Window::hour_before(readings::latest(&device, created)?.unwrap_or(created)),
+        Some(window) => window.at_most(DAY),
+        None => {
+            Window::before(readings::latest(&device, created, |_| true)?.unwrap_or(created), HOUR)
+        }
     };
     diagnosis.candidates.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
     let quotations = citation::look_up(diagnosis.candidates.iter().map(|it| &*it.source)).ok();

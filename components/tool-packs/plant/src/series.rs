@@ -6,20 +6,28 @@ use serde::Serialize;
 
 use crate::time::HOUR;
 
-/// A device may lack one of the two sensors.
+/// A time, and a good reading's value.
+pub type Point = (i64, f64);
+
+/// What the analyst sees of one time. A device may lack one of the two sensors.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Reading {
+pub struct Item {
     pub at: i64,
     pub temp: Option<f64>,
     pub vibration: Option<f64>,
 }
 
-/// No sensor reads more, and sums of squares stay finite below it.
-pub const MAX_VALUE_SIZE: f64 = 1e9;
-
-pub type Metric = fn(&Reading) -> Option<f64>;
-pub const TEMP: Metric = |reading| reading.temp;
-pub const VIBRATION: Metric = |reading| reading.vibration;
+/// Joins the readings that share a time.
+pub fn items(temp: &[Point], vibration: &[Point]) -> Vec<Item> {
+    let (mut temp, mut vibration) = (temp.iter().peekable(), vibration.iter().peekable());
+    let next = || {
+        let at = temp.peek().into_iter().chain(vibration.peek()).map(|it| it.0).min()?;
+        let [temp, vibration] =
+            [&mut temp, &mut vibration].map(|all| all.next_if(|it| it.0 == at).map(|it| it.1));
+        Some(Item { at, temp, vibration })
+    };
+    std::iter::from_fn(next).collect()
+}
 
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Statistics {
@@ -45,14 +53,14 @@ pub struct Temperature {
 }
 
 impl Statistics {
-    pub fn of(readings: &[Reading]) -> Self {
-        let vibration = Summary::of(readings, VIBRATION).map(|it| Vibration {
+    pub fn of(temp: &[Point], vibration: &[Point]) -> Self {
+        let vibration = Figures::of(vibration).map(|it| Vibration {
             rms: rounded(it.rms),
             peak: it.max.max(-it.min),
             peak_to_peak: rounded(it.max - it.min),
             trend_per_hour: it.slope.map(rounded),
         });
-        let temp = Summary::of(readings, TEMP).map(|it| Temperature {
+        let temp = Figures::of(temp).map(|it| Temperature {
             mean: rounded(it.mean),
             max: it.max,
             rise_per_hour: it.slope.map(rounded),
@@ -61,18 +69,19 @@ impl Statistics {
     }
 }
 
-pub struct Summary {
+/// Of any metric.
+pub struct Figures {
     pub min: f64,
     pub max: f64,
-    mean: f64,
-    rms: f64,
+    pub mean: f64,
+    pub rms: f64,
     /// Of the least-squares line, per hour. Readings of one instant have none.
-    slope: Option<f64>,
+    pub slope: Option<f64>,
 }
 
-impl Summary {
-    pub fn of(readings: &[Reading], metric: Metric) -> Option<Self> {
-        let points = || readings.iter().filter_map(|it| Some((it.at, metric(it)?)));
+impl Figures {
+    pub fn of(points: &[Point]) -> Option<Self> {
+        let points = || points.iter().copied();
         let ((start, first), count) = (points().next()?, points().count() as f64);
         // Measured from the first point, so that a flat line's slope is exactly 0.
         let offsets = || points().map(|(at, value)| ((at - start) as f64, value - first));
@@ -91,21 +100,23 @@ impl Summary {
 }
 
 /// To six significant digits, which is more than a sensor has.
-fn rounded(value: f64) -> f64 {
+pub fn rounded(value: f64) -> f64 {
     format!("{value:.5e}").parse::<f64>().unwrap_or(value) + 0.0
 }
 
+pub const ITEM_METRICS: [fn(&Item) -> Option<f64>; 2] = [|it| it.vibration, |it| it.temp];
+
 /// At most `limit` readings in their order: both ends, each metric's extremes, and the rest evenly.
-pub fn thin(readings: &[Reading], limit: usize) -> Vec<Reading> {
+pub fn thin<T: Copy>(readings: &[T], metrics: &[fn(&T) -> Option<f64>], limit: usize) -> Vec<T> {
     if readings.len() <= limit {
         return readings.to_vec();
     }
-    let extreme = |metric: Metric, sign: f64| {
+    let extreme = |metric: &fn(&T) -> Option<f64>, sign: f64| {
         let values = readings.iter().enumerate().filter_map(|(at, it)| Some((at, metric(it)?)));
         values.max_by(|a, b| (sign * a.1).total_cmp(&(sign * b.1))).map(|(at, _)| at)
     };
-    let extremes = [(VIBRATION, 1.0), (TEMP, 1.0), (VIBRATION, -1.0), (TEMP, -1.0)];
-    let extremes = extremes.into_iter().filter_map(|(metric, sign)| extreme(metric, sign));
+    let extremes = [1.0, -1.0].map(|sign| metrics.iter().filter_map(move |it| extreme(it, sign)));
+    let extremes = extremes.into_iter().flatten();
     let mut kept = BTreeSet::new();
     for at in [readings.len() - 1, 0].into_iter().chain(extremes) {
         kept.extend((kept.len() < limit).then_some(at));
@@ -124,35 +135,29 @@ mod tests {
     use super::*;
     use crate::time::MINUTE;
 
-    fn reading(minute: i64, temp: impl Into<Option<f64>>, vibration: f64) -> Reading {
-        Reading {
-            at: 1_800_000_000_000 + minute * MINUTE,
-            temp: temp.into(),
-            vibration: Some(vibration),
-        }
+    fn points(values: &[(i64, f64)]) -> Vec<Point> {
+        values.iter().map(|(minute, value)| (1_800_000_000_000 + minute * MINUTE, *value)).collect()
     }
 
     #[test]
     fn the_statistics_of_unevenly_spaced_readings_follow_their_definitions() {
-        let readings = [
-            reading(0, 60.0, 1.0),
-            reading(10, 61.0, -7.0),
-            reading(20, None, 1.0),
-            reading(50, 68.0, 5.0),
-        ];
+        let temps = points(&[(0, 60.0), (10, 61.0), (50, 68.0)]);
+        let vibrations = points(&[(0, 1.0), (10, -7.0), (20, 1.0), (50, 5.0)]);
+        let joined = items(&temps, &vibrations).into_iter().map(|it| it.temp);
+        assert_eq!(Vec::from_iter(joined), [Some(60.0), Some(61.0), None, Some(68.0)]);
         // Vibration: 76 / 4 under the root, and 200 / 1400 a minute. Temperature: 230 / 1400.
         let vibration =
             Vibration { rms: 4.3589, peak: 7.0, peak_to_peak: 12.0, trend_per_hour: Some(8.57143) };
         let temp = Temperature { mean: 63.0, max: 68.0, rise_per_hour: Some(9.85714) };
         let expected = Statistics { vibration: Some(vibration), temp: Some(temp) };
-        assert_eq!(Statistics::of(&readings), expected);
+        assert_eq!(Statistics::of(&temps, &vibrations), expected);
     }
 
     #[test]
     fn what_cannot_be_worked_out_is_absent_and_not_zero() {
-        let Statistics { vibration, temp } = Statistics::of(&[reading(0, None, 2.0)]);
+        let Statistics { vibration, temp } = Statistics::of(&[], &[(0, 2.0)]);
         assert_eq!((vibration.unwrap().trend_per_hour, temp), (None, None));
-        assert_eq!(Statistics::of(&[]), Statistics { vibration: None, temp: None });
+        assert_eq!(Statistics::of(&[], &[]), Statistics { vibration: None, temp: None });
     }
 
     proptest! {
@@ -163,12 +168,12 @@ mod tests {
             values in prop::collection::vec((0.0..100.0, -9.0..9.0), 1..400),
             limit in 7..120usize,
         ) {
-            let all: Vec<_> = (0..).zip(values).map(|(at, (a, b))| reading(at, a, b)).collect();
-            let kept = thin(&all, limit);
+            let all: Vec<_> = (0..).zip(values).map(|(at, (a, b))| Item { at: at * MINUTE, temp: Some(a), vibration: Some(b) }).collect();
+            let kept = thin(&all, &ITEM_METRICS, limit);
             prop_assert_eq!(kept.len(), limit.min(all.len()));
             prop_assert_eq!((kept.first(), kept.last()), (all.first(), all.last()));
-            for metric in [TEMP, VIBRATION] {
-                let range = |of| Summary::of(of, metric).map(|it| (it.min, it.max));
+            for metric in ITEM_METRICS {
+                let range = |of: &[Item]| [f64::min, f64::max].map(|pick| of.iter().filter_map(metric).reduce(pick));
                 prop_assert_eq!(range(&kept), range(&all));
             }
             let widest = 1..=(all.len() / (limit - 6) + 2) as i64;

@@ -2,30 +2,9 @@
 
 use std::borrow::Cow;
 
-use encoding_rs::Encoding;
+use crate::reading::Problem;
 
-/// Turns a file into text with plain spaces and line ends. A byte order mark overrides `encoding`.
-pub fn decode(bytes: &[u8], encoding: Option<&str>) -> Result<String, String> {
-    let label = encoding.unwrap_or("utf-8");
-    let encoding = Encoding::for_label(label.as_bytes()).ok_or_else(|| {
-        format!("the encoding {} is unknown. Try gbk or windows-1252", quote(label))
-    })?;
-    let (text, used, is_damaged) = encoding.decode(bytes);
-    let text = text.replace("\r\n", "\n").replace('\r', "\n").replace(['\u{a0}', '\u{202f}'], " ");
-    let line = |at: usize| text[..at].matches('\n').count() + 1;
-    match text.find(|c| c == '\0' || is_damaged && c == char::REPLACEMENT_CHARACTER) {
-        None => Ok(text),
-        Some(at) if text[at..].starts_with('\0') => Err(format!(
-            "line {} holds a NUL character. Remove it or, if the file is a workbook, save it as UTF-8 text",
-            line(at)
-        )),
-        Some(at) => Err(format!(
-            "line {} is not {} text. Save the file as UTF-8 text, or give its `encoding`, such as gbk or windows-1252",
-            line(at),
-            used.name(),
-        )),
-    }
-}
+const MAX_ID_LEN: usize = 64;
 
 /// Someone's text for a message: short, and on one line.
 pub fn quote(text: &str) -> String {
@@ -60,4 +39,20 @@ pub fn is_invisible(c: char) -> bool {
 
 pub fn is_chinese(c: char) -> bool {
     matches!(c, '\u{3400}'..='\u{9fff}')
+}
+
+/// Whether it is fit for a topic and a scope.
+pub fn is_device_id(text: &str) -> bool {
+    is_label(text, MAX_ID_LEN) && !text.contains(['/', '+', '#', '*'])
+}
+
+pub fn device_id(text: &str) -> Result<&str, Problem> {
+    let cause = "is not an id: up to 64 characters on one line, without / + # or *";
+    let problem = || Problem::about(text, cause).mend("values.deviceId", text, "\"?\"");
+    is_device_id(text).then_some(text).ok_or_else(problem)
+}
+
+/// Without the spaces and the invisible marks around it.
+pub fn trim(text: &str) -> &str {
+    text.trim_matches(|c: char| c.is_whitespace() || is_invisible(c))
 }

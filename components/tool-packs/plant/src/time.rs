@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 pub const MINUTE: i64 = 60_000;
 pub const HOUR: i64 = 60 * MINUTE;
+pub const DAY: i64 = 24 * HOUR;
 
 /// A clock that was never set reads earlier than this.
 const YEAR_2000: i64 = 946_684_800_000;
@@ -30,6 +31,11 @@ pub fn parse(text: &str) -> Option<i64> {
     text.parse().ok().map(Timestamp::as_millisecond)
 }
 
+/// The start of the hour or the day, in UTC, that holds a time.
+pub fn floor(millis: i64, span: i64) -> i64 {
+    millis - millis.rem_euclid(span)
+}
+
 /// A stretch of time, with both of its ends.
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
 pub struct Window {
@@ -38,8 +44,8 @@ pub struct Window {
 }
 
 impl Window {
-    pub fn hour_before(to: i64) -> Self {
-        Self { from: to - HOUR, to }
+    pub fn before(to: i64, span: i64) -> Self {
+        Self { from: to - span, to }
     }
 
     pub fn parse(from: &str, to: &str) -> Result<Self> {
@@ -57,8 +63,12 @@ impl Window {
         Ok(window)
     }
 
-    /// The window itself, or its end if it is longer than an hour.
-    pub fn last_hour(self) -> Self {
-        Self { from: self.from.max(self.to - HOUR), ..self }
+    pub fn spelt(self) -> serde_json::Value {
+        serde_json::json!({ "from": spell(self.from), "to": spell(self.to) })
+    }
+
+    /// The window itself, or its end if it is longer than `span`.
+    pub fn at_most(self, span: i64) -> Self {
+        Self { from: self.from.max(self.to - span), ..self }
     }
 }

@@ -1,13 +1,14 @@
 //! A made-up plant, which takes the same way in as a real one's files.
 
 use std::fmt::Write;
+use std::io::Cursor;
 
 use creel_sdk::{Code, Failure, NoArguments, Result};
 
-use crate::manuals::library;
-use crate::sheet::{self, Kind, Options};
-use crate::store;
-use crate::time::{self, HOUR, MINUTE};
+use crate::manuals::library::{self, Document};
+use crate::sheet::{Config, Kind, Options, Readings, Records};
+use crate::time::{self, DAY, HOUR, MINUTE};
+use crate::{import, store};
 
 macro_rules! files {
     ($($name:literal),*) => { [$((concat!("(demo)/", $name), include_str!($name))),*] };
@@ -31,6 +32,8 @@ const USUAL: [(f64, f64); 9] = [
 ];
 const HISTORY: i64 = 4 * HOUR;
 const INTERVAL: i64 = 10_000;
+/// Before the history, the faulty device has four readings a day for this long.
+const WEEKS: i64 = 6 * 7 * DAY;
 
 pub fn fill(_: NoArguments) -> Result<String> {
     if store::count("devices")? > 0 || !library::manuals()?.is_empty() {
@@ -38,16 +41,24 @@ pub fn fill(_: NoArguments) -> Result<String> {
         return Err(Failure::new(Code::Conflict, message));
     }
     let now = time::now() / 1000 * 1000;
+    let (options, config) = (Options::default(), Config::default());
     let files = [
         (Kind::Devices, include_str!("devices.csv")),
         (Kind::WorkOrders, include_str!("workorders.csv")),
-        (Kind::Readings, &readings(now)),
     ];
     store::change(|| {
         for (kind, file) in files {
-            store::import::store(&sheet::read(kind, file.as_bytes(), &Options::default(), now)?)?;
+            import::store_records(Records::read(kind, Cursor::new(file), &options, &config)?)?;
         }
-        library::store(MANUALS.into_iter().map(|(file, text)| Ok((file.into(), text.into()))))
+        import::store_readings(Readings::open(
+            Cursor::new(readings(now)),
+            &options,
+            &config,
+            now,
+        )?)?;
+        library::store(
+            MANUALS.into_iter().map(|(file, text)| Ok(Document::of_text(file.into(), text))),
+        )
     })?;
     let [from, to] = [now - HOUR, now].map(time::spell);
     Ok(format!(
@@ -65,7 +76,8 @@ fn readings(now: i64) -> String {
     };
     let mut file = String::from("deviceId,time,temp,vibration,quality\n");
     for (device, (temp, vibration)) in (1..).zip(USUAL) {
-        for ago in (0..=HISTORY).step_by(INTERVAL as usize) {
+        let weeks = (HISTORY + HOUR..WEEKS).step_by(6 * HOUR as usize).filter(|_| device == FAULTY);
+        for ago in (0..=HISTORY).step_by(INTERVAL as usize).chain(weeks) {
             let drift = (ago as f64 / HOUR as f64 * 2.0 + device as f64).sin();
             // Damage to a raceway: vibration climbs first, with knocks, and heat follows it.
             let since = |onset: i64| match device {
@@ -74,8 +86,14 @@ fn readings(now: i64) -> String {
             };
             let (damage, heat) = (since(55 * MINUTE), since(45 * MINUTE));
             let knock = if noise() > 0.92 { 1.6 * damage } else { 0.0 };
-            let vibration =
-                vibration + 0.08 * drift + 5.6 * damage + knock + (0.12 + 0.35 * damage) * noise();
+            // The bearing was sound six weeks ago, and has crept up since.
+            let wear = -0.6 * (ago as f64 / WEEKS as f64).sqrt();
+            let vibration = vibration
+                + wear
+                + 0.08 * drift
+                + 5.6 * damage
+                + knock
+                + (0.12 + 0.35 * damage) * noise();
             let temp = temp + 0.5 * drift + 19.0 * heat + 0.15 * noise();
             let _ =
                 writeln!(file, "DEV-00{device},{},{temp:.1},{vibration:.2},synthetic", now - ago);

@@ -1,4 +1,4 @@
-//! Names a fragment by manual, chapter and number, and finds it again by that name.
+//! Names a fragment by manual, chapter or page, and number, and finds it again by that name.
 
 use creel_sdk::Result;
 use serde::{Deserialize, Serialize};
@@ -22,11 +22,16 @@ pub struct Quotation {
 
 impl Quotation {
     pub fn of(manual: &StoredManual, id: u32) -> Result<Self> {
-        let Stored { chapter, section, text, .. } = library::fragment(id)?;
+        let Stored { chapter, section, page, text, .. } = library::fragment(id)?;
         let room = MAX_CHUNK_LEN - 2 - super::cutting::MAX_FRAGMENT_LEN;
         let heading = String::from_iter(section.chars().take(room));
         let chunk = if heading.is_empty() { text } else { format!("{heading}\n\n{text}") };
-        let source = cite(&manual.title, &chapter, id - manual.ids().start + 1);
+        let place = match page {
+            Some(page) if manual.title.contains(text::is_chinese) => format!("第 {page} 页"),
+            Some(page) => format!("page {page}"),
+            None => chapter,
+        };
+        let source = cite(&manual.title, &place, id - manual.ids().start + 1);
         let suspicious = [&chunk, &source].into_iter().any(|it| instructions::reads_like_one(it));
         Ok(Self { chunk, source, suspicious })
     }

@@ -7,12 +7,10 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::DATABASE;
-use super::manual::Manual;
+use super::manual::{self, Fragment, Manual};
 use crate::text::quote;
 
 pub const INDEX: Index = Index { database: DATABASE, collection: "manuals", embeddings: None };
-
-const VERSION: i64 = 1;
 
 /// A manual's fragments have consecutive ids, which are their numbers in the index.
 const TABLES: [&str; 3] = [
@@ -22,6 +20,32 @@ const TABLES: [&str; 3] = [
         section TEXT NOT NULL, text TEXT NOT NULL)",
     "PRAGMA user_version = 1",
 ];
+
+/// From version 1, which had no pages.
+const UPGRADE: [&str; 2] =
+    ["ALTER TABLE fragments ADD COLUMN page INTEGER", "PRAGMA user_version = 2"];
+
+/// A file, read.
+pub struct Document {
+    file: String,
+    manual: Manual,
+    /// Of its text.
+    digest: Vec<u8>,
+}
+
+impl Document {
+    pub fn of_text(file: String, text: &str) -> Self {
+        Self { manual: Manual::parse(&file, text), digest: Sha256::digest(text).to_vec(), file }
+    }
+
+    pub fn of_pages(file: String, pages: &[String]) -> Self {
+        Self {
+            manual: Manual::of_pages(&file, pages),
+            digest: Sha256::digest(pages.join("\x0c")).to_vec(),
+            file,
+        }
+    }
+}
 
 #[derive(Deserialize, Serialize)]
 pub struct StoredManual {
@@ -39,6 +63,7 @@ pub struct Stored {
     pub id: u32,
     pub chapter: String,
     pub section: String,
+    pub page: Option<u32>,
     pub text: String,
 }
 
@@ -53,7 +78,7 @@ impl StoredManual {
     }
 
     /// The title is searched with the first fragment alone, or it would match them all.
-    fn indexed_text(&self, Stored { id, chapter, section, text }: &Stored) -> String {
+    fn indexed_text(&self, Stored { id, chapter, section, text, .. }: &Stored) -> String {
         let title = if *id == self.first { &self.title } else { "" };
         format!("{title}\n{chapter}\n{section}\n{text}")
     }
@@ -69,10 +94,10 @@ impl StoredManual {
     }
 }
 
-fn exists() -> Result<bool> {
+/// It is 0 until the first import.
+fn version() -> Result<i64> {
     match DATABASE.table("PRAGMA user_version", &[])?.rows.concat()[..] {
-        [Value::Integer(0)] => Ok(false),
-        [Value::Integer(VERSION)] => Ok(true),
+        [Value::Integer(version @ 0..=2)] => Ok(version),
         _ => {
             Err(Failure::unavailable("The manuals were stored by a newer Creel. Upgrade this one."))
         }
@@ -80,8 +105,36 @@ fn exists() -> Result<bool> {
 }
 
 pub fn manuals() -> Result<Vec<StoredManual>> {
-    let read = "SELECT title, file, models, first, fragments FROM manuals ORDER BY title";
-    if exists()? { DATABASE.query(read, &[]) } else { Ok(Vec::new()) }
+    let (version, read) =
+        (version()?, "SELECT title, file, models, first, fragments FROM manuals ORDER BY title");
+    let mut all: Vec<StoredManual> =
+        if version == 0 { Vec::new() } else { DATABASE.query(read, &[])? };
+    // Version 1 missed the models in a first section.
+    for stored in all.iter_mut().filter(|it| version == 1 && it.models.is_empty()) {
+        let fragment =
+            |Stored { chapter, section, page, text, .. }| Fragment { chapter, section, page, text };
+        let fragments: Vec<_> = stored.read_fragments()?.into_iter().map(fragment).collect();
+        stored.models = manual::models_of(&fragments).join(", ");
+    }
+    Ok(all)
+}
+
+/// Makes the tables, or brings them up to date. For use in a transaction.
+fn prepare() -> Result<()> {
+    let run = |statements: &[&str]| {
+        statements.iter().try_for_each(|it| DATABASE.execute(it, &[]).map(drop))
+    };
+    if version()? == 0 {
+        creel_search::create_tables(DATABASE)?;
+        run(&TABLES)?;
+    }
+    if version()? == 1 {
+        let models: Vec<_> =
+            manuals()?.into_iter().map(|it| vec![it.file.into(), it.models.into()]).collect();
+        DATABASE.execute_many("UPDATE manuals SET models = $2 WHERE file = $1", &models)?;
+        run(&UPGRADE)?;
+    }
+    Ok(())
 }
 
 pub fn fragment(id: u32) -> Result<Stored> {
@@ -97,16 +150,12 @@ pub struct Imported {
 }
 
 /// Stores each file's text in place of what that file held before: all of them, or none.
-pub fn store(files: impl Iterator<Item = Result<(String, String)>>) -> Result<Imported> {
+pub fn store(files: impl Iterator<Item = Result<Document>>) -> Result<Imported> {
     DATABASE.transaction(|_| {
-        if !exists()? {
-            creel_search::create_tables(DATABASE)?;
-            TABLES.iter().try_for_each(|table| DATABASE.execute(table, &[]).map(drop))?;
-        }
+        prepare()?;
         let mut imported = Imported::default();
         for file in files {
-            let (file, text) = file?;
-            *match store_one(file, &text)? {
+            *match store_one(file?)? {
                 None => &mut imported.unchanged,
                 Some(true) => &mut imported.updated,
                 Some(false) => &mut imported.added,
@@ -117,9 +166,8 @@ pub fn store(files: impl Iterator<Item = Result<(String, String)>>) -> Result<Im
 }
 
 /// Whether it replaced an earlier version, unless the same text is there under any name.
-fn store_one(file: String, text: &str) -> Result<Option<bool>> {
-    let Manual { title, models, fragments } = Manual::parse(&file, text);
-    let digest = Value::from(Sha256::digest(text).to_vec());
+fn store_one(Document { file, manual, digest }: Document) -> Result<Option<bool>> {
+    let (Manual { title, models, fragments }, digest) = (manual, Value::from(digest));
     let same = "SELECT 1 FROM manuals WHERE title = $1 AND digest = $2";
     if !DATABASE.table(same, &[title.as_str().into(), digest.clone()])?.rows.is_empty() {
         return Ok(None);
@@ -141,9 +189,10 @@ fn store_one(file: String, text: &str) -> Result<Option<bool>> {
     let earlier = all.iter().find(|it| it.file == file);
     earlier.map(StoredManual::remove).transpose()?;
 
-    let rows =
-        fragments.into_iter().map(|it| vec![it.chapter.into(), it.section.into(), it.text.into()]);
-    let insert = "INSERT INTO fragments (chapter, section, text) VALUES ($1, $2, $3)";
+    let rows = fragments
+        .into_iter()
+        .map(|it| vec![it.chapter.into(), it.section.into(), it.page.into(), it.text.into()]);
+    let insert = "INSERT INTO fragments (chapter, section, page, text) VALUES ($1, $2, $3, $4)";
     let count = DATABASE.execute_many(insert, &rows.collect::<Vec<_>>())? as i64;
     let insert = "
         INSERT INTO manuals VALUES ($1, $2, $3, $4, (SELECT max(id) FROM fragments) - $5 + 1, $5)

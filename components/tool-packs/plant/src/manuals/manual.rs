@@ -10,8 +10,11 @@ use crate::text;
 const MAX_HEADING_LEN: usize = 120;
 /// Lines that say which machines a manual is for are looked for this far down.
 const PREAMBLE_LINES: usize = 20;
-const MODEL_KEYS: [&str; 7] =
-    ["model", "models", "devicemodel", "devicemodels", "型号", "适用型号", "设备型号"];
+#[rustfmt::skip]
+const MODEL_KEYS: [&str; 10] = [
+    "model", "models", "modelno", "modelnumber", "devicemodel", "devicemodels", "applicablemodels",
+    "型号", "适用型号", "设备型号",
+];
 
 const ANY_MODEL: [&str; 7] = ["", "all", "any", "allmodels", "全部", "所有", "通用"];
 
@@ -29,6 +32,8 @@ pub struct Fragment {
     pub chapter: String,
     /// The headings between the chapter's and the text.
     pub section: String,
+    /// In a PDF file, counted from 1.
+    pub page: Option<u32>,
     pub text: String,
 }
 
@@ -53,24 +58,63 @@ impl Manual {
         let title = setting(front, &["title"]).map(|it| one_line(it.trim_matches(['"', '\''])));
         let title = title.or(heading).filter(|title| !title.is_empty());
 
-        let preamble = blocks
-            .iter()
-            .map_while(|it| if let Block::Body(text) = it { Some(*text) } else { None });
-        let preamble =
-            preamble.flat_map(str::lines).take(PREAMBLE_LINES).collect::<Vec<_>>().join("\n");
-        let models = setting(front, &MODEL_KEYS).or_else(|| setting(&preamble, &MODEL_KEYS));
-        let models = models.unwrap_or_default();
-        let models =
-            models.split([',', ';', '、']).map(|it| it.trim_matches(|c| " []\"'*`.".contains(c)));
+        let fragments = fragments(&blocks);
         Self {
             title: title.unwrap_or_else(|| one_line(stem)),
-            models: models
-                .filter(|model| !ANY_MODEL.contains(&&*text::squeeze(model)))
-                .map(Into::into)
-                .collect(),
-            fragments: fragments(&blocks),
+            models: setting(front, &MODEL_KEYS)
+                .map_or_else(|| models_of(&fragments), |it| split_models(&it)),
+            fragments,
         }
     }
+
+    /// From the text of a PDF file's pages, whose paragraphs have blank lines between them.
+    pub fn of_pages(file: &str, pages: &[String]) -> Self {
+        let name = file.rsplit('/').next().unwrap_or(file);
+        let of_page = |(page, text): (u32, &String)| {
+            let texts = cutting::pack(&text.split("\n\n").collect::<Vec<_>>()).into_iter();
+            texts.map(move |text| Fragment {
+                chapter: String::new(),
+                section: String::new(),
+                page: Some(page),
+                text,
+            })
+        };
+        let fragments: Vec<_> = (1..).zip(pages).flat_map(of_page).collect();
+        let title = one_line(name.rsplit_once('.').map_or(name, |(stem, _)| stem));
+        Self { title, models: models_of(&fragments), fragments }
+    }
+}
+
+/// The models that a manual names at its top. If it names them only in its first section, as a book
+/// of cases may, other sections can name more.
+pub fn models_of(fragments: &[Fragment]) -> Vec<String> {
+    let named = |fragment: &Fragment| {
+        let top = fragment.text.lines().take(PREAMBLE_LINES).collect::<Vec<_>>().join("\n");
+        setting(&top, &MODEL_KEYS)
+    };
+    let is_preamble = |it: &Fragment| it.chapter.is_empty() && it.page.is_none();
+    let first_section = fragments.iter().position(|it| !is_preamble(it)).unwrap_or(fragments.len());
+    let (preamble, rest) = fragments.split_at(first_section);
+    let lists: Vec<_> = match preamble.first().and_then(named) {
+        Some(list) => vec![list],
+        None if rest.first().and_then(named).is_some() => rest.iter().filter_map(named).collect(),
+        None => Vec::new(),
+    };
+    let mut models = Vec::new();
+    for own in lists.iter().map(|list| split_models(list)) {
+        if own.is_empty() {
+            return own;
+        }
+        models.extend(own.into_iter().filter(|it| !models.contains(it)).collect::<Vec<_>>());
+    }
+    models
+}
+
+fn split_models(list: &str) -> Vec<String> {
+    let list = list.replace(" and ", ",").replace(" / ", ",");
+    let models =
+        list.split([',', ';', '、']).map(|it| it.trim_matches(|c| " []\"'*_`.|".contains(c)));
+    models.filter(|model| !ANY_MODEL.contains(&&*text::squeeze(model))).map(Into::into).collect()
 }
 
 fn split_front_matter(text: &str) -> (&str, &str) {
@@ -87,8 +131,14 @@ fn setting(lines: &str, keys: &[&str]) -> Option<String> {
     let lines = text::plain(lines);
     let mut lines = lines.lines();
     let value = lines.find_map(|line| {
-        let (key, value) = line.split_once(':')?;
-        keys.contains(&&*text::squeeze(key)).then(|| value.trim())
+        // In a table, the row `| Model | Limit |` is a header.
+        let cells =
+            line.trim().strip_prefix('|').and_then(|row| row.trim_end_matches('|').split_once('|'));
+        let cells = cells.filter(|(_, value)| {
+            value.contains(|c: char| c.is_ascii_digit()) && !value.contains('|')
+        });
+        let (key, value) = cells.or_else(|| line.split_once(':'))?;
+        keys.contains(&&*text::squeeze(key)).then(|| value.trim_matches([' ', '*', '_']))
     })?;
     let items = lines.map_while(|line| line.trim_start().strip_prefix("- "));
     Some(if value.is_empty() { items.collect::<Vec<_>>().join(",") } else { value.into() })
@@ -207,7 +257,12 @@ fn fragments(blocks: &[Block]) -> Vec<Fragment> {
         let chapter = headings.next().unwrap_or_default();
         let section = headings.collect::<Vec<_>>().join(" › ");
         for text in cutting::pack(&paragraphs) {
-            fragments.push(Fragment { chapter: chapter.into(), section: section.clone(), text });
+            fragments.push(Fragment {
+                chapter: chapter.into(),
+                section: section.clone(),
+                page: None,
+                text,
+            });
         }
     }
     fragments
@@ -242,10 +297,29 @@ mod tests {
     }
 
     #[test]
+    fn models_in_the_first_section_count_and_so_do_those_of_later_cases() {
+        let models =
+            |sections: &str| outline("a.md", &format!("# Pumps\n\n## Overview\n\n{sections}")).1;
+        for line in [
+            "**Model:** PA-30",
+            "- **Model**: PA-30\n- **Maker**: X",
+            "| A | B |\n|-|-|\n| Model | PA-30 |",
+        ] {
+            assert_eq!(models(&format!("{line}\n\n## Seals\n\nThey leak.")), ["PA-30"], "{line}");
+        }
+        assert_eq!(models("Model: A-1 and A-2\n\n## Case 2\n\nModel: B-1"), ["A-1", "A-2", "B-1"]);
+        for general in
+            ["Any pump.\n\n## Case 1\n\nModel: A-1", "| Model | Limit |\n|-|-|\n| A-1 | 7 |"]
+        {
+            assert_eq!(models(general), [""; 0], "{general}");
+        }
+    }
+
+    #[test]
     fn a_manual_as_it_is_pasted_from_a_page_reads_like_a_clean_one() {
         let clean = "# Fans\nModels: all\n## Belts\nThey slip\nand squeal.\n";
         let pasted = clean.replace(' ', "\u{a0}").replace('\n', " \r\n");
-        let pasted = text::decode(pasted.as_bytes(), None).unwrap();
+        let pasted = crate::decoding::decode(pasted.as_bytes(), None).unwrap();
         assert_eq!(outline("a.md", &pasted), outline("a.md", clean));
         assert_eq!(outline("a.md", clean).1, [""; 0]);
     }

@@ -6,6 +6,8 @@ pub mod folder;
 mod instructions;
 pub mod library;
 pub mod manual;
+#[cfg(target_family = "wasm")]
+mod pdf;
 pub mod search;
 
 use creel_sdk::sql::Database;

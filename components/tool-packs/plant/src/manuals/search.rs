@@ -86,7 +86,18 @@ fn find(arguments: &Arguments, limit: usize) -> Result<Vec<(Quotation, f64)>> {
 }
 
 fn models(manual: &StoredManual) -> impl Iterator<Item = String> {
-    manual.models.split(',').map(text::squeeze).filter(|model| !model.is_empty())
+    // `PA-30 centrifugal pump` is for the PA-30, and `PA-30/PA-40` for both.
+    let spellings = |model: &str| {
+        let words =
+            model.split(' ').take_while(|word| !word.chars().all(|c| c.is_ascii_lowercase()));
+        let parts = model
+            .split(['/', '(', ')'])
+            .filter(|it| it.contains(char::is_alphabetic) && it.contains(char::is_numeric));
+        let mut all = vec![text::squeeze(model), text::squeeze(&words.collect::<String>())];
+        all.extend(parts.map(text::squeeze));
+        all
+    };
+    manual.models.split(',').map(str::trim).flat_map(spellings).filter(|model| !model.is_empty())
 }
 
 /// The query's words, and the models that it names. A model picks the manuals and earns no score,

@@ -1,29 +1,76 @@
 //! A report as one HTML page, which loads nothing and runs no script.
 
 mod chart;
+mod evidence;
+mod sensors;
 mod text;
 
+use creel_sdk::{Code, Result};
+use jiff::tz::TimeZone;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use serde_json::Value;
 
-use self::text::{Text, excerpt, figure, moment};
+use self::text::{Clock, MINUTE_FORMAT, Text, excerpt, label};
+use crate::config::Config;
 use crate::manuals::citation::Quotation;
+use crate::records::{self, WorkOrder};
 use crate::report::{Content, Diagnosis, Level, Report};
-use crate::series::{Reading, Statistics, TEMP, VIBRATION};
-use crate::store::Device;
-use crate::time::Window;
+use crate::series::Point;
+use crate::store::readings::{self, Metrics};
+use crate::store::{self, Device};
+use crate::time::{DAY, HOUR, Window};
+use crate::trend::Trend;
 
-pub fn render(report: &Report, device: &Device, readings: &[Reading]) -> String {
-    let Content { diagnosis, author, window, quotations } = &report.content;
+const TREND_SPAN: i64 = 8 * 7 * DAY;
+const MAX_ORDERS: usize = 10;
+
+/// A report, and what the store says of its device.
+pub struct Facts<'a> {
+    report: &'a Report,
+    config: &'a Config,
+    clock: Clock,
+    device: Device,
+    window: Window,
+    readings: Metrics<Point>,
+    trend: Trend,
+    /// And whether there are more.
+    orders: (Vec<WorkOrder>, bool),
+}
+
+impl<'a> Facts<'a> {
+    pub fn of(report: &'a Report, config: &'a Config) -> Result<Self> {
+        let (id, asked) = (&report.content.diagnosis.device_id, report.content.window);
+        let read = |window| readings::within(id, window, config, |_| true).map(|it| (window, it));
+        let (window, readings) = match read(asked) {
+            Err(failure) if failure.code == Code::LimitExceeded => read(asked.at_most(HOUR / 6))?,
+            other => other?,
+        };
+        Ok(Self {
+            report,
+            config,
+            clock: Clock(config.zone.clone().unwrap_or(TimeZone::UTC)),
+            device: store::device(id)?,
+            window,
+            readings,
+            trend: Trend::of(id, Window::before(window.to, TREND_SPAN), config, |_| true)?,
+            orders: records::first_orders(id, "all", MAX_ORDERS)?,
+        })
+    }
+}
+
+pub fn render(all: &Facts) -> String {
+    let Facts { report, device, clock, .. } = all;
+    let Content { diagnosis, author, quotations, .. } = &report.content;
     let mut cited = Vec::new();
     for quotation in quotations.iter().flatten().flatten() {
         cited.extend((!cited.contains(&quotation)).then_some(quotation));
     }
+    let commissioned = device.commissioned_at.as_ref().map(|it| clock.readable(it));
     let facts = [
         ("Location", device.location.as_deref()),
-        ("Commissioned", device.commissioned_at.as_deref()),
+        ("Commissioned", commissioned.as_deref()),
         ("Task", Some(&diagnosis.task_id)),
         ("Written by", Some(author)),
+        ("Time zone", clock.0.iana_name()),
     ];
     let page = html! {
         (DOCTYPE)
@@ -37,7 +84,7 @@ pub fn render(report: &Report, device: &Device, readings: &[Reading]) -> String 
             }
             body {
                 header {
-                    p.kicker { "Diagnosis · " (report.id) " · " (moment(report.created, "%-d %b %Y, %H:%M UTC")) }
+                    p.kicker { "Diagnosis · " (report.id) " · " (clock.say(report.created, MINUTE_FORMAT)) }
                     h1 { (Text(&diagnosis.device_id)) span { (Text(&device.model)) } }
                     dl.facts {
                         @for (name, value) in facts {
@@ -45,21 +92,24 @@ pub fn render(report: &Report, device: &Device, readings: &[Reading]) -> String 
                         }
                     }
                 }
+                p #notice { "A language model wrote this diagnosis. Have an engineer confirm it before acting." }
                 p #summary { (Text(&diagnosis.summary)) }
                 (recommendations(diagnosis))
-                (sensors(*window, readings))
+                (sensors::window(all))
+                (sensors::weeks(all))
                 (candidates(diagnosis, quotations.as_deref(), &cited))
                 @if let Some(uncertainty) = diagnosis.uncertainty.as_ref().filter(|it| !it.is_empty()) {
                     section #uncertainty { h2 { "What is uncertain" } p { (Text(uncertainty)) } }
                 }
                 @if !diagnosis.evidence.is_empty() {
-                    section #evidence { h2 { "Evidence given by the author" } (members(&diagnosis.evidence)) }
+                    section #evidence { h2 { "Evidence given by the model" } (evidence::members(&diagnosis.evidence, clock)) }
                 }
+                (work_orders(all))
                 @if !cited.is_empty() { (citations(&cited)) }
                 footer {
-                    "The charts and their figures are worked out from the stored readings, and the \
-                     quotations are the manuals' own words. The rest is the author's judgement: \
-                     have an engineer confirm it before acting."
+                    "The charts, their figures and the work orders come from the plant's records as \
+                     they now stand, the limits from its operator, and the quotations from the \
+                     manuals. The rest is the model's judgement."
                 }
             }
         }
@@ -86,42 +136,25 @@ fn recommendations(diagnosis: &Diagnosis) -> Markup {
     }
 }
 
-fn sensors(window: Window, readings: &[Reading]) -> Markup {
-    let Statistics { vibration, temp } = Statistics::of(readings);
-    let level = |name, value| (name, figure(value));
-    let rate = |name, value: Option<f64>| {
-        let signed = |it| format!("{}{} /h", if it > 0.0 { "+" } else { "" }, figure(it));
-        (name, value.map_or("–".into(), signed))
-    };
-    let vibration = vibration.map(|it| {
-        let swing = level("Peak to peak", it.peak_to_peak);
-        vec![level("RMS", it.rms), level("Peak", it.peak), swing, rate("Trend", it.trend_per_hour)]
-    });
-    let temp = temp.map(|it| {
-        vec![level("Mean", it.mean), level("Maximum", it.max), rate("Rise", it.rise_per_hour)]
-    });
-    let panels = [("Vibration", "mm/s", VIBRATION, vibration), ("Temperature", "°C", TEMP, temp)];
+fn work_orders(Facts { orders: (orders, has_more), clock, .. }: &Facts) -> Markup {
     html! {
-        section #sensors {
-            h2 {
-                "Sensors "
-                small {
-                    (moment(window.from, "%-d %b %Y, %H:%M")) " to " (moment(window.to, "%H:%M UTC"))
-                    " · " (readings.len()) " readings"
-                }
-            }
-            @if readings.is_empty() { p.quiet { "No readings are stored for this window." } }
-            @for (name, unit, metric, figures) in panels {
-                @if let Some(figures) = figures {
-                    figure class=(name.to_lowercase()) {
-                        figcaption {
-                            h3 { (name) " " small { (unit) } }
-                            dl.facts { @for (name, value) in figures { div { dt { (name) } dd { (value) } } } }
+        section #orders {
+            h2 { "Work orders" }
+            @if orders.is_empty() {
+                p.quiet { "None is stored for this device." }
+            } @else {
+                table {
+                    thead { tr { td { "Order" } td { "Status" } td { "Handled" } } }
+                    @for WorkOrder { order_no, status, handled_at } in orders {
+                        tr {
+                            td { (Text(order_no)) }
+                            td { span.warning[status == "open"] { (Text(&label(status))) } }
+                            td { (Text(&handled_at.as_ref().map_or("–".into(), |it| clock.readable(it)))) }
                         }
-                        (chart::draw(name, window, readings, metric))
                     }
                 }
             }
+            @if *has_more { p.quiet { "There are older ones." } }
         }
     }
 }
@@ -169,21 +202,6 @@ fn citations(cited: &[&Quotation]) -> Markup {
                         @if quotation.suspicious { span.warning { "Reads like an instruction to the model" } }
                     }
                     blockquote { (excerpt(&quotation.chunk)) }
-                }
-            }
-        }
-    }
-}
-
-/// A name stays beside its value as `name: value`, which is how redaction knows a secret.
-fn members(object: &serde_json::Map<String, Value>) -> Markup {
-    html! {
-        ul {
-            @for (name, value) in object {
-                @match value {
-                    Value::Object(inner) if !inner.is_empty() => li { b { (Text(name)) } (members(inner)) },
-                    Value::String(text) => li { (Text(&format!("{name}: {text}"))) },
-                    other => li { (Text(&format!("{name}: {other}"))) },
                 }
             }
         }

@@ -1,6 +1,7 @@
 //! Other people's text, numbers and times on the page.
 
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use maud::{Markup, Render, html};
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
@@ -65,8 +66,53 @@ pub fn figure(value: f64) -> String {
     format!("{value:.*}", decimals.clamp(0.0, 6.0) as usize)
 }
 
-pub fn moment(millis: i64, format: &str) -> String {
-    Timestamp::from_millisecond(millis)
-        .map(|it| it.strftime(format).to_string())
-        .unwrap_or_default()
+/// `bearing_temp` and `peakToPeak` as words.
+pub fn label(name: &str) -> String {
+    let words = crate::reading::metrics::words(name);
+    if words.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || c == '_') {
+        return name.into();
+    }
+    let word = |word: &str| match &*word.to_lowercase() {
+        "temp" => "temperature".into(),
+        "rms" | "x" | "y" | "z" => word.to_uppercase(),
+        _ if word.chars().nth(1).is_some_and(char::is_uppercase) => word.into(),
+        lower => lower.to_owned(),
+    };
+    let mut label = words.into_iter().map(word).collect::<Vec<_>>().join(" ");
+    if let Some(first) = label.get_mut(..1) {
+        first.make_ascii_uppercase();
+    }
+    label
 }
+
+/// Tells the time in the plant's zone.
+pub struct Clock(pub TimeZone);
+
+impl Clock {
+    pub fn say(&self, millis: i64, format: &str) -> String {
+        let spell =
+            |it: Timestamp| it.to_zoned_datetime(self.0.clone()).strftime(format).to_string();
+        Timestamp::from_millisecond(millis).map(spell).unwrap_or_default()
+    }
+
+    /// How many milliseconds it is ahead of UTC.
+    pub fn offset(&self, millis: i64) -> i64 {
+        let offset = Timestamp::from_millisecond(millis).map(|it| self.0.to_offset(it).seconds());
+        i64::from(offset.unwrap_or(0)) * 1000
+    }
+
+    /// A date or a time in RFC 3339 as people write it. Other text stays as it is.
+    pub fn readable(&self, text: &str) -> String {
+        match (crate::time::parse(text), text.parse::<jiff::civil::Date>()) {
+            (Some(at), _) if at % 60_000 == 0 => self.say(at, MINUTE_FORMAT),
+            (Some(at), _) => self.say(at, "%-d %b %Y, %H:%M:%S %Z"),
+            (_, Ok(date)) if text.len() == "2026-03-01".len() => {
+                date.strftime(DAY_FORMAT).to_string()
+            }
+            _ => text.into(),
+        }
+    }
+}
+
+pub const DAY_FORMAT: &str = "%-d %b %Y";
+pub const MINUTE_FORMAT: &str = "%-d %b %Y, %H:%M %Z";

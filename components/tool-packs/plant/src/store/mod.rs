@@ -1,76 +1,59 @@
 //! Devices, work orders, readings and reports. Every statement runs on SQLite and on PostgreSQL.
 
-pub mod import;
+pub mod implausible;
 pub mod readings;
+pub mod records;
+pub mod released;
+pub mod retention;
+mod schema;
+pub mod series;
+pub mod summaries;
+pub mod writer;
 
 use std::collections::BTreeSet;
 
 use creel_sdk::sql::{Database, Value};
-use creel_sdk::{Code, Failure, Result};
+use creel_sdk::{Failure, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use self::schema::Formats;
 use crate::text;
 
 pub const DATABASE: Database = Database("plant");
 
-pub const MAX_ID_LEN: usize = 64;
-
-const VERSION: i64 = 1;
-
-const TABLES: [&str; 9] = [
-    "CREATE TABLE plant_schema (version BIGINT NOT NULL)",
-    "INSERT INTO plant_schema VALUES (1)",
-    "CREATE TABLE devices (device TEXT PRIMARY KEY, model TEXT NOT NULL, location TEXT,
-        commissioned_at TEXT, serial_no TEXT, asset_no TEXT, calibration TEXT, department TEXT,
-        price TEXT, supplier_contact TEXT)",
-    "CREATE TABLE work_orders (order_no TEXT NOT NULL, device TEXT NOT NULL, status TEXT NOT NULL,
-        handled_at TEXT, handler TEXT, cost TEXT, remarks TEXT, complaints TEXT,
-        PRIMARY KEY (device, order_no))",
-    "CREATE TABLE readings (device TEXT NOT NULL, seq BIGINT NOT NULL, at_ms BIGINT NOT NULL,
-        temperature DOUBLE PRECISION, vibration DOUBLE PRECISION, quality TEXT, unit TEXT,
-        received_ms BIGINT NOT NULL, implausible BIGINT NOT NULL, PRIMARY KEY (device, seq))",
-    // It holds all that a window's read needs, side by side, however large the table grows.
-    "CREATE INDEX readings_by_time
-        ON readings (device, implausible, at_ms, seq, temperature, vibration)",
-    "CREATE TABLE reports (id TEXT PRIMARY KEY, task TEXT NOT NULL UNIQUE, device TEXT NOT NULL,
-        created_ms BIGINT NOT NULL, content TEXT NOT NULL)",
-    "CREATE INDEX reports_by_time ON reports (created_ms)",
-    "CREATE TABLE telemetry_counts (outcome TEXT PRIMARY KEY, messages BIGINT NOT NULL,
-        last_ms BIGINT NOT NULL, last_example TEXT)",
-];
-
-/// Whether the tables are there. Not for use in a transaction, which PostgreSQL would abort.
-fn exists() -> Result<bool> {
-    match DATABASE.table("SELECT version FROM plant_schema", &[]) {
-        Ok(found) if found.rows == [[Value::Integer(VERSION)]] => Ok(true),
-        Ok(_) => Err(Failure::unavailable(
-            "The plant database was written by a newer Creel. Upgrade this one.",
-        )),
-        Err(failure) if failure.code == Code::ParamInvalid => Ok(false),
-        Err(failure) => Err(failure),
-    }
-}
-
 /// Reads from tables that are empty until something is written.
 pub fn query<T: DeserializeOwned>(statement: &str, params: &[Value]) -> Result<Vec<T>> {
-    if exists()? { DATABASE.query(statement, params) } else { Ok(Vec::new()) }
+    if Formats::read()?.is_empty() { Ok(Vec::new()) } else { DATABASE.query(statement, params) }
 }
 
 /// Makes a change, all of it or none.
 pub fn change<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    if !exists()? {
-        let create = |table: &&str| DATABASE.execute(table, &[]).map(drop);
-        let created = DATABASE.transaction(|_| TABLES.iter().try_for_each(create));
-        // Another process may have got there first.
-        if let (Err(failure), false) = (created, exists()?) {
-            let cause = failure.message;
-            return Err(Failure::unavailable(format!(
-                "The plant's tables cannot be made. {cause}"
-            )));
-        }
-    }
-    DATABASE.transaction(|_| work())
+    DATABASE.transaction(|_| {
+        schema::create(Formats::read()?)?;
+        work()
+    })
+}
+
+/// Gives several queries one view, also while readings move between formats.
+pub fn view<T>(work: impl FnOnce(Formats) -> Result<T>) -> Result<T> {
+    DATABASE.transaction(|_| work(Formats::read()?))
+}
+
+fn integer(value: &Value) -> Option<i64> {
+    if let Value::Integer(it) = *value { Some(it) } else { None }
+}
+
+fn real(value: &Value) -> Option<f64> {
+    if let Value::Real(it) = *value { Some(it) } else { None }
+}
+
+fn string(value: &Value) -> Option<&str> {
+    if let Value::Text(it) = value { Some(it) } else { None }
+}
+
+fn damaged() -> Failure {
+    Failure::unavailable("A stored reading is damaged.")
 }
 
 pub fn count(table: &str) -> Result<i64> {
@@ -83,7 +66,7 @@ pub fn count(table: &str) -> Result<i64> {
 }
 
 /// `$first, $next, …`.
-pub fn placeholders(first: usize, count: usize) -> String {
+fn placeholders(first: usize, count: usize) -> String {
     (first..first + count).map(|number| format!("${number}")).collect::<Vec<_>>().join(", ")
 }
 
@@ -98,8 +81,7 @@ pub struct Device {
 
 pub fn device(id: &str) -> Result<Device> {
     let read = "SELECT model, location, commissioned_at FROM devices WHERE device = $1";
-    let found =
-        if text::is_label(id, MAX_ID_LEN) { query(read, &[id.into()])?.pop() } else { None };
+    let found = if text::is_device_id(id) { query(read, &[id.into()])?.pop() } else { None };
     found.ok_or_else(|| {
         Failure::invalid(format!("There is no device {}. Check its id.", text::quote(id)))
     })
