@@ -196,7 +196,9 @@ fn take_unit(words: &mut Vec<&str>) -> Option<Unit> {
         let is_meant = end.concat().len() > 1
             || unit.base == "°C" && measures(TEMP)
             || unit.name == "g" && measures(VIBRATION);
-        is_meant.then(|| (words.truncate(words.len() - count), unit).1)
+        is_meant.then_some(())?;
+        words.truncate(words.len() - count);
+        Some(unit)
     })
 }
 

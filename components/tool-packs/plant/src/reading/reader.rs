@@ -354,7 +354,10 @@ impl<'a> Reader<'a> {
             Some(Ok(Some((value, unit)))) => (Some(value), unit),
             _ if is_optional => return Ok(None),
             _ if mark.is_some() => (None, None),
-            Some(Ok(None)) => (mark = cell.map(|it| it.text), (None, None)).1,
+            Some(Ok(None)) => {
+                mark = cell.map(|it| it.text);
+                (None, None)
+            }
             Some(Err(problem)) => return Err(problem.at(*place)),
             None => return Ok(None),
         };

@@ -91,7 +91,11 @@ impl<'a> Readings<'a> {
     /// All of its readings at once.
     pub fn all(self) -> Result<Vec<Reading>, Fault> {
         let mut all = Vec::new();
-        self.read(|batch, _| Ok::<_, Fault>(all.extend_from_slice(batch))).map(|_| all)
+        self.read(|batch, _| {
+            all.extend_from_slice(batch);
+            Ok::<_, Fault>(())
+        })?;
+        Ok(all)
     }
 
     /// Hands over the sound rows' readings in the order of the rows, but for those of a repeated

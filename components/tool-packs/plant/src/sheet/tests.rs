@@ -244,7 +244,7 @@ fn a_zone_in_a_heading_or_a_column_comes_before_the_plants() {
 
 #[test]
 fn the_repeated_autumn_hour_is_told_apart_in_an_ordered_log_and_in_no_other() {
-    let times = |local: &[&str]| {
+    let times = |local: &[&str]| -> Result<String, String> {
         let rows = local
             .iter()
             .flat_map(|it| ["A", "B"].map(|device| format!("{device},2026-10-25 {it},1\n")));

@@ -229,24 +229,26 @@ impl<'a> Visitor<'a> for Members<'_, 'a> {
         let Self { flat, path, depth } = self;
         while let Some((Text(name), value)) = map.next_entry::<Text, &RawValue>()? {
             if depth > MAX_DEPTH || flat.names.len() == MAX_MEMBERS {
-                return Err(Error::custom("it is over 8 levels deep, or has over 512 members"));
+                return Err(A::Error::custom("it is over 8 levels deep, or has over 512 members"));
             }
             let name = if path.is_empty() { name } else { format!("{path}.{name}").into() };
             let value = value.get();
             let content = match value.as_bytes() {
                 [b'-' | b'0'..=b'9', ..] => (value.into(), true),
                 [b'{', ..] => {
-                    flat.add(&name, value, depth + 1).map_err(Error::custom)?;
+                    flat.add(&name, value, depth + 1).map_err(A::Error::custom)?;
                     continue;
                 }
                 [b'[', rest @ ..] if rest.trim_ascii_start().starts_with(b"{") => {
                     flat.lists.push(value);
                     continue;
                 }
-                [b'"', ..] => match serde_json::from_str::<Text>(value).map_err(Error::custom)?.0 {
-                    Cow::Borrowed(text) => (text::trim(text).into(), false),
-                    Cow::Owned(text) => (text::trim(&text).to_owned().into(), false),
-                },
+                [b'"', ..] => {
+                    match serde_json::from_str::<Text>(value).map_err(A::Error::custom)?.0 {
+                        Cow::Borrowed(text) => (text::trim(text).into(), false),
+                        Cow::Owned(text) => (text::trim(&text).to_owned().into(), false),
+                    }
+                }
                 _ => (value.into(), false),
             };
             flat.names.push(name);

@@ -88,7 +88,7 @@ fn what_cannot_be_read_is_named_and_the_rest_of_its_message_is_kept() {
     for (payload, start) in [
         ("71.2", "discarded: It is not the JSON of a reading"),
         (r#"{"time":1772355600,"temp":7"#, "discarded: It is not the JSON of a reading: EOF"),
-        (&format!("{}1{}", r#"{"a":"#.repeat(5000), "}".repeat(5000)), "discarded: "),
+        (&*format!("{}1{}", r#"{"a":"#.repeat(5000), "}".repeat(5000)), "discarded: "),
         (
             r#"{"when":1772355600,"temp":1}"#,
             "set aside: In the message, it has no time. Its members are `when`, `temp`",
