@@ -174,6 +174,8 @@ pub struct LogsAndCharges {
     pub log: String,
     /// The quota to give back if the tool does not run.
     pub refundable: Vec<Charge>,
+    /// The messages of a batch that it did not store.
+    pub rejections: Vec<mqtt::Rejection>,
 }
 
 /// One instance's view of the host.
@@ -189,6 +191,7 @@ pub struct Sandbox {
     console: Console,
     permissions: CallPermissions,
     refundable: Vec<Charge>,
+    rejections: Vec<mqtt::Rejection>,
 }
 
 impl Sandbox {
@@ -211,6 +214,7 @@ impl Sandbox {
             console,
             permissions: CallPermissions::NONE,
             refundable: Vec::new(),
+            rejections: Vec::new(),
         })
     }
 
@@ -226,6 +230,7 @@ impl Sandbox {
         }
         self.console.drain_into(&mut left_behind.log);
         left_behind.refundable.append(&mut self.refundable);
+        left_behind.rejections.append(&mut self.rejections);
     }
 
     fn supervisor(&self, action: &str) -> Result<Arc<dyn Supervisor>, Failure> {

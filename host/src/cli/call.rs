@@ -2,17 +2,22 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
+use tokio::sync::mpsc;
 
 use super::arguments::Call;
 use super::{CliError, Invocation, Outcome, log, serve};
 use crate::audit::Event;
 use crate::contract::{Audience, Body, Content, Document, Output};
 use crate::identity::Identity;
-use crate::pipeline::{Dialogue, Host, ToolCall};
+use crate::pipeline::{Dialogue, Host, Progress, ToolCall};
 use crate::text;
+
+/// A quick call shows no progress, and a slow one a line at most this often.
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 
 pub async fn call(invocation: &Invocation, call: &Call) -> Outcome {
     let arguments = call.arguments()?;
@@ -42,21 +47,25 @@ impl Operator {
         Ok(Self { host, identity })
     }
 
-    /// The payload goes to standard output. Any further blocks, such as the policy's note, go to
-    /// standard error, so that the payload can be piped on.
+    /// The payload goes to standard output. Progress and any further blocks, such as the policy's
+    /// note, go to standard error, so that the payload can be piped on.
     pub async fn call(&self, tool: &str, mut arguments: Map<String, Value>) -> Outcome {
         let cancelled = serve::stop_signal()?;
         let failure = loop {
+            let (progress, reports) = mpsc::channel(1);
             let call = ToolCall {
                 tool: tool.into(),
                 arguments,
                 consent: None,
                 dialogue: Dialogue::default(),
-                progress: None,
+                progress: Some(progress),
                 cancelled: cancelled.clone(),
                 traceparent: None,
             };
-            let output = match self.host.call(&self.identity, call).await.without_user() {
+            let showing = tokio::spawn(show_progress(reports));
+            let answer = self.host.call(&self.identity, call).await;
+            showing.abort();
+            let output = match answer.without_user() {
                 Ok(output) => output,
                 Err(failure) => break failure,
             };
@@ -83,6 +92,20 @@ impl Operator {
 
     pub async fn finish(self) {
         self.host.finish().await;
+    }
+}
+
+async fn show_progress(mut reports: mpsc::Receiver<Progress>) {
+    let mut last_shown = Instant::now();
+    while let Some(Progress { done, total, message }) = reports.recv().await {
+        if last_shown.elapsed() >= PROGRESS_INTERVAL {
+            last_shown = Instant::now();
+            let share = match total.filter(|total| *total > 0.0) {
+                Some(total) => format!("{:.0}%", (done / total * 100.0).floor()),
+                None => done.to_string(),
+            };
+            log::say(format!("{share} {}", message.unwrap_or_default()).trim_end());
+        }
     }
 }
 
