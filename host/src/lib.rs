@@ -6,6 +6,7 @@
 //!
 //! ```text
 //! cli -> mcp, hooks, ingest, reload -> pipeline -> runtime -> capabilities -> gateway, state
+//! mcp -> ingest
 //! pipeline -> facts -> config
 //! pipeline -> metrics -> audit -> state
 //! cli -> packaging -> runtime

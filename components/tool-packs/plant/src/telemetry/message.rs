@@ -156,6 +156,7 @@ impl<'a> Messages<'a> {
                 && let Some(own) = own
                 && let Err(problem) = self.reader.require_same_device(own, given)
             {
+                let problem = problem.at(layout.place(part));
                 unclear.get_or_insert_with(|| describe(&problem, &flat.names));
                 return Ok(());
             }
