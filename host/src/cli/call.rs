@@ -17,9 +17,6 @@ const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 
 /// The payload goes to standard output. Progress and any further blocks, such as the policy's note,
 /// go to standard error, so that the payload can be piped on.
-/// A quick call shows no progress, and a slow one a line at most this often.
-const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
-
 pub async fn call(invocation: &Invocation, call: &Call) -> Outcome {
     let arguments = call.arguments()?;
     let (host, identity) = invocation.start_for_operator().await?;

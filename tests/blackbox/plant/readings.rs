@@ -23,7 +23,10 @@ fn the_analyst_sees_converted_values_and_how_many_were_left_out_as_bad() {
         json!([statistics["temp"]["max"], statistics["vibration"]["rms"]]),
         json!([71.22222, 11.43])
     );
-    assert_eq!(json!([read["count"], statistics["badQuality"]]), json!([2, { "vibration": 2 }]));
+    assert_eq!(
+        json!([read["count"], statistics["badQuality"]]),
+        json!([2, { "temp": 1, "vibration": 2 }])
+    );
     assert_has(read["note"].as_str().unwrap(), &["bad quality: 2 of the `vibration`"]);
 }
 
