@@ -11,9 +11,10 @@ use crate::message::{self, MAX_MESSAGE_LEN, TooLarge};
 /// The error for a line, and the id in it if one could be read.
 pub type BadLine = (Box<ErrorData>, Option<RequestId>);
 
+#[expect(clippy::large_enum_variant, reason = "nearly every message is a call")]
 pub enum Message {
     Call(Call),
-    Other(ClientJsonRpcMessage),
+    Other(Box<ClientJsonRpcMessage>),
 }
 
 pub struct Lines {

@@ -110,7 +110,7 @@ impl Session {
                 *request.get_meta_mut() = meta;
                 ClientJsonRpcMessage::request(request, id)
             }
-            (Message::Other(message), _) => message,
+            (Message::Other(message), _) => *message,
         };
         message.insert_extension(Arc::new(turn));
         Some(message)
@@ -215,12 +215,12 @@ impl rmcp::transport::Transport<RoleServer> for Stdio {
             outbox.room().await;
             match self.lines.next().await {
                 Some(Ok((Message::Other(message), _))) if !takes_a_turn(&message) => {
-                    if let JsonRpcMessage::Notification(sent) = &message
+                    if let JsonRpcMessage::Notification(sent) = &*message
                         && let ClientNotification::CancelledNotification(it) = &sent.notification
                     {
                         it.params.request_id.iter().for_each(|id| calls.cancel(id));
                     }
-                    return Some(message);
+                    return Some(*message);
                 }
                 Some(Ok((request, size))) => self.next_request = Some((request, weight(size))),
                 Some(Err((error, id))) => outbox.push(&JsonRpcMessage::error(*error, id)).ok()?,
