@@ -58,7 +58,8 @@ impl Fate {
             Written::Expired => Outcome::Expired,
             Written::OtherUnit(_) | Written::TooManyMetrics => Outcome::Malformed,
         };
-        let mut reason = format!("{}.", written.problem(reading).unwrap_or_default());
+        let mut reason =
+            format!("{}.", written.problem(reading).unwrap_or_default().trim_end_matches('.'));
         reason[..1].make_ascii_uppercase();
         Self { is_mendable: outcome == Outcome::Malformed, ..Self::lost(outcome, reason) }
     }
