@@ -167,7 +167,7 @@ impl ActFacts {
 
 impl FactSource for ActFacts {
     fn is_labelled(&self) -> bool {
-        !self.labels.is_empty()
+        self.labels.iter().any(|it| it.arguments().next().is_some() || it.stands_for.is_some())
     }
 
     fn json(&self) -> &str {
