@@ -15,7 +15,7 @@ pub struct Layout {
     pub file: &'static str,
     pub schema: &'static str,
     /// A log up to this size stays when the last process closes the file. Merging it takes several
-    /// syncs, which would double the time of a hook.
+    /// syncs, for which each hook would wait.
     pub max_kept_log: u64,
 }
 
