@@ -96,7 +96,7 @@ async fn reload(
     if config.store != current.config.store {
         return Err(config.mistake("store", "a host keeps its store while it runs. Restart it."));
     }
-    *watched = Watched(watched_files(&config));
+    *watched = Watched(watched_files(&config, &host.services.home));
     let snapshot = Snapshot::unchecked(&host.loader, config).await?;
     let late_pack = snapshot.settle(Instant::now() + PACK_TIMEOUT, current.catalog().await).await;
     snapshot.check(first_caller, Profiles::All).await?;

@@ -82,6 +82,13 @@ pub fn hold_for_good(credential: &str) {
     hold(&crate::text::digest(credential), [credential]);
 }
 
+/// The same, and its token alone too, as a server may echo that without a scheme such as `Bearer`.
+pub fn hold_with_token(credential: &str) {
+    let whole = credential.trim();
+    let token = whole.split_once(' ').map(|(_, token)| token);
+    [whole].into_iter().chain(token).for_each(hold_for_good);
+}
+
 /// A secret as itself, inside JSON, inside JSON inside JSON, and inside a URL.
 fn spellings(secret: &str) -> Vec<String> {
     let escape = |text: &str| {

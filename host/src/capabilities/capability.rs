@@ -9,7 +9,7 @@ use wasmtime_wasi_http::WasiHttpView;
 
 use super::own_files::OwnFiles;
 use super::{Sandbox, Use};
-use crate::config::{self, Config, Home};
+use crate::config::{self, Config, Home, SecretValue};
 use crate::contract::ConfigError;
 use crate::contract::component::Store;
 use crate::secrets::{self, Secret};
@@ -112,42 +112,39 @@ pub enum Form<'a> {
 
 /// Where an entry keeps a secret.
 pub(super) enum Credential<'a> {
-    Value(&'a Secret),
+    Value(&'a SecretValue),
     Variable(&'a str),
     /// Relative to `creel.toml`.
     File(&'a str),
 }
 
 impl<'a> Credential<'a> {
-    /// A secret that is written out, or kept in a variable.
-    pub fn either(value: &'a Option<Secret>, variable: &'a Option<String>) -> Vec<Self> {
+    /// A secret that is given as a value, or kept in a variable.
+    pub fn either(value: &'a Option<SecretValue>, variable: &'a Option<String>) -> Vec<Self> {
         value.iter().map(Self::Value).chain(variable.as_deref().map(Self::Variable)).collect()
     }
 
     /// Has it masked for as long as the process runs, since a call that began under an earlier
     /// configuration, or one whose edit is refused, may still send it.
-    pub fn mask(&self) {
+    pub fn mask(&self, home: &Home) {
         let secret = match *self {
-            Self::Value(secret) => Some(secret.clone()),
+            Self::Value(value) => value.read(home).ok(),
             Self::Variable(name) => config::credential_from(name).ok(),
             Self::File(_) => None,
         };
-        if let Some(whole) = secret.as_ref().map(|secret| secret.expose().trim()) {
-            // A server may echo the token without a scheme that was written into the value.
-            let token = whole.split_once(' ').map(|(_, token)| token);
-            [whole].into_iter().chain(token).for_each(secrets::hold_for_good);
-        }
+        secret.iter().for_each(|secret| secrets::hold_with_token(secret.expose()));
     }
 }
 
-/// A credential that is written under `key`, or in the variable that is named under `key-env`.
+/// A credential that is given under `key`, or in the variable that is named under `key-env`.
 pub(super) fn read_credential(
+    home: &Home,
     key: &str,
-    value: Option<&Secret>,
+    value: Option<&SecretValue>,
     variable: Option<&str>,
 ) -> Result<Secret, String> {
     let secret = match (value, variable) {
-        (Some(value), None) => Secret::from(value.expose().trim()),
+        (Some(value), None) => value.read(home)?,
         (None, Some(name)) => config::credential_from(name)?,
         _ => return Err(format!("a credential needs either `{key}` or `{key}-env`")),
     };

@@ -25,7 +25,7 @@ macro_rules! capabilities {
         impl Grant {
             /// The operator's side. A mistake's key is under the component's `grant`.
             pub fn resolve(component: &str, entry: &GrantEntry, site: &Site) -> Result<Self, ConfigError> {
-                credentials(entry).iter().for_each(Credential::mask);
+                credentials(entry).iter().for_each(|credential| credential.mask(site.home));
                 let GrantEntry { $($field),* } = entry;
                 Ok(Self { component: component.into(), $($field: <$kind>::resolve($field, site)?,)* })
             }

@@ -13,13 +13,14 @@ const DATABASE_EXTENSIONS: [&str; 3] = ["db", "sqlite", "sqlite3"];
 
 /// The files in the data directory that hold keys and credentials, or that a program which only seems
 /// to read them could change.
-const SECRET_DATA: [&str; 6] = [
+const SECRET_DATA: [&str; 7] = [
     "conversations.db",
     "state.db",
     "credentials.json",
     "keys.json",
     "openclaw-credential",
     "publisher.json",
+    config::SECRETS_FILE,
 ];
 
 pub struct OwnFiles {

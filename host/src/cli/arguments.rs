@@ -51,6 +51,9 @@ pub enum Command {
     Init(super::init::Options),
     /// Save a gateway, and try it; the token is asked for, or read from standard input
     Login(super::login::Options),
+    /// Keep the credentials that creel.toml names, such as API keys
+    #[command(subcommand)]
+    Secret(super::secret::Command),
     /// Try each part, and say what to do about each fault; exit 1 if there is one
     Doctor,
     /// Add Creel to an MCP client, or to OpenClaw

@@ -51,10 +51,6 @@ fn read_secret(kind: &str, url: &str) -> io::Result<String> {
         io::stdin().read_line(&mut line)?;
         return Ok(line.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).into());
     }
-    let screen = [console::Term::stderr(), console::Term::stdout()]
-        .into_iter()
-        .find(console::Term::is_term)
-        .ok_or_else(|| io::Error::other("there is no terminal to ask at; pipe the secret in"))?;
-    screen.write_str(&format!("The {kind} of {url} (`gateway.auth.{kind}` in openclaw.json): "))?;
-    screen.read_secure_line()
+    let question = format!("The {kind} of {url} (`gateway.auth.{kind}` in openclaw.json):");
+    Ok(terminal::ask_hidden(&question)?.expose().into())
 }

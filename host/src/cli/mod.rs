@@ -20,6 +20,7 @@ mod policy;
 mod policy_test;
 mod redact;
 mod review;
+mod secret;
 mod serve;
 mod storage;
 mod terminal;
@@ -54,6 +55,8 @@ enum CliError {
     Config(#[from] ConfigError),
     #[error(transparent)]
     File(#[from] FileError),
+    #[error(transparent)]
+    Secret(#[from] crate::config::SecretError),
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(transparent)]
@@ -141,6 +144,7 @@ fn run(cli: Cli) -> Outcome {
         Command::Redact(options) => block_on(false, redact::run(&invocation, &options)),
         Command::Init(options) => block_on(false, init::run(&invocation, &options)),
         Command::Login(options) => block_on(false, login::run(&invocation, options)),
+        Command::Secret(command) => secret::run(&invocation, command),
         Command::Doctor => block_on(false, doctor::run(&invocation)),
         Command::Connect(options) => block_on(false, connect::run(&invocation, &options)),
         Command::Hook(_) => {

@@ -38,7 +38,7 @@ impl Storage {
             parsed => parsed.unwrap_or_default(),
         };
         let beside = |file: &str| path.with_file_name("").join(file);
-        let store = store.map(|entry| Address::resolve(&entry, beside)).transpose();
+        let store = store.map(|entry| Address::resolve(&entry, home, beside)).transpose();
         let store = store.map_err(|message| ConfigError::Invalid {
             path: path.into(),
             line: line_of(&text, "store"),

@@ -1,10 +1,12 @@
 //! Talking to the person who ran a command.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal, Read, Write};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
+use crate::config::MAX_SECRET_LEN;
+use crate::secrets::Secret;
 use crate::text::printable;
 
 /// Whether a person can see a question and answer it.
@@ -27,6 +29,24 @@ pub fn ask(question: &str) -> io::Result<String> {
 
 pub fn confirm(question: &str) -> io::Result<bool> {
     Ok(matches!(ask(&format!("{question} [y/N]"))?.to_ascii_lowercase().as_str(), "y" | "yes"))
+}
+
+/// From a terminal without showing it, or else all of standard input.
+pub fn read_secret(question: &str) -> io::Result<Secret> {
+    if !io::stdin().is_terminal() {
+        let text = io::read_to_string(io::stdin().take(2 * MAX_SECRET_LEN as u64))?;
+        return Ok(text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).into());
+    }
+    ask_hidden(question)
+}
+
+pub fn ask_hidden(question: &str) -> io::Result<Secret> {
+    let screen = [console::Term::stderr(), console::Term::stdout()]
+        .into_iter()
+        .find(console::Term::is_term)
+        .ok_or_else(|| io::Error::other("there is no terminal to ask at; pipe the secret in"))?;
+    screen.write_str(&format!("{} ", printable(question)))?;
+    Ok(screen.read_secure_line()?.as_str().into())
 }
 
 /// Shows a moving bar on a terminal while `work` runs. The compiler does not say how far it is,

@@ -5,6 +5,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use toml::{Table, Value};
 
+use super::SecretValue;
 use crate::secrets::Secret;
 
 /// An origin that a component may send HTTP requests to.
@@ -19,8 +20,7 @@ pub struct OriginEntry {
     /// What goes before the credential, such as `Bearer `.
     pub prefix: Option<String>,
     /// The credential, which the component never sees.
-    #[schemars(with = "Option<String>")]
-    pub value: Option<Secret>,
+    pub value: Option<SecretValue>,
     /// The environment variable that holds the credential.
     pub value_env: Option<String>,
     /// Methods that change nothing at this origin, besides those that never do.
@@ -51,6 +51,8 @@ pub struct DatabaseEntry {
     /// A PostgreSQL database, as `postgres://USER@HOST/DATABASE`. It takes the place of `path`.
     #[schemars(with = "Option<String>")]
     pub url: Option<Secret>,
+    /// The password for `url`.
+    pub password: Option<SecretValue>,
     /// The environment variable that holds the password for `url`.
     pub password_env: Option<String>,
     /// Whether the component may change it.
@@ -63,7 +65,8 @@ impl DatabaseEntry {
     pub fn server(&self) -> Option<ServerEntry> {
         let alone = || self.path.as_deref().filter(|it| is_postgres_url(it)).map(Secret::from);
         let url = self.url.clone().or_else(alone)?;
-        Some(ServerEntry { url, password_env: self.password_env.clone() })
+        let (password, password_env) = (self.password.clone(), self.password_env.clone());
+        Some(ServerEntry { url, password, password_env })
     }
 }
 
@@ -75,6 +78,8 @@ pub struct ServerEntry {
     /// As `postgres://USER@HOST/DATABASE`.
     #[schemars(with = "String")]
     pub url: Secret,
+    /// The password, if the URL has none.
+    pub password: Option<SecretValue>,
     /// The environment variable that holds the password.
     pub password_env: Option<String>,
 }
@@ -106,8 +111,7 @@ pub struct BrokerEntry {
     /// The user at the broker.
     pub username: Option<String>,
     /// Its password, which the component never sees.
-    #[schemars(with = "Option<String>")]
-    pub password: Option<Secret>,
+    pub password: Option<SecretValue>,
     /// The environment variable that holds the password.
     pub password_env: Option<String>,
     /// The authorities to trust in place of the system's, in PEM.

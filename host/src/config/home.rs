@@ -14,7 +14,7 @@ const DIRECTORY_VARIABLES: [&str; 2] = ["CREEL_HOME", "CREEL_CACHE"];
 const XDG_VARIABLES: [&str; 3] = ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"];
 
 /// What Creel keeps in its data directory that holds credentials, users' words or limits.
-pub const PRIVATE_DATA: [&str; 11] = [
+pub const PRIVATE_DATA: [&str; 12] = [
     "approvals",
     "audit",
     super::saved::LAST_READ_FILE,
@@ -25,6 +25,7 @@ pub const PRIVATE_DATA: [&str; 11] = [
     "openclaw-credential",
     "publisher.json",
     "rates",
+    super::SECRETS_FILE,
     "state.db",
 ];
 

@@ -12,6 +12,7 @@ mod publisher;
 mod reference;
 mod saved;
 mod schema;
+mod secret_store;
 
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
@@ -30,6 +31,7 @@ pub use profile::{Profile, ToolPattern, narrow_scope};
 pub use publisher::Publisher;
 pub use saved::{LastRead, read as read_saved};
 pub use schema::*;
+pub use secret_store::{MAX_SECRET_LEN, SECRETS_FILE, SecretError, SecretStore, SecretValue};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};

@@ -6,7 +6,7 @@ use percent_encoding::percent_decode_str;
 use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode};
 
-use crate::config::{self, ServerEntry};
+use crate::config::{self, Home, ServerEntry};
 use crate::{net, secrets};
 
 const DEFAULT_PORT: u16 = 5432;
@@ -25,7 +25,11 @@ pub struct Address {
 
 impl Address {
     /// Has the password masked from here on. `locate` resolves a path that the URL names.
-    pub fn resolve(entry: &ServerEntry, locate: impl Fn(&str) -> PathBuf) -> Result<Self, String> {
+    pub fn resolve(
+        entry: &ServerEntry,
+        home: &Home,
+        locate: impl Fn(&str) -> PathBuf,
+    ) -> Result<Self, String> {
         let url = entry.url.expose().trim();
         let (base, query) = url.split_once('?').unwrap_or((url, ""));
         // libpq's words for TLS are read here, as the client library knows only some of them.
@@ -65,11 +69,12 @@ impl Address {
         if login.get_application_name().is_none() {
             login.application_name("creel");
         }
-        if let Some(name) = &entry.password_env {
+        let given = entry.password.iter().map(|value| value.read(home));
+        for password in given.chain(entry.password_env.as_deref().map(config::credential_from)) {
             if login.get_password().is_some() {
-                return Err("the URL has a password already. Keep that or `password-env`".into());
+                return Err("it has a password already. Keep one of the URL's, `password` and `password-env`".into());
             }
-            login.password(config::credential_from(name)?.expose());
+            login.password(password?.expose());
         }
         let port = login.get_ports().first().copied().unwrap_or(DEFAULT_PORT);
         let address = Self { login, host, port, roots };
@@ -98,7 +103,9 @@ mod tests {
     use super::*;
 
     fn resolve(url: &str) -> Result<Address, String> {
-        Address::resolve(&ServerEntry { url: url.into(), password_env: None }, |path| path.into())
+        let entry = ServerEntry { url: url.into(), password: None, password_env: None };
+        let home = Home { config: "".into(), data: "".into(), cache: "".into() };
+        Address::resolve(&entry, &home, |path| path.into())
     }
 
     #[test]

@@ -13,7 +13,7 @@ use super::names::{KnownNames, ScopesInUse};
 use super::pool::Pool;
 use super::{Catalog, Component, Loader, Profiles, watched_files};
 use crate::capabilities::Site;
-use crate::config::{Config, ConfigError, Home};
+use crate::config::{Config, ConfigError, Home, SecretStore};
 use crate::files::Fingerprint;
 use crate::identity::Identity;
 use crate::text;
@@ -54,7 +54,11 @@ impl Snapshot {
 
     /// Loads the policies, and begins to load the packs. It must pass `check` before it is used.
     pub async fn unchecked(loader: &Loader, config: Config) -> Result<Self, ConfigError> {
-        let files = watched_files(&config);
+        let files = watched_files(&config, loader.home());
+        // Reading the secrets has them masked, whether or not anything names them.
+        if let Err(error) = SecretStore::new(loader.home()).names() {
+            tracing::warn!("The stored secrets can be neither used nor masked. {error}");
+        }
         let mut chain = Vec::new();
         for name in config.chain() {
             chain.push(

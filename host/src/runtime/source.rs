@@ -7,7 +7,7 @@ use bytes::Bytes;
 use bytesize::ByteSize;
 
 use super::LoadError;
-use crate::config::Config;
+use crate::config::{Config, Home, SecretStore};
 use crate::files::Fingerprint;
 use crate::text;
 
@@ -90,9 +90,10 @@ pub fn require_component(bytes: &[u8]) -> Result<(), LoadError> {
 }
 
 /// The files on which a configuration depends, and how each stands before it is read.
-pub fn watched_files(config: &Config) -> Vec<(PathBuf, Option<Fingerprint>)> {
+pub fn watched_files(config: &Config, home: &Home) -> Vec<(PathBuf, Option<Fingerprint>)> {
     let enabled = config.components.keys().filter(|name| config.is_enabled(name));
     let files = enabled.filter_map(|name| Source::of(config, name).ok()?.file().cloned());
+    let files = files.chain([SecretStore::new(home).path()]);
     let own = (config.path.clone(), config.fingerprint.clone());
     files.map(|file| (file.clone(), Fingerprint::of(&file))).chain([own]).collect()
 }

@@ -4,6 +4,7 @@ mod dirs;
 mod http;
 mod mqtt;
 mod sql;
+mod stored_secrets;
 
 use serde_json::{Value, json};
 

@@ -13,6 +13,7 @@ use super::{Client, Era, Gateway, guest};
 
 /// How a question for a secret ends.
 pub const SECRET_PROMPT: &str = "openclaw.json): ";
+pub const HIDDEN_PROMPT: &str = "(hidden): ";
 
 const CREEL: &str = env!("CARGO_BIN_EXE_creel");
 
@@ -198,7 +199,7 @@ pub fn on_a_terminal(mut command: Command, prompt: &str, answer: &str) -> String
         terminal.read_exact(&mut byte).expect("it ended without the prompt");
         shown.extend(byte);
     }
-    if prompt == SECRET_PROMPT {
+    if [SECRET_PROMPT, HIDDEN_PROMPT].contains(&prompt) {
         // What is typed before the echo is off is thrown away.
         let echoes = || {
             termios::tcgetattr(&terminal).unwrap().local_modes.contains(termios::LocalModes::ECHO)

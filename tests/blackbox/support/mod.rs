@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 pub use client::{Client, Era, Reply};
 pub use gateway::Gateway;
-pub use home::{Home, Ran, SECRET_PROMPT, on_a_terminal};
+pub use home::{HIDDEN_PROMPT, Home, Ran, SECRET_PROMPT, on_a_terminal};
 pub use site::Site;
 use tokio_rustls::TlsAcceptor;
 pub use web::Web;

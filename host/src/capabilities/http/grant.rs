@@ -8,7 +8,7 @@ use crate::capabilities::Use;
 use crate::capabilities::capability::{
     Capability, Credential, Form, Risk, SandboxView, Site, Summary, WasiSubset, read_credential,
 };
-use crate::config::OriginEntry;
+use crate::config::{Home, OriginEntry};
 use crate::contract::ConfigError;
 use crate::net;
 use crate::secrets::Secret;
@@ -33,11 +33,11 @@ impl Capability for Origins {
     type Entry = Vec<OriginEntry>;
     type Request = String;
 
-    fn resolve(entry: &Self::Entry, _: &Site) -> Result<Self, ConfigError> {
+    fn resolve(entry: &Self::Entry, site: &Site) -> Result<Self, ConfigError> {
         let mut origins = Self::default();
         for (index, one) in entry.iter().enumerate() {
             let mistake = |message| ConfigError { key: format!("http[{index}]"), message };
-            origins.granted.push(origins.resolve_origin(one).map_err(mistake)?);
+            origins.granted.push(origins.resolve_origin(one, site.home).map_err(mistake)?);
         }
         Ok(origins)
     }
@@ -83,7 +83,7 @@ impl Origins {
         self.granted.iter().find(|granted| granted.origin == origin)
     }
 
-    fn resolve_origin(&self, entry: &OriginEntry) -> Result<Origin, String> {
+    fn resolve_origin(&self, entry: &OriginEntry, home: &Home) -> Result<Origin, String> {
         let origin = parse_origin(&entry.origin)?;
         if self.settings_of(&origin).is_some() {
             return Err(format!("{origin} is listed twice. Keep one entry"));
@@ -92,7 +92,7 @@ impl Origins {
         let read_methods = entry.read_methods.iter().map(method).collect::<Result<_, _>>();
         let read_methods =
             read_methods.map_err(|_| "`read-methods` lists methods, such as POST")?;
-        let Some(secret) = credential_of(entry)? else {
+        let Some(secret) = credential_of(entry, home)? else {
             return Ok(Origin { origin, read_methods, credential: None });
         };
         let header = entry.header.as_deref().unwrap_or("authorization");
@@ -120,11 +120,11 @@ fn parse_origin(text: &str) -> Result<String, String> {
     Ok(url.origin().ascii_serialization())
 }
 
-fn credential_of(entry: &OriginEntry) -> Result<Option<Secret>, String> {
+fn credential_of(entry: &OriginEntry, home: &Home) -> Result<Option<Secret>, String> {
     match (&entry.value, &entry.value_env) {
         (None, None) if entry.header.is_none() && entry.prefix.is_none() => Ok(None),
         (value, variable) => {
-            read_credential("value", value.as_ref(), variable.as_deref()).map(Some)
+            read_credential(home, "value", value.as_ref(), variable.as_deref()).map(Some)
         }
     }
 }

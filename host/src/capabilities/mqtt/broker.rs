@@ -7,7 +7,7 @@ use rustls::ClientConfig;
 use url::{Host, Url};
 
 use super::filter;
-use crate::capabilities::capability::read_credential;
+use crate::capabilities::capability::{Site, read_credential};
 use crate::config::{BrokerEntry, Config};
 use crate::contract::ConfigError;
 use crate::net;
@@ -51,7 +51,7 @@ fn mistake(key: &str, message: impl Into<String>) -> ConfigError {
 }
 
 impl Broker {
-    pub fn resolve(config: &Config, entry: &BrokerEntry) -> Result<Self, ConfigError> {
+    pub fn resolve(site: &Site, entry: &BrokerEntry) -> Result<Self, ConfigError> {
         let (host, port, is_tls) =
             parse_url(&entry.broker, entry.allow_plain).map_err(|why| mistake("broker", why))?;
         if entry.topics.is_empty() || !entry.topics.iter().all(|it| filter::is_valid(it)) {
@@ -61,7 +61,7 @@ impl Broker {
         let password = match (&entry.password, &entry.password_env) {
             (None, None) => None,
             (value, variable) => Some(
-                read_credential("password", value.as_ref(), variable.as_deref())
+                read_credential(site.home, "password", value.as_ref(), variable.as_deref())
                     .map_err(|why| mistake("password", why))?,
             ),
         };
@@ -79,7 +79,7 @@ impl Broker {
             url: entry.broker.clone(),
             host,
             port,
-            tls: Tls::resolve(config, entry, is_tls)?,
+            tls: Tls::resolve(site.config, entry, is_tls)?,
             username: entry.username.clone(),
             password,
             client_id: entry.client_id.clone(),

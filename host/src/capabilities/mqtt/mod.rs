@@ -31,7 +31,7 @@ impl Capability for Topics {
     type Request = String;
 
     fn resolve(entry: &Self::Entry, site: &Site) -> Result<Self, ConfigError> {
-        let broker = entry.as_ref().map(|it| Broker::resolve(site.config, it)).transpose()?;
+        let broker = entry.as_ref().map(|it| Broker::resolve(site, it)).transpose()?;
         Ok(Self(broker.map(|broker| Subscription { broker, filters: Vec::new() })))
     }
 

@@ -45,11 +45,7 @@ impl Capability for Databases {
 
     fn credentials(entry: &Self::Entry) -> Vec<Credential<'_>> {
         // A password in a URL is masked as the URL is read.
-        entry
-            .values()
-            .filter_map(|it| it.password_env.as_deref())
-            .map(Credential::Variable)
-            .collect()
+        entry.values().flat_map(|it| Credential::either(&it.password, &it.password_env)).collect()
     }
 
     fn risk(_: &Self::Entry, _: &str) -> Option<Risk> {
@@ -81,11 +77,11 @@ impl Databases {
 
 fn engine(entry: &DatabaseEntry, site: &Site) -> Result<Engine, String> {
     if let Some(server) = entry.server() {
-        let address = Address::resolve(&server, |file| site.config.resolve(file))?;
+        let address = Address::resolve(&server, site.home, |file| site.config.resolve(file))?;
         return Ok(Engine::Postgres(Remote::new(address)));
     }
-    let path =
-        entry.path.as_deref().filter(|it| !it.contains("://") && entry.password_env.is_none());
+    let has_password = entry.password.is_some() || entry.password_env.is_some();
+    let path = entry.path.as_deref().filter(|it| !it.contains("://") && !has_password);
     let path = path.ok_or("expected the `path` of a SQLite file, or a postgres:// `url`")?;
     let path = stores::locate(site, path, entry.writable)?;
     site.own_files().check_database(&path, entry.writable).map(|()| Engine::Sqlite(path))
