@@ -95,12 +95,37 @@ pub fn parse_json<T: DeserializeOwned>(path: &Path, bytes: &[u8]) -> Result<T, F
 
 /// Loads a versioned file that may be absent.
 pub fn load<T: Format>(path: &Path) -> Result<Option<T>, FileError> {
-    let Some(bytes) = read_optional(path)? else { return Ok(None) };
-    let Versioned::<serde_json::Map<_, _>> { version, .. } = parse_json(path, &bytes)?;
+    read_optional(path)?.map(|bytes| parse_versioned(path, &bytes)).transpose()
+}
+
+pub fn parse_versioned<T: Format>(path: &Path, bytes: &[u8]) -> Result<T, FileError> {
+    let Versioned::<serde_json::Map<_, _>> { version, .. } = parse_json(path, bytes)?;
     if version > T::VERSION {
         return Err(FileError::Newer { path: path.into(), found: version, known: T::VERSION });
     }
-    Ok(Some(parse_json::<Versioned<T>>(path, &bytes)?.content))
+    Ok(parse_json::<Versioned<T>>(path, bytes)?.content)
+}
+
+/// Takes a lock that another process may hold for long, without holding up the thread.
+pub async fn lock_when_free(
+    directory: &PrivateDir,
+    name: &str,
+    timeout: Duration,
+) -> Result<std::fs::File, FileError> {
+    const RETRY_INTERVAL: Duration = Duration::from_millis(20);
+    let (file, began) = (directory.append(name)?, std::time::Instant::now());
+    loop {
+        match file.try_lock() {
+            Err(std::fs::TryLockError::WouldBlock) if began.elapsed() < timeout => {
+                tokio::time::sleep(RETRY_INTERVAL).await;
+            }
+            locked => {
+                return locked
+                    .map(|()| file)
+                    .map_err(|it| FileError::at(directory.path(name))(it.into()));
+            }
+        }
+    }
 }
 
 /// A directory that is created for its owner alone, as is every file in it.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 /// The libraries whose types stay in some modules, and those modules.
 const KEPT_IN: [(&str, &[&str]); 2] =
-    [("rmcp", &["mcp"]), ("wasmtime", &["capabilities", "contract", "runtime"])];
+    [("rmcp", &["mcp", "servers"]), ("wasmtime", &["capabilities", "contract", "runtime"])];
 
 /// Each module, with one that stands to its right on some line.
 fn arrows() -> Vec<(&'static str, &'static str)> {

@@ -7,6 +7,7 @@
 //! ```text
 //! cli -> mcp, hooks, ingest, reload -> pipeline -> runtime -> capabilities -> gateway, state
 //! mcp -> ingest
+//! runtime -> servers -> capabilities, message
 //! pipeline -> facts -> config
 //! pipeline -> metrics -> audit -> state
 //! cli -> packaging -> runtime
@@ -43,6 +44,7 @@ mod postgres;
 mod reload;
 mod runtime;
 mod secrets;
+mod servers;
 mod state;
 mod text;
 

@@ -37,6 +37,13 @@ pub fn is_name(name: &str, longest: usize, dots: bool) -> bool {
     (1..=longest).contains(&name.len()) && name.bytes().all(allowed)
 }
 
+/// The nearest thing to `text` that `is_name` accepts without dots.
+pub fn to_name(text: &str, longest: usize) -> String {
+    let fit = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+    let name: String = text.chars().map(fit).take(longest).collect();
+    if name.is_empty() { "_".into() } else { name }
+}
+
 /// The name under which a tool is served: clients reject dots.
 pub fn served_name(name: &str) -> Cow<'_, str> {
     if name.contains('.') { name.replace('.', "_").into() } else { name.into() }

@@ -28,6 +28,13 @@ impl Console {
         printed.dropped += bytes.len() - room;
     }
 
+    /// The whole lines so far, which stay for the log.
+    pub fn peek(&self) -> String {
+        let Printed { bytes, dropped } = &*self.0.lock();
+        let whole = memchr::memrchr(b'\n', bytes).unwrap_or(0);
+        String::from_utf8_lossy(if *dropped > 0 { &bytes[..whole] } else { bytes }).into()
+    }
+
     pub fn drain_into(&self, log: &mut String) {
         let Printed { mut bytes, dropped } = std::mem::take(&mut *self.0.lock());
         if dropped > 0 {

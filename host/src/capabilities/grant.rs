@@ -144,6 +144,11 @@ impl Grant {
         self.dirs.usable().map(|(place, _)| (&*place.name, &*place.at))
     }
 
+    /// The same directories, and whether each may be changed.
+    pub fn directory_rights(&self) -> impl Iterator<Item = (&Path, bool)> {
+        self.dirs.usable().map(|(place, writable)| (&*place.at, writable))
+    }
+
     pub fn has_writable_dir(&self) -> bool {
         self.dirs.usable().any(|(_, writable)| writable)
     }

@@ -29,11 +29,13 @@ use async_trait::async_trait;
 use capability::SandboxView;
 pub use capability::{Form, Risk, Site, WasiSubset};
 pub use catalog::{NameError, Names};
-use console::Console;
+pub use console::Console;
 pub use counters::Charging;
+pub use env::is_named_like_a_secret;
 pub use facts::FactSource;
 use grant::Use;
 pub use grant::{Description, Grant, describe, grants_private_data, risks};
+pub use own_files::is_real;
 use serde_json::Value;
 use wasmtime::component::{HasSelf, Linker};
 
@@ -82,6 +84,9 @@ pub trait Supervisor: Send + Sync {
 
     /// Masks the secrets in text that the host's own masking has seen.
     async fn redact(&self, text: String) -> Result<String, Failure>;
+
+    /// Whether anybody would hear of progress.
+    fn wants_progress(&self) -> bool;
 
     async fn progress(&self, done: f64, total: Option<f64>, message: Option<String>);
 

@@ -13,7 +13,9 @@ const DATABASE_EXTENSIONS: [&str; 3] = ["db", "sqlite", "sqlite3"];
 
 /// The files in the data directory that hold keys and credentials, or that a program which only seems
 /// to read them could change.
-const SECRET_DATA: [&str; 7] = [
+const SECRET_DATA: [&str; 9] = [
+    config::ADOPTED_FILE,
+    config::LOGINS_FILE,
     "conversations.db",
     "state.db",
     "credentials.json",
@@ -40,6 +42,11 @@ pub fn real(path: &Path) -> io::Result<PathBuf> {
         }
         (resolved, _) => resolved,
     }
+}
+
+/// Whether no link has been put into a path that had none.
+pub fn is_real(path: &Path) -> bool {
+    real(path).is_ok_and(|real| real == path)
 }
 
 /// Each path, and each link on the way to it, which could be pointed elsewhere.
@@ -88,6 +95,11 @@ impl OwnFiles {
                     .chain([home.openclaw_plugin()]),
             ),
         }
+    }
+
+    /// All that nothing may be granted.
+    pub fn all(&self) -> impl Iterator<Item = &PathBuf> {
+        self.homes.iter().chain(&self.private)
     }
 
     /// As a policy is told of them: what must not be read, and what must not be changed.

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use crate::audit::{Event, Verdict};
 use crate::config::Publisher;
-use crate::packaging::{Assignment, Kind, Language};
+use crate::packaging::{Assignment, Kind, Language, Origin};
 
 /// An MCP server for OpenClaw gateways, whose tools and policy run as sandboxed WebAssembly.
 ///
@@ -103,11 +103,11 @@ pub enum Command {
         #[arg(value_name = "REF")]
         reference: String,
     },
-    /// Review a component and install or upgrade it, or serve a skill's folder
+    /// Review a component or an MCP server and add or upgrade it, or serve a skill's folder
     Add(Add),
-    /// List the components and the folders of skills in creel.toml
+    /// List the components, the servers and the folders of skills in creel.toml
     List,
-    /// Take a component or a folder of skills out of creel.toml
+    /// Take a component, a server or a folder of skills out of creel.toml
     Remove {
         /// Its name, as `creel list` prints it
         name: String,
@@ -207,11 +207,29 @@ pub struct New {
 
 #[derive(Args)]
 pub struct Inspect {
-    /// A file, an HTTPS URL or an OCI reference
+    /// A file, an HTTPS URL or an OCI reference; with --server, a remote server's URL
+    #[arg(default_value = "", hide_default_value = true, required_unless_present_any = ["server", "command"])]
     pub source: String,
-    /// A key of the component's `config` table, as in units=metric
+    /// Another MCP server, in place of a component. Alone, it names one that was added before
+    #[arg(long, value_name = "NAME")]
+    pub server: Option<String>,
+    /// A local server's program and its arguments
+    #[arg(last = true)]
+    pub command: Vec<String>,
+    /// A key of the component's `config` table, as in units=metric, or of a server's entry
     #[arg(long, value_name = "KEY=VALUE")]
     pub config: Vec<Assignment>,
+}
+
+impl Inspect {
+    /// A component's source, which may also follow `--`.
+    pub fn origin(&self) -> Result<Origin, super::CliError> {
+        match (self.source.as_str(), &*self.command) {
+            (source, []) => Ok(Origin::parse(source)?),
+            ("", [source]) => Ok(Origin::parse(source)?),
+            _ => Err(super::CliError::Usage("A command needs --server NAME before it.".into())),
+        }
+    }
 }
 
 #[derive(Args)]
@@ -230,7 +248,8 @@ pub struct Add {
     /// Refuse it unless this key signed it
     #[arg(long, value_name = "KEY")]
     pub publisher: Option<Publisher>,
-    /// Fill in what a request leaves open: dirs.NAME=PATH, sql.NAME=FILE or http=ORIGIN
+    /// Fill in what a request leaves open: dirs.NAME=PATH, sql.NAME=FILE or http=ORIGIN.
+    /// A server takes dirs.NAME=PATH, dirs.NAME=PATH:rw, env=VARIABLE and network=true
     #[arg(long, value_name = "KEY=VALUE")]
     pub grant: Vec<Assignment>,
     /// A key of a policy's settings, for every profile

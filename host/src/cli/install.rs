@@ -8,7 +8,10 @@ use super::{CliError, Invocation, Outcome, review};
 use crate::packaging::{self, AddOptions, Assignment, Installation, Origin, Request, SkillFolder};
 
 pub async fn add(invocation: &Invocation, options: Add) -> Outcome {
-    let origin = Origin::parse(&options.component.source)?;
+    if let Some(name) = &options.component.server {
+        return super::servers::add(invocation, name, &options).await;
+    }
+    let origin = options.component.origin()?;
     if let Origin::File(path) = &origin
         && SkillFolder::is_at(path)
     {
@@ -77,7 +80,7 @@ async fn add_skill(invocation: &Invocation, path: &Path, options: Add) -> Outcom
     Ok(true)
 }
 
-fn require_terminal() -> Result<(), CliError> {
+pub fn require_terminal() -> Result<(), CliError> {
     if terminal::is_attended() {
         return Ok(());
     }
@@ -143,5 +146,9 @@ pub async fn remove(invocation: &Invocation, name: &str) -> Outcome {
     let config = invocation.config()?;
     packaging::remove(&invocation.loader()?, &config, &invocation.home, name).await?;
     show(&format!("Removed `{name}` from {}.", config.path.display()))?;
+    let folder = crate::servers::folder(&invocation.home, name);
+    if config.servers.contains_key(name) && folder.exists() {
+        show(&format!("What it has stored is still in {}.", folder.display()))?;
+    }
     Ok(true)
 }

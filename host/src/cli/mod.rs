@@ -22,6 +22,7 @@ mod redact;
 mod review;
 mod secret;
 mod serve;
+mod servers;
 mod storage;
 mod terminal;
 mod token;
@@ -78,6 +79,10 @@ type Outcome = Result<bool, CliError>;
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
+    #[cfg(unix)]
+    if std::env::args_os().nth(1).is_some_and(|word| word == crate::servers::keeper::ARGUMENT) {
+        return crate::servers::keeper::main();
+    }
     crate::allocator::keep_freed_memory();
     // Before the command line is parsed, as a first call waits for it. A hook validates nothing.
     if std::env::args_os().nth(1).is_none_or(|word| word != "hook") {

@@ -1,11 +1,12 @@
 //! `creel inspect`, and what `creel add` shows before it asks.
 
 use std::io;
+use std::path::Path;
 
 use super::arguments::Inspect;
 use super::terminal::{show, with_bar};
-use super::{Invocation, Outcome};
-use crate::packaging::{self, Artifact, Assignment, Origin, Request};
+use super::{Invocation, Outcome, servers};
+use crate::packaging::{self, Artifact, Assignment, Request};
 use crate::runtime::Manifest;
 use crate::text::shorten;
 
@@ -13,7 +14,18 @@ use crate::text::shorten;
 const MAX_TEXT_LEN: usize = 100;
 
 pub async fn inspect(invocation: &Invocation, options: Inspect) -> Outcome {
-    let origin = Origin::parse(&options.source)?;
+    let is_server = |name: &&String| {
+        !Path::new(name).exists()
+            && invocation.config().is_ok_and(|it| it.servers.contains_key(*name))
+    };
+    if let Some(name) = Some(&options.source).filter(is_server).cloned() {
+        return servers::inspect(invocation, &name, &Inspect { source: String::new(), ..options })
+            .await;
+    }
+    if let Some(name) = &options.server {
+        return servers::inspect(invocation, name, &options).await;
+    }
+    let origin = options.origin()?;
     let artifact = with_bar("Fetching", origin.fetch(&invocation.environment)).await?;
     show_file(&artifact)?;
     let (loader, config) = (invocation.loader()?, Assignment::table(&options.config));
@@ -53,7 +65,7 @@ pub fn show_manifest(manifest: &Manifest, roles: &[&str], fresh: &[Request]) -> 
     warnings.iter().try_for_each(|warning| section("Warning", [warning.clone()]))
 }
 
-fn section(label: &str, lines: impl IntoIterator<Item = String>) -> io::Result<()> {
+pub fn section(label: &str, lines: impl IntoIterator<Item = String>) -> io::Result<()> {
     let mut lines = lines.into_iter().filter(|line| !line.is_empty());
     show(&format!("{label:9} {}", lines.next().as_deref().unwrap_or("none")))?;
     lines.try_for_each(|line| show(&format!("{:9} {line}", "")))

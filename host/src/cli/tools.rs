@@ -30,7 +30,8 @@ pub async fn run(invocation: &Invocation, options: &Options) -> Outcome {
         .map_err(|failure| CliError::Refused(failure.message))?;
     let catalog = snapshot.catalog().await;
     catalog.faults.iter().for_each(|fault| tracing::warn!("{fault}"));
-    let open = catalog.all().filter(|tool| tool.is_open_to(&identity, profile));
+    let open =
+        catalog.all().filter(|tool| tool.is_open_to(&identity, profile) && !tool.is_withheld());
     let (tools, own): (Vec<_>, Vec<_>) = match &options.pattern {
         Some(pattern) => (matching(open, pattern)?, Vec::new()),
         None => open.partition(|tool| tool.declared().conduct.audience != Audience::Operator),

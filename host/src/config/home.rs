@@ -13,19 +13,28 @@ const DIRECTORY_VARIABLES: [&str; 2] = ["CREEL_HOME", "CREEL_CACHE"];
 /// These place a home that `CREEL_HOME` does not.
 const XDG_VARIABLES: [&str; 3] = ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"];
 
+/// The OAuth logins to remote servers.
+pub const LOGINS_FILE: &str = "logins.json";
+
+/// The entries that were taken out of clients' files, as they stood.
+pub const ADOPTED_FILE: &str = "adopted.json";
+
 /// What Creel keeps in its data directory that holds credentials, users' words or limits.
-pub const PRIVATE_DATA: [&str; 12] = [
+pub const PRIVATE_DATA: [&str; 15] = [
+    ADOPTED_FILE,
     "approvals",
     "audit",
     super::saved::LAST_READ_FILE,
     "conversations.db",
     "credentials.json",
     "keys.json",
+    LOGINS_FILE,
     "mqtt",
     "openclaw-credential",
     "publisher.json",
     "rates",
     super::SECRETS_FILE,
+    "servers",
     "state.db",
 ];
 

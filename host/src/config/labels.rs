@@ -44,6 +44,10 @@ pub struct Labels {
     pub stands_for: Option<String>,
     /// The argument that holds that method's params, if they may be nested.
     pub params: Option<String>,
+    /// It does not say where the tool sends things or whose words come back, so that the tool
+    /// still counts as one without labels.
+    #[serde(skip)]
+    pub is_partial: bool,
 }
 
 impl Labels {

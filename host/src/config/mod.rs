@@ -13,6 +13,7 @@ mod reference;
 mod saved;
 mod schema;
 mod secret_store;
+mod servers;
 
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
@@ -23,8 +24,8 @@ pub use grant::{
     BrokerEntry, DatabaseEntry, OriginEntry, ServerEntry, StoreEntry, is_postgres_url,
 };
 pub use home::{
-    Home, PRIVATE_DATA, claude_settings_path, directory_from, openclaw_config_path,
-    predecessor_directories,
+    ADOPTED_FILE, Home, LOGINS_FILE, PRIVATE_DATA, claude_settings_path, directory_from,
+    openclaw_config_path, predecessor_directories,
 };
 pub use labels::Labels;
 pub use profile::{Profile, ToolPattern, narrow_scope};
@@ -34,6 +35,7 @@ pub use schema::*;
 pub use secret_store::{MAX_SECRET_LEN, SECRETS_FILE, SecretError, SecretStore, SecretValue};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+pub use servers::{CALL_TOOL, FIND_TOOL, FINDER_COMPONENT, McpServerEntry, OAuthEntry};
 use toml::{Table, Value};
 
 use crate::files::{self, Fingerprint};
@@ -91,6 +93,7 @@ impl Config {
         profile::inherit(&mut config.settings.profiles)
             .map_err(|(name, flaw)| config.mistake(&format!("profiles.{name}.extends"), flaw))?;
         config.check()?;
+        config.check_servers()?;
         Ok(config)
     }
 

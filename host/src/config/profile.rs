@@ -9,6 +9,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 use wildmatch::WildMatch;
 
+use super::{CALL_TOOL, FINDER_COMPONENT};
 use crate::contract::Effect;
 use crate::text::served_name;
 
@@ -41,13 +42,34 @@ pub struct Profile {
     /// The profiles that it extends, from the farthest, and then its own name.
     #[serde(skip)]
     pub lineage: Vec<String>,
+    /// Which of the servers' tools `servers_call` reaches: those that the profile which it extends
+    /// can call. Without one, all.
+    #[serde(skip)]
+    pub reach: Option<Vec<ToolPattern>>,
 }
 
 impl Profile {
     pub fn lists(&self, component: &str, tool: &str, effect: Effect) -> bool {
         self.tools.iter().flatten().any(|pattern| pattern.matches(component, tool))
-            && !self.excepts(component, tool)
-            && self.max_effect.is_none_or(|most| most.permits(effect))
+            && self.allows(component, tool, effect)
+    }
+
+    /// Whether `tools` has it by something narrower than `*`.
+    pub fn names(&self, component: &str, tool: &str) -> bool {
+        let mut named = self.tools.iter().flatten().filter(|it| !matches!(it, ToolPattern::All));
+        named.any(|pattern| pattern.matches(component, tool)) && !self.excepts(component, tool)
+    }
+
+    /// Whether `servers_call` would take it to this tool of a server.
+    pub fn reaches(&self, server: &str, tool: &str, effect: Effect) -> bool {
+        let is_in =
+            |patterns: &Vec<ToolPattern>| patterns.iter().any(|it| it.matches(server, tool));
+        (self.reach.as_ref().is_none_or(is_in) || self.tools.as_ref().is_some_and(is_in))
+            && self.allows(server, tool, effect)
+    }
+
+    fn allows(&self, component: &str, tool: &str, effect: Effect) -> bool {
+        !self.excepts(component, tool) && self.max_effect.is_none_or(|most| most.permits(effect))
     }
 
     pub fn excepts(&self, component: &str, tool: &str) -> bool {
@@ -57,6 +79,10 @@ impl Profile {
     /// `policy` is left as it is, as only a caller's own is worth merging.
     fn narrow_to(&mut self, parent: &Self) {
         self.tools = self.tools.take().or_else(|| parent.tools.clone());
+        self.reach = match parent.names(FINDER_COMPONENT, CALL_TOOL) {
+            true => parent.reach.clone(),
+            false => Some(parent.tools.clone().unwrap_or_default()),
+        };
         self.except.extend(parent.except.iter().cloned());
         self.max_effect =
             self.max_effect.into_iter().chain(parent.max_effect).min_by_key(|it| *it as u8);

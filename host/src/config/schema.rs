@@ -10,7 +10,8 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
 use super::{
-    BrokerEntry, DatabaseEntry, Labels, OriginEntry, Profile, Publisher, ServerEntry, StoreEntry,
+    BrokerEntry, DatabaseEntry, Labels, McpServerEntry, OriginEntry, Profile, Publisher,
+    ServerEntry, StoreEntry,
 };
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -19,6 +20,8 @@ pub struct Settings {
     /// What is loaded, by name. A component loads only if it has a table here, as the default
     /// built-ins do.
     pub components: BTreeMap<String, ComponentEntry>,
+    /// Other MCP servers, by name. `creel add --server` writes these.
+    pub servers: BTreeMap<String, McpServerEntry>,
     /// The policies that judge every call.
     pub policy: PolicySection,
     /// What tools and gateway methods touch, besides what Creel and the packs say.
@@ -168,7 +171,9 @@ pub struct AuditSection {
     pub retention: Option<Duration>,
 }
 
-fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
+pub(super) fn duration<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Duration>, D::Error> {
     const MAX_DURATION: Duration = Duration::from_secs(24 * 3600);
     let parsed = humantime::parse_duration(&String::deserialize(deserializer)?).ok();
     let usable = parsed.filter(|duration| !duration.is_zero() && *duration <= MAX_DURATION);

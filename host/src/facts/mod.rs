@@ -1,6 +1,7 @@
 //! Works out what an act touches, from its labels and its arguments. It decides nothing.
 
 mod addresses;
+mod guesses;
 mod labels;
 mod values;
 
@@ -9,6 +10,7 @@ use std::path::Path;
 
 use addresses::Destination;
 use creel_shell::{Access, Analysis, Place};
+pub use guesses::guess_labels;
 pub use labels::Labelled;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
@@ -66,9 +68,10 @@ impl Facts {
         place: &Place,
     ) -> Self {
         let effect = labels.iter().map(|it| it.effect).fold(declared, graver);
+        let is_unlabelled = labels.iter().all(|it| it.is_partial);
         let mut facts = Self {
             effect: effect.or(Some(Effect::Write)),
-            untrusted: labels.is_empty(),
+            untrusted: is_unlabelled,
             params: labels.iter().find_map(|it| it.params.clone()),
             ..Self::default()
         };
@@ -85,7 +88,7 @@ impl Facts {
             && declared.is_none();
         let texts = if is_local_command { Vec::new() } else { texts_at(arguments, "") };
         for found in texts.iter().flat_map(|text| Destination::in_text(text)) {
-            if labels.is_empty() {
+            if is_unlabelled {
                 facts.destinations.insert(found);
             } else if found.host.is_some() && !facts.destinations.contains(&found) {
                 facts.links.insert(found);

@@ -6,12 +6,21 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD as BASE64;
 use rmcp::model::{self, CallToolResult, ContentBlock, ResourceContents, ToolAnnotations};
 use rmcp::service::{RequestContext, RoleServer};
+use serde::de::DeserializeOwned;
 
 use crate::audit::Traceparent;
 use crate::contract::{Body, Content, Document, Effect, Failure, Link, Output};
 use crate::runtime::Tool;
 
+/// A server's tool, prompt or resource, as the server listed it.
+pub fn pinned<T: DeserializeOwned>(tool: &Tool) -> Option<T> {
+    serde_json::from_str(&tool.pinned()?.listing).ok()
+}
+
 pub fn tool(tool: &Tool) -> model::Tool {
+    if let Some(listed) = pinned(tool) {
+        return listed;
+    }
     let declared = tool.declared();
     let schema = |json: &str| Arc::new(serde_json::from_str(json).unwrap_or_default());
     let mut listed = model::Tool::new(

@@ -1,4 +1,4 @@
-//! The Model Context Protocol, on stdio and HTTP. No other module knows rmcp's types.
+//! The Model Context Protocol, served on stdio and HTTP.
 
 mod admission;
 mod approval;

@@ -28,7 +28,8 @@ pub fn prompt(tool: &Tool) -> Option<Prompt> {
             (argument.description.clone(), Some(argument.required));
         listed
     });
-    Some(Prompt::new(&prompt.name, Some(&prompt.description), Some(arguments.collect())))
+    let own = || Prompt::new(&prompt.name, Some(&prompt.description), Some(arguments.collect()));
+    Some(convert::pinned(tool).unwrap_or_else(own))
 }
 
 pub fn resource(tool: &Tool) -> Option<Resource> {
@@ -36,7 +37,7 @@ pub fn resource(tool: &Tool) -> Option<Resource> {
     let mut listed = Resource::new(&info.uri, &info.name);
     (listed.description, listed.mime_type) =
         (Some(info.description.clone()), info.mime_type.clone());
-    template.is_fixed().then_some(listed)
+    template.is_fixed().then(|| convert::pinned(tool).unwrap_or(listed))
 }
 
 pub fn resource_template(tool: &Tool) -> Option<ResourceTemplate> {
@@ -44,7 +45,7 @@ pub fn resource_template(tool: &Tool) -> Option<ResourceTemplate> {
     let mut listed = ResourceTemplate::new(&info.uri, &info.name);
     (listed.description, listed.mime_type) =
         (Some(info.description.clone()), info.mime_type.clone());
-    (!template.is_fixed()).then_some(listed)
+    (!template.is_fixed()).then(|| convert::pinned(tool).unwrap_or(listed))
 }
 
 /// These requests have no `isError` result, so a failure is a JSON-RPC error with the same text.
@@ -134,6 +135,9 @@ impl Server {
         let fit = |tool: &Tool| {
             let variables = match tool.offer()? {
                 Offer::Resource { template, .. } => template.read(uri)?,
+                Offer::Link if tool.component.server()?.has_linked(uri) => {
+                    JsonObject::from_iter([("uri".into(), uri.into())])
+                }
                 _ => skills::fit(tool, uri)?,
             };
             Some((tool.component.name.clone(), tool.name().to_owned(), variables))
@@ -188,7 +192,10 @@ impl Server {
             Ending::Failure(failure) => return Err(error(&failure)),
             Ending::Later(questions) => return Ok((*questions).into()),
         };
+        // A server's resource may have parts, each with an address of its own.
+        let has_parts = output.content.len() > 1;
         let contents = output.content.into_iter().filter_map(|content| match content {
+            Content::Document(part) if has_parts => Some(convert::document(part)),
             Content::Document(it) => Some(convert::document(Document { uri: uri.clone(), ..it })),
             _ => None,
         });

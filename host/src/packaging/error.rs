@@ -73,6 +73,20 @@ pub enum PackagingError {
         "The component leaves nothing open under `{0}`. --grant takes dirs.NAME=PATH, sql.NAME=FILE or http=ORIGIN, for what it asks for."
     )]
     NotOpen(String),
+    #[error(
+        "`{0}` cannot name a server. Choose up to 64 letters, digits, `_` and `-`, and no name of a component."
+    )]
+    ServerName(String),
+    #[error("There is no program `{0}`. Install it, or give its path.")]
+    NoProgram(String),
+    #[error(
+        "A server's --grant is dirs.NAME=PATH, dirs.NAME=PATH:rw, env=VARIABLE or network=true. To set a variable, use --config env.VARIABLE=VALUE."
+    )]
+    ServerGrant,
+    #[error(
+        "`{other}` already provides `{tool}`. Tell them apart with `--config prefix={server}_`."
+    )]
+    ServerClash { tool: String, other: String, server: String },
     #[error("--setting is for a policy, and this is not one. A pack takes --config.")]
     NotAPolicy,
     #[error("Nothing was changed, as Creel would refuse the result. {0}")]

@@ -1,6 +1,7 @@
 //! Puts a component into `creel.toml`, or takes one out. Replacing that file is the one step that
 //! takes effect, so a failure before it changes nothing.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use bytesize::MIB;
@@ -222,6 +223,9 @@ impl<'a> Installation<'a> {
 }
 
 pub async fn remove(loader: &Loader, config: &Config, home: &Home, name: &str) -> Result<()> {
+    if config.servers.contains_key(name) {
+        return super::server::remove_server(loader, config, home, name).await;
+    }
     let Some(entry) = config.components.get(name) else {
         return SkillFolder::remove(config, home, name);
     };
@@ -243,16 +247,25 @@ pub async fn remove(loader: &Loader, config: &Config, home: &Home, name: &str) -
             file.remove(&path);
         }
     }
-    // A rule that names its tools would keep every host from starting. Removing must still be a way
-    // out of a file that is refused already.
+    save_removal(loader, &file, home, name).await?;
+    discard(installed_copy(config, name));
+    Ok(())
+}
+
+/// A rule that names its tools would keep every host from starting. Removing must still be a way
+/// out of a file that is refused already.
+pub(super) async fn save_removal(
+    loader: &Loader,
+    file: &ConfigFile<'_>,
+    home: &Home,
+    name: &str,
+) -> Result<()> {
     if let Err(refusal) = try_out(loader, file.edited()?, name).await
-        && try_out(loader, ConfigFile::open(config).edited()?, "").await.is_ok()
+        && try_out(loader, ConfigFile::open(file.original).edited()?, "").await.is_ok()
     {
         return Err(refusal);
     }
-    file.save(home)?;
-    discard(installed_copy(config, name));
-    Ok(())
+    file.save(home)
 }
 
 /// The name that a file gives itself. One that cannot start without a configuration is tried with
@@ -299,19 +312,24 @@ fn require_free(config: &Config, name: &str) -> Result<()> {
     }
 }
 
-async fn require_no_clash(
+pub(super) async fn require_no_clash(
     loader: &Loader,
     config: &Config,
     name: &str,
     ours: &Manifest,
 ) -> Result<()> {
+    let mut others: Vec<_> =
+        loader.servers(config).into_iter().filter_map(|(_, it)| it.ok()).collect();
     for other in config.components.keys().filter(|other| *other != name && config.is_enabled(other))
     {
-        let Ok(component) = loader.begin(config, other).await else { continue };
-        let mut theirs = component.manifest.tools.iter().map(|tool| &tool.served_name);
-        if let Some(tool) = theirs.find(|name| ours.tools.iter().any(|it| it.served_name == **name))
-        {
-            return Err(PackagingError::Clash { tool: tool.clone(), other: other.clone() });
+        others.extend(loader.begin(config, other).await);
+    }
+    let names = |manifest: &Manifest| -> BTreeSet<String> {
+        manifest.tools.iter().chain(&manifest.offers).map(|it| it.served_name.clone()).collect()
+    };
+    for other in others.iter().filter(|other| other.name != name) {
+        if let Some(tool) = names(ours).intersection(&names(&other.manifest)).next() {
+            return Err(PackagingError::Clash { tool: tool.clone(), other: other.name.clone() });
         }
     }
     Ok(())
@@ -358,7 +376,7 @@ fn installed_copy(config: &Config, name: &str) -> Option<PathBuf> {
 }
 
 /// A copy that cannot be deleted does no harm: nothing names it.
-fn discard(copy: Option<PathBuf>) {
+pub(super) fn discard(copy: Option<PathBuf>) {
     let _ = copy.map(std::fs::remove_file);
 }
 

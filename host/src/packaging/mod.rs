@@ -12,6 +12,7 @@ mod origin;
 mod registry;
 mod request;
 mod scaffold;
+mod server;
 mod skill_folder;
 
 pub use artifact::Artifact;
@@ -25,6 +26,7 @@ pub use origin::Origin;
 pub use registry::push;
 pub use request::{Request, warnings};
 pub use scaffold::{Kind, scaffold};
+pub use server::{ServerEdit, absolute, stored_secret};
 pub use skill_folder::SkillFolder;
 
 type Result<T, E = PackagingError> = std::result::Result<T, E>;

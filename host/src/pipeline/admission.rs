@@ -9,7 +9,7 @@ use super::context::CallContext;
 use super::ruling::{Denial, Policies};
 use super::{Host, arguments, plugin};
 use crate::audit::{Event, Record};
-use crate::config::Profile;
+use crate::config::{FIND_TOOL, Profile};
 use crate::contract::counters::Rate;
 use crate::contract::{Code, Failure};
 use crate::identity::{EntryPoint, Identity, TokenError};
@@ -30,6 +30,10 @@ impl CallContext {
         mut arguments: Map<String, Value>,
     ) -> Result<Accepted<'_>, Failure> {
         let catalog = self.snapshot.catalog().await;
+        let mut view = arguments::take_view(&mut arguments);
+        let mut arguments = Value::Object(arguments);
+        let named = self.indirect_call(catalog, name, &mut arguments, &mut view);
+        let (is_indirect, name) = (named.is_some(), named.as_deref().unwrap_or(name));
         // A name that is no tool's is the caller's own text.
         let recorded_name = match catalog.get(&text::served_name(name)) {
             Some(tool) => tool.name().to_owned(),
@@ -38,10 +42,9 @@ impl CallContext {
         self.draft.lock().tool.clone_from(&recorded_name);
         let profile = self.accept_caller().await?;
 
-        let (view, mut arguments) =
-            (arguments::take_view(&mut arguments), Value::Object(arguments));
         let blame = |rule: &'static str| move |failure| (failure, rule.to_owned());
-        let found = resolve(catalog, &self.identity, profile, name).map_err(blame("host: tools"));
+        let found = resolve(catalog, &self.identity, profile, name, is_indirect);
+        let found = found.map_err(blame("host: tools"));
         let valid = found.and_then(|tool| {
             arguments::normalise(tool.schema(), &mut arguments);
             arguments::validate(tool, &arguments).map(|()| tool).map_err(blame("host: schema"))
@@ -49,11 +52,35 @@ impl CallContext {
         let denial = match valid {
             Ok(tool) => {
                 self.draft.lock().component_digest = Some(tool.component.digest().into());
-                return Ok(Accepted { tool, arguments, view });
+                return Ok(Accepted { tool, arguments, view, is_indirect });
             }
             Err(denial) => self.chain().count_attempt(&recorded_name).await.unwrap_or(denial),
         };
         Err(self.draft.lock().deny(denial))
+    }
+
+    /// If this is a sound call of the tool that calls others, leaves the arguments of the other,
+    /// and gives its name.
+    fn indirect_call(
+        &self,
+        catalog: &Catalog,
+        name: &str,
+        arguments: &mut Value,
+        view: &mut Option<Value>,
+    ) -> Option<String> {
+        let tool = catalog.get(&text::served_name(name)).filter(|tool| tool.is_indirect())?;
+        let profile = self.snapshot.config.profiles.get(&self.identity.principal.profile)?;
+        arguments::normalise(tool.schema(), arguments);
+        if !tool.is_open_to(&self.identity, profile)
+            || arguments::validate(tool, arguments).is_err()
+        {
+            return None;
+        }
+        let named = arguments["tool"].as_str()?.to_owned();
+        let mut inner = arguments["arguments"].as_object().cloned().unwrap_or_default();
+        *view = arguments::take_view(&mut inner).or(view.take());
+        *arguments = inner.into();
+        Some(named)
     }
 
     pub async fn accept_caller(&self) -> Result<&Profile, Failure> {
@@ -145,12 +172,16 @@ fn resolve<'a>(
     identity: &Identity,
     profile: &Profile,
     name: &str,
+    is_indirect: bool,
 ) -> Result<&'a Tool, Failure> {
-    let tool = catalog.get(&text::served_name(name));
-    tool.filter(|tool| catalog.is_open(tool, identity, profile)).ok_or_else(|| {
-        let open = catalog.all().filter(|tool| catalog.is_open(tool, identity, profile));
-        let next = match nearest(open, name) {
+    let is_open = |tool: &&Tool| match is_indirect {
+        true => tool.is_in_reach_of(profile),
+        false => catalog.is_open(tool, identity, profile),
+    };
+    catalog.get(&text::served_name(name)).filter(is_open).ok_or_else(|| {
+        let next = match nearest(catalog.all().filter(is_open), name) {
             Some(tool) => format!("The nearest name is `{}`.", tool.name()),
+            None if is_indirect => format!("`{FIND_TOOL}` lists those of the servers."),
             None => "List the tools again: they may have changed.".into(),
         };
         let mut message =

@@ -68,6 +68,8 @@ pub(super) struct Accepted<'a> {
     /// Normalised, and not yet rewritten.
     pub arguments: Value,
     pub view: Option<Value>,
+    /// It was named to the tool that calls the servers' tools.
+    pub is_indirect: bool,
 }
 
 /// Why a call gives no output.
@@ -192,6 +194,10 @@ impl CallContext {
 impl Accepted<'_> {
     /// What to repeat the call with.
     pub fn into_arguments(self) -> Map<String, Value> {
-        arguments::with_view(self.arguments, self.view)
+        let arguments = match self.is_indirect {
+            true => serde_json::json!({ "tool": self.tool.name(), "arguments": self.arguments }),
+            false => self.arguments,
+        };
+        arguments::with_view(arguments, self.view)
     }
 }

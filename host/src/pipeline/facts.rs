@@ -11,7 +11,7 @@ use super::draft::MAX_ENTRIES;
 use crate::capabilities::FactSource;
 use crate::config::{AGENT_COMPONENT, Labels};
 use crate::contract::Effect;
-use crate::facts::{Facts, Labelled};
+use crate::facts::{Facts, Labelled, guess_labels};
 use crate::gateway::MethodTraits;
 use crate::runtime::{Snapshot, Tool};
 
@@ -54,6 +54,16 @@ impl CallContext {
         let labelled = Labelled::Tool { component: &tool.component.name, name: tool.name() };
         let mut labels = labelled.labels(&self.snapshot.config.labels, arguments);
         labels.extend(tool.labels().map(Labels::from));
+        if let Some((server, pinned)) = tool.component.server().zip(tool.pinned()) {
+            let (settings, is_open_world) = (&server.settings, pinned.is_open_world);
+            let is_local = settings.entry.url.is_none();
+            let mut guessed = guess_labels(tool.name(), tool.schema(), is_local, is_open_world);
+            // What the operator says of its results replaces the guess.
+            guessed.echoes = labels.is_empty();
+            labels.push(guessed);
+            let directory = settings.directory().map(Path::to_path_buf);
+            return ActFacts { directory, ..self.facts(labels, Some(tool.effect()), arguments) };
+        }
         if tool.component.manifest.is_memory || tool.offer().is_some() && labels.is_empty() {
             labels.push(Labels { echoes: true, ..Labels::default() });
         }

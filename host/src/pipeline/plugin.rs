@@ -36,7 +36,7 @@ impl Host {
         };
         let is_open =
             |tool: &&Tool| profiles.iter().any(|profile| tool.is_open_to(identity, profile));
-        Ok(snapshot.catalog().await.all().filter(is_open).collect())
+        Ok(snapshot.catalog().await.all().filter(is_open).filter(|it| !it.is_withheld()).collect())
     }
 
     /// Takes the ticket out of the arguments, and gives its holder if it is good for this call.

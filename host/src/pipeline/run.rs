@@ -138,7 +138,8 @@ impl CallContext {
 }
 
 fn failure_of(component: &Component, fault: &Fault) -> Failure {
-    Failure::new(fault.code(), format!("The component `{}` {fault}.", component.name))
+    let kind = if component.server().is_some() { "server" } else { "component" };
+    Failure::new(fault.code(), format!("The {kind} `{}` {fault}.", component.name))
 }
 
 fn cut_off(tool: &Tool, fault: &Fault) -> Failure {

@@ -321,6 +321,10 @@ impl Supervisor for Supervision {
         self.context.chain().redact(text).await
     }
 
+    fn wants_progress(&self) -> bool {
+        self.client.progress.is_some()
+    }
+
     async fn progress(&self, done: f64, total: Option<f64>, message: Option<String>) {
         let Some(client) = &self.client.progress else { return };
         let reviewed = self.review_progress(message.clone().unwrap_or_default()).await;

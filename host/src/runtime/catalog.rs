@@ -10,6 +10,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::component::{Declared, Manifest};
 use super::names::declares;
+use super::server::Pinned;
 use super::{Component, Offer, Profiles, Snapshot, loader, schema};
 use crate::config::Profile;
 use crate::contract::aliases::Alias;
@@ -54,6 +55,16 @@ impl Tool {
     /// The prompt, the resource or the completion that it stands for, unless it is a real tool.
     pub fn offer(&self) -> Option<&Offer> {
         self.entry().offer.as_ref()
+    }
+
+    pub fn pinned(&self) -> Option<&Pinned> {
+        self.entry().pinned.as_ref()
+    }
+
+    /// Whether its server was last seen to offer it otherwise than it was pinned. No list shows it then.
+    pub fn is_withheld(&self) -> bool {
+        let of_server = self.component.server().zip(self.pinned());
+        of_server.is_some_and(|(server, pinned)| server.has_changed(&pinned.own_name))
     }
 
     /// What profiles and policies know it as. A completion goes by its prompt or resource.
@@ -138,6 +149,10 @@ impl Tool {
     }
 
     pub fn is_open_to(&self, identity: &Identity, profile: &Profile) -> bool {
+        // A profile that lists every tool has no need to look for one.
+        if self.is_the_finders() {
+            return profile.names(&self.component.name, self.name());
+        }
         identity.is_in(self.declared().conduct.audience)
             && profile.lists(&self.component.name, self.judged_name(), self.effect())
     }
@@ -168,8 +183,11 @@ impl Catalog {
 
     /// Serves neither of two tools with one name, so that load order never decides which runs.
     fn index_tools(&mut self) {
+        let servers = self.components.iter().filter(|it| it.server().is_some());
+        let servers: Vec<_> = servers.map(|it| it.name.as_str()).collect();
+        let finder = (!servers.is_empty()).then(|| Arc::new(Component::finder(&servers)));
         let mut claims: BTreeMap<&str, Vec<Tool>> = BTreeMap::new();
-        for component in &self.components {
+        for component in self.components.iter().chain(&finder) {
             let Manifest { tools, offers, .. } = &component.manifest;
             for (index, declared) in tools.iter().chain(offers).enumerate() {
                 let tool = Tool {
@@ -241,8 +259,9 @@ impl Snapshot {
                 Some((deadline, previous)) => {
                     timeout_at(deadline, loading.clone()).await.ok().or_else(|| {
                         let same = |old: &&Arc<Component>| {
+                            let entry = self.config.components.get(name);
                             old.name == *name
-                                && Some(&old.program.entry) == self.config.components.get(name)
+                                && old.program().is_ok_and(|it| Some(&it.entry) == entry)
                         };
                         previous.components.iter().find(same).cloned().map(Ok)
                     })
@@ -251,8 +270,10 @@ impl Snapshot {
             match loaded {
                 Some(Ok(component)) => self.add_component(component, &mut catalog),
                 Some(Err(error)) => {
+                    let kind =
+                        if self.config.servers.contains_key(name) { "server" } else { "component" };
                     catalog.faults.push(format!(
-                        "The component `{name}` is disabled. {}",
+                        "The {kind} `{name}` is disabled. {}",
                         loader::locate(&self.config, name, &error)
                     ));
                     catalog.disabled.push(name.clone());
@@ -280,14 +301,13 @@ impl Snapshot {
     }
 
     fn add_component(&self, component: Arc<Component>, catalog: &mut Catalog) {
-        let name = &component.name;
-        catalog.faults.extend(
-            component
-                .manifest
-                .complaints
-                .iter()
-                .map(|complaint| format!("In the component `{name}`, {complaint}.")),
-        );
+        let (name, server) = (&component.name, component.server());
+        let kind = if server.is_some() { "server" } else { "component" };
+        let complaints = component.manifest.complaints.iter();
+        catalog
+            .faults
+            .extend(complaints.map(|complaint| format!("In the {kind} `{name}`, {complaint}.")));
+        catalog.faults.extend(server.and_then(|server| server.changes().notice(name)));
         if component.grant.subscription().is_some() && component.subscription().is_none() {
             catalog.faults.push(format!(
                 "The component `{name}` hears nothing from its broker: it is no subscriber, or asks for none of `grant.mqtt.topics`. `creel inspect` shows what it asks for."

@@ -8,6 +8,7 @@ use tokio::sync::OnceCell;
 
 use super::clock::Budget;
 use super::instance::{Code, Instance};
+use super::server::Pinned;
 use super::skills::Fingerprints;
 use super::source::Source;
 use super::{Fault, LoadError, Offer, Runtime, require_component, schema, signature};
@@ -19,6 +20,7 @@ use crate::contract::component::Description;
 use crate::contract::labels::ToolLabels;
 use crate::contract::{Caller, Effect, tools};
 use crate::fair_semaphore::FairSemaphore;
+use crate::servers::Server;
 use crate::text;
 
 /// Calls beyond this many at once wait their turn, which bounds the component's instances.
@@ -56,24 +58,55 @@ pub struct Manifest {
     pub complaints: Vec<String>,
 }
 
+impl Manifest {
+    pub(super) fn empty(name: &str, version: &str) -> Self {
+        let (name, version) = (name.into(), version.into());
+        Self {
+            description: Description { name, version, capabilities: Vec::new() },
+            is_policy: false,
+            is_memory: false,
+            has_skills: false,
+            is_subscriber: false,
+            idle_memory: 0,
+            tools: Vec::new(),
+            aliases: Vec::new(),
+            labels: Vec::new(),
+            is_listener: false,
+            offers: Vec::new(),
+            complaints: Vec::new(),
+        }
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct Declared {
     pub served_name: String,
     pub tool: tools::Tool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub offer: Option<Offer>,
+    /// Present if it is a server's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pinned: Option<Pinned>,
 }
 
 pub struct Component {
     pub name: String,
     pub manifest: Manifest,
-    pub(super) program: Program,
+    pub(super) body: Body,
     pub(super) grant: Arc<Grant>,
     /// What its skills were listed from, as it stood.
     pub(super) skill_files: Fingerprints,
     pub(super) turns: FairSemaphore,
     /// For tools that may wait long, so that they never keep the others from their turns.
     pub(super) long_turns: FairSemaphore,
+}
+
+/// What answers its calls.
+pub(super) enum Body {
+    Program(Box<Program>),
+    Server(Box<Server>),
+    /// The host itself, for the tool that finds the servers' tools.
+    Finder,
 }
 
 /// All that it takes to make an instance.
@@ -117,19 +150,42 @@ impl Component {
             true => program.add_skills(&mut manifest, &key, &grant).await,
             false => Vec::new(),
         };
-        Ok(Self {
+        Ok(Self { skill_files, ..Self::new(name, manifest, Body::Program(program.into()), grant) })
+    }
+
+    pub(super) fn new(name: String, manifest: Manifest, body: Body, grant: Arc<Grant>) -> Self {
+        Self {
             name,
             manifest,
-            skill_files,
-            program,
+            skill_files: Vec::new(),
+            body,
             grant,
             turns: FairSemaphore::new(COMMON_TURNS, RESERVED_TURNS, RESERVED_FOR_EACH),
             long_turns: FairSemaphore::new(COMMON_TURNS, RESERVED_TURNS, RESERVED_FOR_EACH),
-        })
+        }
     }
 
+    pub(super) fn program(&self) -> Result<&Program, Fault> {
+        match &self.body {
+            Body::Program(program) => Ok(program),
+            _ => Err(Fault::Nonsense("it has only tools, prompts and resources".into())),
+        }
+    }
+
+    pub fn server(&self) -> Option<&Server> {
+        match &self.body {
+            Body::Server(server) => Some(server),
+            _ => None,
+        }
+    }
+
+    /// Of its code, or of a server's pins.
     pub fn digest(&self) -> &str {
-        &self.program.digest
+        match &self.body {
+            Body::Program(program) => &program.digest,
+            Body::Server(server) => server.settings.entry.sha256.as_deref().unwrap_or_default(),
+            Body::Finder => "",
+        }
     }
 
     pub fn reaches_gateways(&self) -> bool {
@@ -258,12 +314,8 @@ impl Program {
             has_skills: skills.is_some(),
             is_subscriber: subscriber.is_some(),
             idle_memory,
-            tools: Vec::new(),
-            aliases: Vec::new(),
-            labels: Vec::new(),
             is_listener: listener.is_some(),
-            offers: Vec::new(),
-            complaints: Vec::new(),
+            ..Manifest::empty("", "")
         };
         if let Some(prompts) = prompts {
             for prompt in self.run(budget, prompts.call_list_prompts(&mut store)).await? {
@@ -293,6 +345,7 @@ impl Program {
                         served_name: text::served_name(&tool.name).into(),
                         tool,
                         offer: None,
+                        pinned: None,
                     });
                 }
                 Err(flaw) => {

@@ -52,6 +52,11 @@ pub enum LoadError {
     /// The key is under `grant`.
     #[error("{}", .0.message)]
     Grant(ConfigError),
+    /// The key is within a server's entry.
+    #[error("{}", .0.message)]
+    Server(ConfigError),
+    #[error("its tools are not pinned. To see and pin them, run `creel add --server {0}`")]
+    Unreviewed(String),
     #[error("while it was being set up, it {0}")]
     Start(Box<Fault>),
 }

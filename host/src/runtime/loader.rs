@@ -14,6 +14,7 @@ use super::{Component, LoadError, Runtime};
 use crate::capabilities::{Grant, Services, Site};
 use crate::config::{ComponentEntry, Config, ConfigError, Home};
 use crate::files::Fingerprint;
+use crate::servers::Settings;
 
 /// A load that goes on in the background, whether or not anyone waits for it.
 pub type Loading = Shared<BoxFuture<'static, Result<Arc<Component>, Arc<LoadError>>>>;
@@ -21,6 +22,7 @@ pub type Loading = Shared<BoxFuture<'static, Result<Arc<Component>, Arc<LoadErro
 pub struct Loader {
     runtime: Arc<Runtime>,
     latest: Mutex<HashMap<String, Begun>>,
+    servers: Mutex<HashMap<String, Arc<Component>>>,
 }
 
 /// A load, and the entry, the file and the grant that it is of.
@@ -33,7 +35,8 @@ pub(super) fn component_files(config: &Config) -> Vec<PathBuf> {
 
 impl Loader {
     pub fn new(cache: &Path, services: Arc<Services>) -> Self {
-        Self { runtime: Arc::new(Runtime::new(cache, services)), latest: Mutex::default() }
+        let (latest, servers) = Default::default();
+        Self { runtime: Arc::new(Runtime::new(cache, services)), latest, servers }
     }
 
     /// Loads a component that `creel.toml` does not name. It is only asked to describe itself.
@@ -48,6 +51,36 @@ impl Loader {
 
     pub(super) fn home(&self) -> &Home {
         &self.runtime.services.home
+    }
+
+    /// Looks up what a server's entry names, whether or not it is pinned.
+    pub fn server_settings(&self, config: &Config, name: &str) -> Result<Settings, ConfigError> {
+        let components = || component_files(config);
+        let entry = config.servers.get(name).cloned().unwrap_or_default();
+        Settings::resolve(name, &entry, &Site::new(config, self.home(), &components))
+            .map_err(|mistake| locate(config, name, &LoadError::Server(mistake)))
+    }
+
+    /// The enabled servers. One whose settings are as before is kept, with all that it has running.
+    pub fn servers(&self, config: &Config) -> Vec<(String, Result<Arc<Component>, LoadError>)> {
+        let components = || component_files(config);
+        let site = Site::new(config, self.home(), &components);
+        let mut kept = self.servers.lock();
+        let mut before = std::mem::take(&mut *kept);
+        let mut load = |name: &String, entry| {
+            let settings = Settings::resolve(name, entry, &site).map_err(LoadError::Server)?;
+            let is_same =
+                |old: &Arc<Component>| old.server().is_some_and(|it| it.settings == settings);
+            let component = match before.remove(name).filter(is_same) {
+                Some(old) => old,
+                None => Arc::new(Component::load_server(&self.runtime, settings)?),
+            };
+            component.server().inspect(|server| server.read_changes());
+            kept.insert(name.clone(), Arc::clone(&component));
+            Ok(component)
+        };
+        let enabled = config.servers.iter().filter(|(_, entry)| entry.is_enabled());
+        enabled.map(|(name, entry)| (name.clone(), load(name, entry))).collect()
     }
 
     pub fn begin(&self, config: &Config, name: &str) -> Loading {
@@ -86,14 +119,15 @@ impl Loader {
 
 /// Places a load error in `creel.toml`.
 pub fn locate(config: &Config, component: &str, error: &LoadError) -> ConfigError {
+    let table = if config.servers.contains_key(component) { "servers" } else { "components" };
     let key = match error {
+        LoadError::Server(mistake) => mistake.key.clone(),
         LoadError::Config(mistake) => format!("config.{}", mistake.key),
         LoadError::Grant(mistake) => format!("grant.{}", mistake.key),
-        LoadError::NotPinned { .. } => "sha256".into(),
+        LoadError::NotPinned { .. } | LoadError::Unreviewed(_) => "sha256".into(),
         LoadError::Unsigned { .. } | LoadError::OtherPublisher { .. } => "publisher".into(),
         LoadError::NoSuchBuiltIn(_) | LoadError::Start(_) => String::new(),
         _ => "source".into(),
     };
-    config
-        .mistake(format!("components.{component}.{key}").trim_end_matches('.'), format!("{error}."))
+    config.mistake(format!("{table}.{component}.{key}").trim_end_matches('.'), format!("{error}."))
 }

@@ -29,6 +29,8 @@ pub enum Offer {
         owner: String,
     },
     Skill(Skill),
+    /// Any resource of a server that one of its results has linked to.
+    Link,
 }
 
 /// The arguments of a completion.
@@ -80,7 +82,7 @@ impl Offer {
             conduct,
             deadline_ms: None,
         };
-        Declared { served_name: name, tool, offer: Some(self) }
+        Declared { served_name: name, tool, offer: Some(self), pinned: None }
     }
 }
 

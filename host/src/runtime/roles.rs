@@ -5,10 +5,11 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use super::clock::Budget;
+use super::component::Body;
 use super::instance::Instance;
 use super::offers::{self, MAX_SUGGESTIONS, Offer, Typing};
 use super::pool::{Owner, Role};
-use super::{Catalog, Component, Fault, Snapshot, Tool};
+use super::{Catalog, Component, Fault, Snapshot, Tool, server};
 use crate::capabilities::{CallPermissions, Charging, FactSource, LogsAndCharges};
 use crate::config::{self, Profile};
 use crate::contract::listener::Speaker;
@@ -29,7 +30,7 @@ macro_rules! invoke {
         };
         store.data_mut().sandbox.begin($permissions);
         store.set_epoch_deadline(2);
-        let answer = $owner.component.program.run($budget, pin!(exports.$export(&mut *store, $($argument),*))).await;
+        let answer = $owner.component.program()?.run($budget, pin!(exports.$export(&mut *store, $($argument),*))).await;
         store.data_mut().sandbox.end($left_behind);
         if answer.is_ok() {
             $snapshot.pool.put($owner, instance);
@@ -84,7 +85,18 @@ impl Snapshot {
         left_behind: &mut LogsAndCharges,
     ) -> Result<Result<Output, Failure>, Fault> {
         let (component, declared) = (&tool.component, tool.declared());
-        let budget = component.program.tool_budget(declared);
+        let budget = match &component.body {
+            Body::Program(program) => program.tool_budget(declared),
+            Body::Server(server) => {
+                let deadline = server.settings.entry.limits.timeout();
+                Budget { cpu: deadline, deadline }
+            }
+            Body::Finder => {
+                let (catalog, nobody) = (self.catalog().await, Profile::default());
+                let profile = self.config.profiles.get(&identity.principal.profile);
+                return Ok(Ok(catalog.find(profile.unwrap_or(&nobody), arguments)));
+            }
+        };
         // A long wait may not end for an hour, so there is no queueing behind one.
         let turn = match declared.deadline_ms {
             Some(_) => component.long_turns.try_take(&identity.key, 1),
@@ -98,6 +110,14 @@ impl Snapshot {
                 component.name
             ))));
         };
+        if let Some((server, supervisor)) =
+            component.server().zip(permissions.supervisor.as_deref())
+        {
+            let log = &mut left_behind.log;
+            return Ok(
+                Box::pin(server::call(server, tool, identity, arguments, supervisor, log)).await
+            );
+        }
         let role = if permissions.is_dry_run() {
             Role::DryRun
         } else {
@@ -134,7 +154,7 @@ impl Snapshot {
             role: Role::of_tools(component, hook.effect()),
             caller: &identity.key,
         };
-        let budget = component.program.hook_budget();
+        let budget = component.program()?.hook_budget();
         macro_rules! run {
             ($export:ident($($argument:expr),*)) => {
                 invoke!(self, owner, identity, budget, permissions, left_behind, memory_hooks.$export($($argument),*))?
@@ -168,7 +188,7 @@ impl Snapshot {
         let permissions = CallPermissions { effect: Effect::Write, ..CallPermissions::NONE };
         let role = Role::of_tools(component, permissions.effect);
         let owner = Owner { component, role, caller: &identity.key };
-        let budget = component.program.hook_budget();
+        let budget = component.program()?.hook_budget();
         invoke!(
             self,
             owner,
@@ -203,6 +223,7 @@ impl Snapshot {
                     blocks(vec![Content::Document(Document { uri, mime_type, body })])
                 })
             }
+            Offer::Link => return Err(Fault::Nonsense("it is no server".into())),
             Offer::Skill(skill) => {
                 let arguments: serde_json::Value =
                     serde_json::from_str(arguments).unwrap_or_default();
@@ -246,7 +267,7 @@ impl Snapshot {
         let unknown = Profile::default();
         let profile = self.config.profiles.get(&identity.principal.profile).unwrap_or(&unknown);
         let (grant, caller) = (Arc::clone(&component.grant), identity.caller(profile));
-        let mut instance = component.program.instantiate(grant, caller, effect, budget).await?;
+        let mut instance = component.program()?.instantiate(grant, caller, effect, budget).await?;
         instance.store.data_mut().sandbox.set_turn(identity.turn());
         Ok(Box::new(instance))
     }
@@ -260,7 +281,7 @@ impl Snapshot {
         catalog: Option<&Catalog>,
     ) -> Result<Box<Instance>, Fault> {
         let settings = serde_json::Value::Object(config::to_json(settings)).to_string();
-        let budget = policy.program.policy_budget(settings.len());
+        let budget = policy.program()?.policy_budget(settings.len());
         let mut names = self.names_in(catalog.or(self.settled_catalog()));
         let mut is_reusable = true;
         loop {
@@ -273,7 +294,7 @@ impl Snapshot {
                 .sandbox
                 .begin(CallPermissions { names: Some(Arc::new(names)), ..CallPermissions::NONE });
             let loaded =
-                policy.program.run(budget, exports.call_load(&mut *store, &settings)).await;
+                policy.program()?.run(budget, exports.call_load(&mut *store, &settings)).await;
             store.data_mut().sandbox.begin(CallPermissions::NONE);
             // Most settings name no tool of a pack, and a first launch then waits for none.
             if let Err(Fault::PacksLoading) = loaded {
@@ -299,7 +320,7 @@ macro_rules! policy_exports {
     ($($name:ident => $role:ident.$export:ident($($argument:ident: $kind:ty),*) -> $answer:ty, sized $bytes:expr;)*) => {$(
         pub async fn $name(self, $($argument: $kind,)* left_behind: &mut LogsAndCharges) -> Result<$answer, Fault> {
             let owner = Owner { component: self.policy, role: Role::Policy, caller: &self.identity.key };
-            let budget = self.policy.program.policy_budget($bytes);
+            let budget = self.policy.program()?.policy_budget($bytes);
             let permissions = CallPermissions { charging: Some(self.charging), facts: self.facts, thread: self.identity.thread.clone(), ..CallPermissions::NONE };
             invoke!(self.snapshot, owner, self.identity, budget, permissions, left_behind, $role.$export($($argument),*))
         }

@@ -46,6 +46,28 @@ pub fn check(tool: &Tool) -> Result<Vec<&'static str>, String> {
     Ok(warnings)
 }
 
+/// What the host checks a server's calls against. Where the schema is beyond it, that is the kinds
+/// of the arguments alone, and the rest is left to the server.
+pub fn checkable(schema: &Value) -> Result<String, String> {
+    let whole = text::json(schema);
+    if check_schema(&whole, &mut Vec::new()).is_ok() {
+        return Ok(whole);
+    }
+    let only = |schema: &Value, keywords: &[&str]| -> Value {
+        keywords.iter().filter_map(|key| Some((*key, schema.get(key)?.clone()))).collect()
+    };
+    let mut outline = only(schema, &["type", "oneOf", "anyOf", "allOf"]);
+    outline["required"] = schema
+        .get("required")
+        .filter(|it| it.is_array())
+        .cloned()
+        .unwrap_or(Value::Array(Vec::new()));
+    let properties = schema["properties"].as_object().into_iter().flatten();
+    outline["properties"] = properties.map(|(name, it)| (name, only(it, &["type"]))).collect();
+    let outline = text::json(&outline);
+    check_schema(&outline, &mut Vec::new()).map(|_| outline)
+}
+
 /// For the answer to a component's question.
 pub fn form_validator(schema: &str) -> Result<Validator, String> {
     check_schema(schema, &mut Vec::new())

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use futures_util::future::{FutureExt, ready};
 use serde_json::Value;
 use tokio::sync::OnceCell;
 use tokio::time::{Instant, timeout_at};
@@ -69,7 +70,11 @@ impl Snapshot {
             );
         }
         let enabled = config.components.keys().filter(|name| config.is_enabled(name));
-        let loading = enabled.map(|name| (name.clone(), loader.begin(&config, name))).collect();
+        let mut loading: Vec<_> =
+            enabled.map(|name| (name.clone(), loader.begin(&config, name))).collect();
+        let servers = loader.servers(&config).into_iter();
+        loading
+            .extend(servers.map(|(name, it)| (name, ready(it.map_err(Arc::new)).boxed().shared())));
         let parts: Vec<_> =
             chain.iter().map(|policy| policy.digest()).chain([config.text.as_str()]).collect();
         let policy_digest = text::digest(parts.join("\n"));
@@ -119,6 +124,8 @@ impl Snapshot {
     }
 
     pub fn drop_long_idle_instances(&self) {
+        let components = self.settled_catalog().into_iter().flat_map(|it| &it.components);
+        components.filter_map(|it| it.server()).for_each(|server| server.stop_if_idle());
         if self.pool.drop_long_idle() {
             crate::allocator::release_freed_memory();
         }

@@ -9,6 +9,7 @@ use bytesize::ByteSize;
 use super::LoadError;
 use crate::config::{Config, Home, SecretStore};
 use crate::files::Fingerprint;
+use crate::servers::Changes;
 use crate::text;
 
 /// Several times the size of a component that carries an interpreter.
@@ -94,6 +95,7 @@ pub fn watched_files(config: &Config, home: &Home) -> Vec<(PathBuf, Option<Finge
     let enabled = config.components.keys().filter(|name| config.is_enabled(name));
     let files = enabled.filter_map(|name| Source::of(config, name).ok()?.file().cloned());
     let files = files.chain([SecretStore::new(home).path()]);
+    let files = files.chain(config.servers.keys().map(|name| Changes::path(home, name)));
     let own = (config.path.clone(), config.fingerprint.clone());
     files.map(|file| (file.clone(), Fingerprint::of(&file))).chain([own]).collect()
 }

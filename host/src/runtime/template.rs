@@ -1,6 +1,6 @@
 //! A resource's address, with RFC 6570's `{name}` and `{+name}`.
 
-use percent_encoding::percent_decode_str;
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -47,6 +47,19 @@ impl Template {
         self.variables.iter().map(|variable| &*variable.name)
     }
 
+    /// The address that `read` would take these variables from.
+    pub fn fill(&self, values: &Map<String, Value>) -> String {
+        const IN_PATH: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'%');
+        const IN_PART: &AsciiSet = &IN_PATH.add(b'/').add(b'?').add(b'#');
+        let mut uri = self.start.clone();
+        for Variable { name, takes_slashes, then } in &self.variables {
+            let value = values.get(name).and_then(Value::as_str).unwrap_or_default();
+            uri.extend(utf8_percent_encode(value, if *takes_slashes { IN_PATH } else { IN_PART }));
+            uri += then;
+        }
+        uri
+    }
+
     /// The variables of an address that fits, decoded. Each ends as early as it can.
     pub fn read(&self, uri: &str) -> Option<Map<String, Value>> {
         let mut rest = uri.strip_prefix(&self.start)?;
@@ -76,6 +89,7 @@ mod tests {
     fn only_a_plus_variable_takes_a_slash_however_it_is_spelled() {
         let template = Template::parse("docs://{book}/pages/{+path}.md").unwrap();
         let found = template.read("docs://a%20b/pages/x/y.md.md").unwrap();
+        assert_eq!(template.fill(&found), "docs://a%20b/pages/x/y.md.md");
         assert_eq!(Value::Object(found), json!({ "book": "a b", "path": "x/y.md" }));
         for uri in ["docs://a/b/pages/x.md", "docs://a%2Fb/pages/x.md", "docs:///pages/x.md"] {
             assert_eq!(template.read(uri), None, "{uri}");

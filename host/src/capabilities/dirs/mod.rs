@@ -82,7 +82,7 @@ impl Dirs {
     ) -> Result<(), ConfigError> {
         for (Place { name, at: path, .. }, writable) in self.usable() {
             let mut open = || {
-                if own_files::real(path)? != *path {
+                if !own_files::is_real(path) {
                     return Err(
                         io::Error::other("it has become a link since it was granted").into()
                     );

@@ -7,6 +7,7 @@ mod parts;
 #[cfg(unix)]
 mod permissions;
 mod risks;
+mod servers;
 
 use super::{Invocation, Outcome, terminal};
 use crate::secrets;
@@ -49,6 +50,7 @@ pub async fn run(invocation: &Invocation) -> Outcome {
             Err(error) => findings.add(Mark::Fault, "store", error),
         }
         parts::check_memories(invocation, host, &mut findings).await;
+        servers::check(invocation, &host.snapshot(), &mut findings).await;
         risks::check(&host.snapshot(), &mut findings).await;
     }
     #[cfg(unix)]

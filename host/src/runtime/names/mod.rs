@@ -84,6 +84,8 @@ impl Pattern {
 impl KnownNames {
     pub fn new(config: &Config, catalog: Option<&Catalog>, scopes_in_use: &ScopesInUse) -> Self {
         let switched_off = config.components.keys().filter(|name| !config.is_enabled(name));
+        let servers = config.servers.iter().filter(|(_, entry)| !entry.is_enabled());
+        let switched_off = switched_off.chain(servers.map(|(name, _)| name));
         let scopes = config.profiles.values().flat_map(|profile| profile.scope.keys());
         Self {
             tools: catalog.map(|catalog| Arc::clone(&catalog.tools)),
@@ -236,6 +238,11 @@ impl Names for KnownNames {
             )));
         }
         let own = self.own_tools(&pattern)?;
+        if !own.is_empty() && own.iter().all(|tool| tool.is_indirect()) {
+            return Err(impossible(format!(
+                "a call of `{text}` is judged as the tool that it names. Name that tool, or `SERVER/*`."
+            )));
+        }
         if own.is_empty() && pattern.covers(AGENT_COMPONENT) {
             self.check_agent_name(&pattern)?;
         }

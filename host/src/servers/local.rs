@@ -1,0 +1,348 @@
+//! Starts a local server with what it is granted.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use serde::{Deserialize, Serialize};
+use tokio::process::{Child, Command};
+
+use super::ServerError;
+use super::program::{self, find_program};
+use super::runners::Runner;
+use crate::capabilities::{self, Grant, Site};
+use crate::config::{Home, McpServerEntry, SecretValue};
+use crate::contract::ConfigError;
+use crate::files::{FileError, PrivateDir};
+use crate::identity::{Identity, Principal};
+use crate::secrets::{self, Secret};
+use crate::text;
+
+/// What any program may need to read.
+const SYSTEM: [&str; 15] = [
+    "/bin",
+    "/dev/random",
+    "/dev/urandom",
+    "/etc",
+    "/gnu/store",
+    "/home/linuxbrew/.linuxbrew",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/nix/store",
+    "/proc",
+    "/sbin",
+    "/snap",
+    "/sys",
+    "/usr",
+];
+
+/// Often links that lead out of those folders.
+const SYSTEM_LINKS: [&str; 3] = ["/etc/hosts", "/etc/localtime", "/etc/resolv.conf"];
+
+/// What the system keeps from users, and a server that root starts could otherwise read.
+const SYSTEM_SECRETS: [&str; 7] = [
+    "/etc/gshadow",
+    "/etc/gshadow-",
+    "/etc/shadow",
+    "/etc/shadow-",
+    "/etc/ssh",
+    "/etc/ssl/private",
+    "/etc/sudoers.d",
+];
+
+const DEVICES: [&str; 3] = ["/dev/full", "/dev/null", "/dev/zero"];
+
+/// These name the certificates to trust, and go with the network.
+const TRUST_VARIABLES: [&str; 4] =
+    ["NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "SSL_CERT_DIR", "SSL_CERT_FILE"];
+
+/// What a server without a sandbox gets of Creel's environment unasked.
+const USER_VARIABLES: [&str; 16] = [
+    "APPDATA",
+    "HOME",
+    "HOMEDRIVE",
+    "HOMEPATH",
+    "LANG",
+    "LOCALAPPDATA",
+    "LOGNAME",
+    "PATHEXT",
+    "PROGRAMFILES",
+    "SHELL",
+    "SYSTEMDRIVE",
+    "SYSTEMROOT",
+    "TEMP",
+    "TMPDIR",
+    "USER",
+    "USERPROFILE",
+];
+
+#[derive(Clone, PartialEq)]
+pub struct Local {
+    pub program: String,
+    pub arguments: Vec<Secret>,
+    pub variables: BTreeMap<String, Secret>,
+    pub directory: Option<PathBuf>,
+    /// What it is granted, unless it has no sandbox.
+    pub granted: Option<Confinement>,
+    pub folder: PathBuf,
+}
+
+/// All that a process and its children can reach.
+#[derive(Clone, Default, Deserialize, PartialEq, Serialize)]
+pub struct Confinement {
+    pub readable: Vec<PathBuf>,
+    pub writable: Vec<PathBuf>,
+    /// Left out of any readable folder that holds them.
+    pub hidden: Vec<PathBuf>,
+    pub network: bool,
+}
+
+/// All that it takes to run a program.
+#[derive(Deserialize, Serialize)]
+pub struct Launch {
+    pub program: PathBuf,
+    pub arguments: Vec<String>,
+    pub variables: BTreeMap<String, String>,
+    pub directory: Option<PathBuf>,
+    pub confinement: Option<Confinement>,
+    /// Deleted when it has ended.
+    pub temporary: Option<PathBuf>,
+}
+
+/// A value that is written out is no secret, and is not masked.
+pub fn read_value(value: &SecretValue, key: &str, home: &Home) -> Result<Secret, ConfigError> {
+    match value {
+        SecretValue::Written(text) => Ok(text.clone()),
+        stored => stored.read(home).map_err(|message| ConfigError { key: key.into(), message }),
+    }
+}
+
+pub fn inherited(names: &[&str]) -> impl Iterator<Item = (String, String)> {
+    names.iter().filter_map(|name| Some((name.to_string(), std::env::var(name).ok()?)))
+}
+
+impl Local {
+    pub fn resolve(
+        name: &str,
+        entry: &McpServerEntry,
+        grant: &Grant,
+        site: &Site,
+    ) -> Result<Self, ConfigError> {
+        let words = entry.command.iter().map(|word| read_value(word, "command", site.home));
+        let mut words = words.collect::<Result<Vec<_>, _>>()?.into_iter();
+        let program = words.next().map(|word| word.expose().to_owned()).unwrap_or_default();
+
+        let granted = entry.grant.env.iter().filter_map(|it| Some((it, std::env::var(it).ok()?)));
+        let mut variables: BTreeMap<_, _> =
+            granted.map(|(name, value)| (name.clone(), Secret::from(&*value))).collect();
+        for (name, value) in &entry.env {
+            variables.insert(name.clone(), read_value(value, &format!("env.{name}"), site.home)?);
+        }
+        for (_, value) in variables.iter().filter(|(name, value)| is_credential(name, value)) {
+            secrets::hold_with_token(value.expose());
+        }
+        let dirs = |wanted: bool| {
+            let chosen = grant.directory_rights().filter(|(_, writable)| *writable == wanted);
+            chosen.map(|(path, _)| path.to_owned()).collect()
+        };
+        let granted = entry.is_sandboxed().then(|| Confinement {
+            readable: dirs(false),
+            writable: dirs(true),
+            hidden: site.own_files().all().cloned().collect(),
+            network: entry.grant.network,
+        });
+        Ok(Self {
+            // A bare name is looked up on the PATH.
+            program: match program.contains(std::path::is_separator) {
+                true => site.config.resolve(&program).to_string_lossy().into(),
+                false => program,
+            },
+            arguments: words.collect(),
+            variables,
+            directory: entry.directory.as_ref().map(|path| site.config.resolve(path)),
+            granted,
+            folder: super::folder(site.home, name),
+        })
+    }
+
+    /// The PATH that it gets. Its interpreter most often lies beside it.
+    fn search_path(&self) -> String {
+        if let Some(path) = self.variables.get("PATH") {
+            return path.expose().into();
+        }
+        let beside = Path::new(&self.program).parent().filter(|it| it.is_absolute());
+        let usual =
+            std::env::var_os("PATH").unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into());
+        let all = beside.map(PathBuf::from).into_iter().chain(std::env::split_paths(&usual));
+        let joined = std::env::join_paths(all.filter(|it| it.is_absolute()));
+        joined.unwrap_or_default().to_string_lossy().into()
+    }
+
+    pub fn program_files(&self) -> Vec<PathBuf> {
+        let search_path = self.search_path();
+        let programs =
+            [&*self.program].into_iter().chain(Runner::of(self).map(|it| it.interpreter));
+        let programs = programs.filter_map(|name| find_program(name, &search_path));
+        let base = self.directory.clone().unwrap_or_default();
+        let mut paths = self.arguments.iter().map(|it| base.join(it.expose()));
+        // A runner's arguments are its package's, and not a script to run.
+        let script = paths.find(|it| program::is_script(it)).filter(|_| Runner::of(self).is_none());
+        program::files(programs.chain(script), &search_path)
+    }
+
+    /// What it can read without a grant.
+    pub fn ordinary_files(&self) -> Vec<PathBuf> {
+        let system =
+            SYSTEM.iter().chain(&SYSTEM_LINKS).filter_map(|it| Path::new(it).canonicalize().ok());
+        system.chain(self.program_files()).collect()
+    }
+
+    /// A launch with nothing granted and nothing to run, whose home is `scratch`.
+    pub fn bare_launch(&self, scratch: Option<&Path>) -> Result<Launch, ServerError> {
+        let search_path = self.search_path();
+        let program = find_program(&self.program, &search_path).ok_or_else(|| {
+            ServerError::Start(format!(
+                "there is no program `{}`. Install it, or correct the `command`",
+                self.program
+            ))
+        })?;
+        let mut launch = Launch {
+            program,
+            arguments: Vec::new(),
+            variables: BTreeMap::from([("PATH".into(), search_path)]),
+            directory: None,
+            confinement: None,
+            temporary: None,
+        };
+        let Some((granted, scratch)) = self.granted.as_ref().zip(scratch) else {
+            launch.variables.extend(inherited(&USER_VARIABLES).chain(inherited(&TRUST_VARIABLES)));
+            return Ok(launch);
+        };
+        let temporary = scratch.join("tmp");
+        if !temporary.is_symlink() {
+            PrivateDir::create(&temporary)?;
+        }
+        let text = |path: &Path| path.to_string_lossy().into_owned();
+        let own =
+            [("HOME", text(scratch)), ("TMPDIR", text(&temporary)), ("LANG", "C.UTF-8".into())];
+        launch.variables.extend(own.map(|(name, value)| (name.into(), value)));
+        let user = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+        let others = SYSTEM_SECRETS.map(PathBuf::from).into_iter().chain(user);
+        launch.directory = Some(scratch.into());
+        launch.confinement = Some(Confinement {
+            readable: self.ordinary_files(),
+            writable: DEVICES.map(PathBuf::from).into_iter().chain([scratch.into()]).collect(),
+            hidden: granted.hidden.iter().cloned().chain(others).collect(),
+            network: false,
+        });
+        Ok(launch)
+    }
+
+    /// A caller finds its folder again at the next start, unless it is one conversation or task.
+    fn scratch(&self, identity: &Identity) -> Result<(PathBuf, bool), FileError> {
+        let principal = Principal { folder: None, ..identity.principal.clone() };
+        let is_temporary = principal.conversation.is_some() || principal.task.is_some();
+        let name = match is_temporary {
+            true => format!("temporary-{}", hex::encode(text::random::<8>())),
+            false => format!("home-{}", &text::digest(text::json(&principal))[..16]),
+        };
+        self.private_folder(&name).map(|path| (path, is_temporary))
+    }
+
+    pub fn private_folder(&self, name: &str) -> Result<PathBuf, FileError> {
+        let path = self.folder.join(name);
+        PrivateDir::create(&path)?;
+        path.canonicalize().map_err(FileError::at(path))
+    }
+
+    pub async fn start(&self, identity: &Identity) -> Result<Child, ServerError> {
+        let mut launch = match &self.granted {
+            Some(granted) => self.confined_launch(granted, identity).await?,
+            None => self.bare_launch(None)?,
+        };
+        launch.arguments = self.arguments.iter().map(|it| it.expose().into()).collect();
+        launch.variables.extend(self.variables.iter().map(|(k, v)| (k.clone(), v.expose().into())));
+        launch.directory = self.directory.clone().or(launch.directory);
+        launch.spawn()
+    }
+
+    async fn confined_launch(
+        &self,
+        granted: &Confinement,
+        identity: &Identity,
+    ) -> Result<Launch, ServerError> {
+        require_sandbox()?;
+        let packages = match Runner::of(self) {
+            Some(runner) => Some((runner, runner.fetch(self).await?)),
+            None => None,
+        };
+        for path in granted.readable.iter().chain(&granted.writable) {
+            if !capabilities::is_real(path) {
+                let path = path.display();
+                return Err(ServerError::Start(format!(
+                    "{path} has become a link since it was granted"
+                )));
+            }
+        }
+        for path in &granted.writable {
+            std::fs::create_dir_all(path).map_err(FileError::at(path))?;
+        }
+        let (scratch, is_temporary) = self.scratch(identity)?;
+        let mut launch = self.bare_launch(Some(&scratch))?;
+        launch.temporary = is_temporary.then_some(scratch);
+        if let Some(confinement) = &mut launch.confinement {
+            confinement.readable.extend_from_slice(&granted.readable);
+            confinement.writable.extend_from_slice(&granted.writable);
+        }
+        if granted.network {
+            launch.allow_network();
+        }
+        if let Some((runner, packages)) = packages {
+            runner.run_from(&packages, &mut launch);
+        }
+        Ok(launch)
+    }
+}
+
+/// A variable such as `TOKEN_FILE` names a place, and masking that would garble results.
+fn is_credential(name: &str, value: &Secret) -> bool {
+    capabilities::is_named_like_a_secret(name) && !Path::new(value.expose()).exists()
+}
+
+fn require_sandbox() -> Result<(), ServerError> {
+    #[cfg(target_os = "linux")]
+    return super::sandbox::require_support().map_err(ServerError::NoSandbox);
+    #[cfg(not(target_os = "linux"))]
+    Err(ServerError::NoSandbox("only Linux has the sandbox".into()))
+}
+
+impl Launch {
+    pub fn allow_network(&mut self) {
+        let Some(confinement) = &mut self.confinement else { return };
+        confinement.network = true;
+        for (name, value) in inherited(&TRUST_VARIABLES) {
+            confinement.readable.extend(Path::new(&value).canonicalize());
+            self.variables.insert(name, value);
+        }
+    }
+
+    pub fn command(&self) -> std::process::Command {
+        let mut command = std::process::Command::new(&self.program);
+        command.args(&self.arguments).env_clear().envs(&self.variables);
+        self.directory.iter().for_each(|directory| _ = command.current_dir(directory));
+        command
+    }
+
+    /// It runs for as long as its input stays open.
+    pub fn spawn(&self) -> Result<Child, ServerError> {
+        let start = || {
+            #[cfg(unix)]
+            let mut command = Command::from(super::keeper::command(self)?);
+            #[cfg(not(unix))]
+            let mut command = Command::from(self.command());
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
+        };
+        start().map_err(|error| ServerError::Start(error.to_string()))
+    }
+}

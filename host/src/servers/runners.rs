@@ -1,0 +1,197 @@
+//! `npx` and `uvx`, which fetch a package and then run it. Creel has them fetch it first, with the
+//! network and no grant, so that the server needs no network to start and stays the same version.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::ServerError;
+use super::local::{Launch, Local, inherited};
+use super::pipes::{copy_log, last_words};
+use crate::capabilities::Console;
+use crate::files::{self, FileError, PrivateDir};
+use crate::text;
+
+const FETCH_TIMEOUT: Duration = Duration::from_mins(10);
+
+const PROXY_VARIABLES: [&str; 6] =
+    ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"];
+
+pub struct Runner {
+    name: &'static str,
+    pub interpreter: &'static str,
+    /// The options that name the package. Without one, the first other word does.
+    package_options: &'static [&'static str],
+    /// Its other options that take a value.
+    valued_options: &'static [&'static str],
+    /// Runs nothing, in the package's environment.
+    nothing: [&'static str; 3],
+    /// Begins the names of the variables that it reads, in lower case.
+    variable_prefix: &'static str,
+    /// The variables that name its folders, and each folder's name.
+    folders: &'static [(&'static str, &'static str)],
+    settings: &'static [(&'static str, &'static str)],
+    offline: &'static str,
+}
+
+const RUNNERS: [Runner; 2] = [
+    Runner {
+        name: "npx",
+        interpreter: "node",
+        package_options: &["--package", "-p"],
+        valued_options: &["--registry", "--loglevel", "--node-options"],
+        nothing: ["node", "-e", "0"],
+        variable_prefix: "npm_config_",
+        folders: &[("npm_config_cache", "npm")],
+        settings: &[
+            ("npm_config_yes", "true"),
+            ("npm_config_audit", "false"),
+            ("npm_config_fund", "false"),
+            ("npm_config_update_notifier", "false"),
+        ],
+        offline: "npm_config_offline",
+    },
+    Runner {
+        name: "uvx",
+        interpreter: "python3",
+        package_options: &["--from"],
+        valued_options: &[
+            "--with",
+            "-w",
+            "--with-requirements",
+            "--python",
+            "-p",
+            "--index",
+            "--index-url",
+            "-i",
+            "--default-index",
+            "--extra-index-url",
+            "--find-links",
+            "-f",
+            "--constraints",
+            "-c",
+            "--prerelease",
+            "--exclude-newer",
+            "--index-strategy",
+            "--refresh-package",
+        ],
+        nothing: ["python", "-c", "0"],
+        variable_prefix: "uv_",
+        folders: &[
+            ("UV_CACHE_DIR", "uv"),
+            ("UV_PYTHON_INSTALL_DIR", "python"),
+            ("UV_TOOL_DIR", "tools"),
+        ],
+        settings: &[("UV_NO_CONFIG", "true"), ("UV_COMPILE_BYTECODE", "true")],
+        offline: "UV_OFFLINE",
+    },
+];
+
+impl Runner {
+    pub fn of(local: &Local) -> Option<&'static Self> {
+        let name = Path::new(&local.program).file_name()?;
+        RUNNERS.iter().find(|runner| name == runner.name)
+    }
+
+    /// The arguments that install what `arguments` would run, and run none of it.
+    fn fetching<'a>(&self, mut arguments: impl Iterator<Item = &'a str>) -> Vec<String> {
+        let (mut kept, mut is_named) = (Vec::new(), false);
+        while let Some(word) = arguments.next() {
+            let option = word.split('=').next().unwrap_or(word);
+            if !word.starts_with('-') {
+                kept.extend([self.package_options[0], word].into_iter().filter(|_| !is_named));
+                break;
+            }
+            is_named |= self.package_options.contains(&option);
+            kept.extend((word != "--").then_some(word));
+            if self.package_options.contains(&word) || self.valued_options.contains(&word) {
+                kept.extend(arguments.next());
+            }
+        }
+        kept.into_iter().chain(self.nothing).map(String::from).collect()
+    }
+
+    /// The folder that holds the package, which is fetched if it is not there.
+    pub async fn fetch(&self, local: &Local) -> Result<PathBuf, ServerError> {
+        let arguments = self.fetching(local.arguments.iter().map(|it| it.expose()));
+        let name = format!("packages-{}", &text::digest(arguments.join("\n"))[..16]);
+        let (packages, fetched) = (local.folder.join(&name), format!("{name}.fetched"));
+        let folder = PrivateDir::create(&local.folder)?;
+        let _lock = files::lock_when_free(&folder, "packages.lock", FETCH_TIMEOUT).await?;
+        if packages.is_dir() && folder.path(&fetched).exists() {
+            return Ok(local.private_folder(&name)?);
+        }
+        // Nothing that the server has written may run with the network.
+        let _ = std::fs::remove_file(folder.path(&fetched));
+        if packages.exists() {
+            std::fs::remove_dir_all(&packages).map_err(FileError::at(&packages))?;
+        }
+        let packages = local.private_folder(&name)?;
+        let mut launch = local.bare_launch(Some(&packages))?;
+        launch.arguments = arguments;
+        launch.allow_network();
+        self.keep_in(&packages, &mut launch);
+        let is_its_own = |name: &str| name.to_ascii_lowercase().starts_with(self.variable_prefix);
+        let own = local.variables.iter().filter(|(name, _)| is_its_own(name));
+        let own = own.map(|(name, value)| (name.clone(), value.expose().into()));
+        launch.variables.extend(inherited(&PROXY_VARIABLES).chain(own));
+        // A package that is named by its path must be read from there.
+        if let Some(confinement) = &mut launch.confinement {
+            let paths = launch.arguments.iter().map(Path::new).filter(|it| it.is_absolute());
+            confinement.readable.extend(paths.filter_map(|path| path.canonicalize().ok()));
+        }
+        run_to_end(&launch).await?;
+        folder.write(&fetched, b"")?;
+        Ok(packages)
+    }
+
+    fn keep_in(&self, packages: &Path, launch: &mut Launch) {
+        let path = |folder| packages.join(folder).to_string_lossy().into_owned();
+        let folders = self.folders.iter().map(|(name, folder)| (name.to_string(), path(folder)));
+        let settings = self.settings.iter().map(|(name, it)| (name.to_string(), it.to_string()));
+        launch.variables.extend(folders.chain(settings));
+    }
+
+    /// Both runners write to their cache even when they fetch nothing.
+    pub fn run_from(&self, packages: &Path, launch: &mut Launch) {
+        self.keep_in(packages, launch);
+        launch.variables.insert(self.offline.into(), "true".into());
+        launch.confinement.iter_mut().for_each(|it| it.writable.push(packages.into()));
+    }
+}
+
+async fn run_to_end(launch: &Launch) -> Result<(), ServerError> {
+    let (mut process, console) = (launch.spawn()?, Console::default());
+    // Waiting would close its input, and the keeper would then stop it.
+    let _input = process.stdin.take();
+    process.stdout.take().map(|output| tokio::spawn(copy_log(output, console.clone())));
+    let ending = async {
+        copy_log(process.stderr.take()?, console.clone()).await;
+        process.wait().await.ok().filter(std::process::ExitStatus::success)
+    };
+    let cause = match tokio::time::timeout(FETCH_TIMEOUT, ending).await {
+        Ok(Some(_)) => return Ok(()),
+        Ok(None) => {
+            format!("Check its name and the network. The log ends: {}", last_words(&console.peek()))
+        }
+        Err(_) => "It took too long. Check the network".into(),
+    };
+    Err(ServerError::Start(format!("its package was not fetched. {cause}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fetching_names_the_package_and_drops_the_servers_own_arguments() {
+        for (runner, given, fetching) in [
+            (0, "-y pkg@1 --key abc", "-y --package pkg@1 node -e 0"),
+            (0, "--registry http://r -- pkg /dir", "--registry http://r --package pkg node -e 0"),
+            (0, "-p a --package=b tool x", "-p a --package=b node -e 0"),
+            (1, "-p 3.12 --with x pkg==1 --repo .", "-p 3.12 --with x --from pkg==1 python -c 0"),
+            (1, "--from pkg tool", "--from pkg python -c 0"),
+        ] {
+            assert_eq!(RUNNERS[runner].fetching(given.split(' ')).join(" "), fetching);
+        }
+    }
+}

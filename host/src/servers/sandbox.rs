@@ -1,0 +1,154 @@
+//! Confines a process on Linux, with no privilege: Landlock for files and signals, and seccomp for
+//! sockets, of which Landlock covers only TCP.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use landlock::{
+    ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated,
+    RulesetCreatedAttr, RulesetError, RulesetStatus, Scope, path_beneath_rules,
+};
+use seccompiler::{
+    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
+    SeccompFilter, SeccompRule, TargetArch,
+};
+
+use super::local::Confinement;
+
+/// The first that keeps a process from truncating files. It came with Linux 6.2.
+const REQUIRED: ABI = ABI::V3;
+
+/// Adds signals and the control of devices, where the kernel has them.
+const WANTED: ABI = ABI::V6;
+
+/// On x86-64, each system call has a second number with this bit set.
+const X32_BIT: i64 = 0x4000_0000;
+
+/// The bits of a socket's type that are not flags.
+const SOCKET_TYPE_MASK: u64 = 0xf;
+
+const CAPABILITY_VERSION: u32 = 0x2008_0522;
+const CAP_DAC_OVERRIDE: u32 = 1 << 1;
+
+pub struct Sandbox {
+    rules: RulesetCreated,
+    filter: BpfProgram,
+}
+
+/// The error says what is missing.
+pub fn require_support() -> Result<(), String> {
+    architecture()?;
+    let created = empty_rules().map(drop);
+    created.map_err(|_| "this kernel has no Landlock, or one from before Linux 6.2".into())
+}
+
+fn architecture() -> Result<TargetArch, String> {
+    let name = std::env::consts::ARCH;
+    name.try_into().map_err(|_| format!("the sandbox does not know the {name} architecture"))
+}
+
+fn empty_rules() -> Result<RulesetCreated, RulesetError> {
+    Ruleset::default()
+        .set_compatibility(CompatLevel::HardRequirement)
+        .handle_access(AccessFs::from_all(REQUIRED))?
+        .set_compatibility(CompatLevel::BestEffort)
+        .handle_access(AccessFs::from_all(WANTED))?
+        .scope(Scope::from_all(WANTED))?
+        .create()
+}
+
+impl Sandbox {
+    pub fn prepare(confinement: &Confinement) -> io::Result<Self> {
+        let Confinement { readable, writable, hidden, network } = confinement;
+        let readable = readable.iter().flat_map(|path| without(path, hidden));
+        let changes = AccessFs::from_all(WANTED) & !(AccessFs::MakeBlock | AccessFs::MakeChar);
+        let rules = empty_rules()
+            .and_then(|it| it.add_rules(path_beneath_rules(readable, AccessFs::from_read(WANTED))))
+            .and_then(|it| it.add_rules(path_beneath_rules(writable, changes)));
+        let filter = filter(*network, architecture().map_err(io::Error::other)?);
+        Ok(Self {
+            rules: rules.map_err(io::Error::other)?,
+            filter: filter.map_err(io::Error::other)?,
+        })
+    }
+
+    /// Binds this process and all that it starts, for good.
+    pub fn enter(self) -> io::Result<()> {
+        drop_capabilities()?;
+        let status = self.rules.restrict_self().map_err(io::Error::other)?;
+        if status.ruleset == RulesetStatus::NotEnforced {
+            return Err(io::ErrorKind::Unsupported.into());
+        }
+        seccompiler::apply_filter(&self.filter).map_err(io::Error::other)
+    }
+}
+
+/// Landlock cannot take a path out of a rule, so a folder that holds a hidden one is given entry by
+/// entry. A link is left out: what it leads to has its own rule, or must not be opened.
+fn without(path: &Path, hidden: &[PathBuf]) -> Vec<PathBuf> {
+    if !hidden.iter().any(|it| it.starts_with(path)) {
+        return vec![path.into()];
+    }
+    if hidden.iter().any(|it| it == path) {
+        return Vec::new();
+    }
+    let entries = path.read_dir().into_iter().flatten().flatten();
+    let entries = entries.filter(|entry| entry.file_type().is_ok_and(|it| !it.is_symlink()));
+    entries.flat_map(|entry| without(&entry.path(), hidden)).collect()
+}
+
+/// No server gets a Unix socket, as Docker's or the desktop's would run anything for it.
+fn filter(network: bool, architecture: TargetArch) -> Result<BpfProgram, BackendError> {
+    let is_not = |value: i32| {
+        SeccompCondition::new(0, SeccompCmpArgLen::Dword, SeccompCmpOp::Ne, value as u64)
+    };
+    // Netlink tells a process the machine's own addresses, which ordinary libraries ask for.
+    let families = [libc::AF_NETLINK, libc::AF_INET, libc::AF_INET6];
+    let allowed = if network { &families[..] } else { &families[..1] };
+    let other_family =
+        SeccompRule::new(allowed.iter().copied().map(is_not).collect::<Result<_, _>>()?)?;
+    // One of a pair of datagram sockets can be pointed at any other socket.
+    let of_type = |kind: i32| {
+        let test = SeccompCmpOp::MaskedEq(SOCKET_TYPE_MASK);
+        SeccompRule::new(vec![SeccompCondition::new(
+            1,
+            SeccompCmpArgLen::Dword,
+            test,
+            kind as u64,
+        )?])
+    };
+    let mut refused = BTreeMap::from([
+        (libc::SYS_socket, vec![other_family]),
+        (libc::SYS_socketpair, vec![of_type(libc::SOCK_DGRAM)?, of_type(libc::SOCK_RAW)?]),
+        // A ring makes sockets unseen, and the kernel's keyrings hold the user's credentials.
+        (libc::SYS_io_uring_setup, Vec::new()),
+        (libc::SYS_add_key, Vec::new()),
+        (libc::SYS_keyctl, Vec::new()),
+        (libc::SYS_request_key, Vec::new()),
+    ]);
+    if architecture == TargetArch::x86_64 {
+        refused.extend(refused.clone().into_iter().map(|(call, rules)| (call | X32_BIT, rules)));
+    }
+    let refusal = SeccompAction::Errno(libc::ENETUNREACH as u32);
+    SeccompFilter::new(refused, SeccompAction::Allow, refusal, architecture)?.try_into()
+}
+
+/// With root's capabilities, a server could read other processes' variables. It keeps the one that
+/// lets it use a granted folder of another owner.
+fn drop_capabilities() -> io::Result<()> {
+    // The effective, permitted and inheritable sets: their lower halves, then their upper ones.
+    let (mut header, mut sets) = ([CAPABILITY_VERSION, 0], [0_u32; 6]);
+    // SAFETY: both arrays have the layout that this version of the call reads and writes.
+    let mut call = |number, sets: &mut [u32; 6]| match unsafe {
+        libc::syscall(number, header.as_mut_ptr(), sets.as_mut_ptr())
+    } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    };
+    call(libc::SYS_capget, &mut sets)?;
+    call(
+        libc::SYS_capset,
+        &mut [sets[0] & CAP_DAC_OVERRIDE, sets[1] & CAP_DAC_OVERRIDE, 0, 0, 0, 0],
+    )
+}
