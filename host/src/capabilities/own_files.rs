@@ -13,8 +13,7 @@ const DATABASE_EXTENSIONS: [&str; 3] = ["db", "sqlite", "sqlite3"];
 
 /// The files in the data directory that hold keys and credentials, or that a program which only seems
 /// to read them could change.
-const SECRET_DATA: [&str; 9] = [
-    config::ADOPTED_FILE,
+const SECRET_DATA: [&str; 8] = [
     config::LOGINS_FILE,
     "conversations.db",
     "state.db",

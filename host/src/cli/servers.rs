@@ -165,7 +165,8 @@ pub fn show_settings(settings: &Settings) -> io::Result<()> {
     if !entry.is_sandboxed() {
         return section("Warning", ["It has no sandbox, and runs with all of your rights.".into()]);
     }
-    section("Program", settings.program_files().iter().map(|it| it.display().to_string()))?;
+    let own = settings.program_files().into_iter().map(|it| it.display().to_string());
+    section("Reads", ["the system".into()].into_iter().chain(own))?;
     let dirs = settings.grant.directory_rights().map(|(path, writable)| {
         format!("{} {}", if writable { "read and change" } else { "read" }, path.display())
     });

@@ -16,12 +16,8 @@ const XDG_VARIABLES: [&str; 3] = ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE
 /// The OAuth logins to remote servers.
 pub const LOGINS_FILE: &str = "logins.json";
 
-/// The entries that were taken out of clients' files, as they stood.
-pub const ADOPTED_FILE: &str = "adopted.json";
-
 /// What Creel keeps in its data directory that holds credentials, users' words or limits.
-pub const PRIVATE_DATA: [&str; 15] = [
-    ADOPTED_FILE,
+pub const PRIVATE_DATA: [&str; 14] = [
     "approvals",
     "audit",
     super::saved::LAST_READ_FILE,

@@ -24,8 +24,8 @@ pub use grant::{
     BrokerEntry, DatabaseEntry, OriginEntry, ServerEntry, StoreEntry, is_postgres_url,
 };
 pub use home::{
-    ADOPTED_FILE, Home, LOGINS_FILE, PRIVATE_DATA, claude_settings_path, directory_from,
-    openclaw_config_path, predecessor_directories,
+    Home, LOGINS_FILE, PRIVATE_DATA, claude_settings_path, directory_from, openclaw_config_path,
+    predecessor_directories,
 };
 pub use labels::Labels;
 pub use profile::{Profile, ToolPattern, narrow_scope};

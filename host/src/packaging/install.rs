@@ -324,12 +324,13 @@ pub(super) async fn require_no_clash(
     {
         others.extend(loader.begin(config, other).await);
     }
-    let names = |manifest: &Manifest| -> BTreeSet<String> {
+    let names = |manifest: &'_ Manifest| -> Vec<String> {
         manifest.tools.iter().chain(&manifest.offers).map(|it| it.served_name.clone()).collect()
     };
     for other in others.iter().filter(|other| other.name != name) {
-        if let Some(tool) = names(ours).intersection(&names(&other.manifest)).next() {
-            return Err(PackagingError::Clash { tool: tool.clone(), other: other.name.clone() });
+        let theirs = BTreeSet::from_iter(names(&other.manifest));
+        if let Some(tool) = names(ours).into_iter().find(|name| theirs.contains(name)) {
+            return Err(PackagingError::Clash { tool, other: other.name.clone() });
         }
     }
     Ok(())

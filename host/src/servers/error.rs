@@ -52,7 +52,11 @@ pub enum ServerError {
 }
 
 fn last_words(log: &str) -> String {
-    if log.is_empty() { String::new() } else { format!(". Its log ends: {log}") }
+    if log.is_empty() {
+        " and logged nothing. Check that its command starts an MCP server".into()
+    } else {
+        format!(". Its log ends: {log}")
+    }
 }
 
 impl From<FileError> for ServerError {

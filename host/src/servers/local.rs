@@ -118,6 +118,10 @@ pub fn read_value(value: &SecretValue, key: &str, home: &Home) -> Result<Secret,
     }
 }
 
+pub fn is_system(path: &Path) -> bool {
+    SYSTEM.iter().any(|folder| path.starts_with(folder))
+}
+
 pub fn inherited(names: &[&str]) -> impl Iterator<Item = (String, String)> {
     names.iter().filter_map(|name| Some((name.to_string(), std::env::var(name).ok()?)))
 }

@@ -29,6 +29,7 @@ use connection::Connection;
 pub use error::ServerError;
 pub use exchange::Request;
 use exchange::{Exchange, Exchanges, Stop};
+use hints::Complaint;
 use local::Local;
 pub use logins::forget_login;
 use parking_lot::Mutex;
@@ -116,10 +117,12 @@ impl Settings {
         local.directory.as_deref().or_else(|| Some(self.grant.directories().next()?.1))
     }
 
-    /// What a sandboxed server may read because it is its own program.
+    /// What a sandboxed server may read besides the system, because it is its own program.
     pub fn program_files(&self) -> Vec<PathBuf> {
         match &self.target {
-            Target::Local(local) => local.program_files(),
+            Target::Local(local) => {
+                local.program_files().into_iter().filter(|it| !local::is_system(it)).collect()
+            }
             Target::Remote(_) => Vec::new(),
         }
     }
@@ -209,11 +212,11 @@ impl Server {
 
     /// The error as a caller is told it, with the grant that would have prevented it.
     pub fn failure(&self, error: &ServerError, sent: Option<Effect>) -> Failure {
-        let Settings { name, target, .. } = &self.settings;
+        let Settings { name, target, grant, .. } = &self.settings;
         let lack = match (target, error) {
             (Target::Local(local), ServerError::Exited(text))
             | (Target::Local(local), ServerError::Reported { message: text, .. }) => {
-                hints::lacking_grant(name, local, text, sent.is_none())
+                Complaint { server: name, local, grant, text, effect: sent }.lacking_grant()
             }
             _ => None,
         };

@@ -55,6 +55,10 @@ impl Caller {
         Self { http, era, headers, last_id: 0, is_prompt: false }
     }
 
+    pub fn with_quick_acks(self) -> Self {
+        Self { is_prompt: true, ..self }
+    }
+
     /// `arguments` is JSON.
     pub fn send(&mut self, tool: &str, arguments: &str) {
         self.last_id += 1;

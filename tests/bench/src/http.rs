@@ -60,7 +60,8 @@ impl Http {
     pub fn receive(&mut self, expected: &str) -> String {
         let (mut length, mut answer) = (None, Vec::new());
         while let Some(header) = Some(self.line()).filter(|line| !line.is_empty()) {
-            match header.split_once(": ") {
+            let split = header.split_once(": ").map(|(name, it)| (name.to_ascii_lowercase(), it));
+            match split.as_ref().map(|(name, value)| (&**name, *value)) {
                 Some(("content-length", value)) => length = value.parse().ok(),
                 Some(("mcp-session-id", value)) => self.session = value.into(),
                 _ => {}

@@ -15,6 +15,7 @@ mod launch;
 mod memory;
 mod report;
 mod server;
+mod servers;
 mod subject;
 
 fn main() {
@@ -23,6 +24,7 @@ fn main() {
         ("crowd", crowd::run),
         ("large", large::run),
         ("launch", launch::run),
+        ("servers", servers::run),
         ("features", features::run),
         ("guards", guards::run),
         ("gateway", gateway::run),

@@ -93,7 +93,8 @@ impl Server {
         loop {
             self.line.clear();
             self.stdout.read_line(&mut self.line).unwrap();
-            if !self.line.starts_with(r#"{"jsonrpc":"2.0","method":"notifications/"#) {
+            let start = self.line.trim_start_matches('{').trim_start_matches(r#""jsonrpc":"2.0","#);
+            if !start.starts_with(r#""method":"notifications/"#) {
                 return assert!(
                     self.line.contains(expected),
                     "no {expected:?} in {:.400}",
@@ -101,6 +102,13 @@ impl Server {
                 );
             }
         }
+    }
+
+    pub fn has_children(&self) -> bool {
+        let threads = std::fs::read_dir(format!("/proc/{}/task", self.child.id())).unwrap();
+        threads
+            .flatten()
+            .any(|it| std::fs::read(it.path().join("children")).is_ok_and(|it| !it.is_empty()))
     }
 
     pub fn peak_memory(&self) -> f64 {

@@ -62,6 +62,13 @@ impl Subject {
         subject
     }
 
+    /// Another server or a proxy, which may need Node.
+    pub fn installed(program: &str, arguments: &[&str]) -> Self {
+        let mut subject = Self::new(absolute(program), arguments, true);
+        subject.variables.push(("PATH", std::env::var("PATH").unwrap()));
+        subject
+    }
+
     pub fn creel(config: &str, arguments: &[&str]) -> Self {
         let subject = Self::new(
             std::env::var_os("CREEL_BIN").expect("CREEL_BIN is set").into(),
