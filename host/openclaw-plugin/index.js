@@ -1,9 +1,11 @@
 // Forwards OpenClaw's hooks to Creel, which decides everything. `creel connect openclaw` installs it.
 import { readFile } from "node:fs/promises";
+import { setTimeout as sleep } from "node:timers/promises";
 
 import { earlierCalls, forgetCalls, keepCall, takeCalls } from "./calls.js";
-import { question } from "./question.js";
+import { hostService } from "./service.js";
 import { entryOf, isNewThread, senderOf, speakerOf, threadOf } from "./thread.js";
+import { noteInput, sendUsage, usageOf } from "./usage.js";
 
 /**
  * @typedef {{ type: string, text?: string }} Block
@@ -23,7 +25,10 @@ import { entryOf, isNewThread, senderOf, speakerOf, threadOf } from "./thread.js
  * @typedef {{ session?: { groupScope?: string } }} Routing
  * @typedef {Routing & { bindings?: Routing[], commands?: { ownerAllowFrom?: unknown[] } }} Config
  * @typedef {object} Api
- * @property {{ url: string, credentialFile: string, hideTools?: boolean }} pluginConfig
+ * @property {{ url: string, credentialFile: string, hideTools?: boolean,
+ *   start?: import("./service.js").Start | false }} pluginConfig
+ * @property {import("./service.js").Logger} logger
+ * @property {(service: ReturnType<typeof hostService>) => void} registerService
  * @property {(hook: string, handler: (event: any, context: Context) => unknown,
  *   options?: { priority: number }) => void} on
  * @property {(handler: (event: Outcome, context: Context) => unknown,
@@ -44,6 +49,10 @@ const FAILED = /^(error|fail|time|blocked|denied|forbidden|approval-|unavailable
 
 /** OpenClaw gives up on a hook after 15 s, and says less about why. */
 const TIMEOUT_MS = 14_000;
+
+/** How long an event waits for a host that the plugin is starting. */
+const START_TIMEOUT_MS = 10_000;
+const RETRY_MS = 100;
 
 /** A hook can only allow tools, so "all that are not Creel's" is spelled out as patterns. */
 const OTHER_TOOLS = [...PREFIX].flatMap((expected, length) => {
@@ -70,6 +79,12 @@ const runs = (/** @type {any} */ (globalThis)[Symbol.for("creel.speakers")] ??= 
  * @type {Map<string | undefined, string | undefined>}
  */
 const senders = (/** @type {any} */ (globalThis)[Symbol.for("creel.senders")] ??= new Map());
+
+/**
+ * The agents whose turns no policy limits, as Creel last said. Theirs go on while it is down.
+ * @type {Set<string | undefined>}
+ */
+const unlimited = (/** @type {any} */ (globalThis)[Symbol.for("creel.unlimited")] ??= new Set());
 
 /**
  * The params that a call must run with. All hooks on one call share a context, and not every call
@@ -137,16 +152,21 @@ function workspaceOf({ runtime }, context) {
  * @returns {Promise<any>}
  */
 async function post(api, event, context, fields) {
-  const { url, credentialFile } = api.pluginConfig;
+  const { url, credentialFile, start } = api.pluginConfig;
+  const [signal, began] = [AbortSignal.timeout(TIMEOUT_MS), Date.now()];
+  /** @returns {Promise<Response>} */
   const send = async () =>
     fetch(`${url}/hooks/openclaw`, {
       method: "POST",
       redirect: "error",
-      signal: AbortSignal.timeout(TIMEOUT_MS),
+      signal,
       headers: { authorization: `Bearer ${await readFile(credentialFile, "utf8")}` },
       body: JSON.stringify({ event, who: who(api, context), ...fields }, (_, value) =>
         typeof value === "string" ? value.toWellFormed() : value,
       ),
+    }).catch((error) => {
+      const isStarting = start && error.cause?.code === "ECONNREFUSED" && Date.now() - began < START_TIMEOUT_MS;
+      return isStarting ? sleep(RETRY_MS).then(send) : Promise.reject(error);
     });
   const response = await send().catch((cause) => {
     const advice = "The operator can run `creel doctor`.";
@@ -183,6 +203,7 @@ async function judge(api, { toolName: tool, toolCallId: callId = "", params }, c
   const earlier = earlierCalls(context.runId, callId);
   if (callId) keepCall(call);
   try {
+    await sendUsage();
     await reportInner(api, earlier, context);
     const workspace = workspaceOf(api, context);
     const answer = await post(api, "call", context, { tool, arguments: params, workspace });
@@ -192,10 +213,13 @@ async function judge(api, { toolName: tool, toolCallId: callId = "", params }, c
     judged.set(context, { ...blanks, ...call.arguments });
     const onResolution = (/** @type {string} */ decision) => {
       call.isCleared = decision === "allow-once";
+      post(api, "answer", context, { trace: answer.trace, tool, decision }).catch((error) =>
+        api.logger.error(`The answer to a question was not recorded. ${error.message}`),
+      );
     };
     return {
       params: judged.get(context),
-      requireApproval: answer.ask ? { ...question(tool, answer.shown, answer.ask), onResolution } : undefined,
+      requireApproval: answer.ask ? { ...answer.question, onResolution } : undefined,
     };
   } catch (error) {
     return { block: true, blockReason: /** @type {Error} */ (error).message };
@@ -246,8 +270,33 @@ async function review(api, { toolName, toolCallId = "", args, isError, result },
   return { result: { ...result, content: [...(revised ?? blocks), ...notes], details } };
 }
 
+/**
+ * @param {Api} api
+ * @param {{ systemPrompt?: string, prompt: string, messages: Message[] }} input
+ * @param {Context} context
+ */
+async function judgeTurn(api, { systemPrompt, prompt, messages }, context) {
+  noteInput(context.sessionKey, [systemPrompt, messages, prompt]);
+  const { isLimited, refusal } = await sendUsage()
+    .then(() => post(api, "turn", context))
+    .catch(({ message }) => (unlimited.has(context.agentId) ? {} : { isLimited: true, refusal: message }));
+  if (isLimited) unlimited.delete(context.agentId);
+  else unlimited.add(context.agentId);
+  return refusal ? { outcome: "block", reason: "Creel refused the turn.", message: refusal } : { outcome: "pass" };
+}
+
 /** @param {Api} api */
 function register(api) {
+  const { url, start } = api.pluginConfig;
+  if (start) api.registerService(hostService(url, start, api.logger));
+
+  api.on("before_agent_run", (input, context) => judgeTurn(api, input, context));
+  // This hook alone sees each answer with its price, and does so before the answer's calls run.
+  api.on("before_message_write", ({ message }, context) => {
+    const usage = usageOf(context.sessionKey, message);
+    if (usage) sendUsage(() => post(api, "usage", context, usage)).catch(() => {});
+  });
+
   api.on("before_prompt_build", async (event, context) => {
     if (context.activeProjectKeys?.length) projects.set(context.sessionKey, context.activeProjectKeys);
     else projects.delete(context.sessionKey);

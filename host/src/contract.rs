@@ -16,6 +16,7 @@ mod generated {
             "creel:plugin/conversation.set": async | trappable,
             "creel:plugin/counters": async | trappable,
             "creel:plugin/elicitation": async | trappable,
+            "creel:plugin/spending": async | trappable,
             "creel:plugin/sql": async,
         },
         exports: { default: async },
@@ -26,11 +27,11 @@ mod generated {
 pub use generated::creel::plugin::types::*;
 pub use generated::creel::plugin::{
     catalog, context, conversation, counters, delivery, elicitation, facts, gateway, gateway_admin,
-    grants, participant, sql, types,
+    grants, participant, spending, sql, types,
 };
 pub use generated::exports::creel::plugin::{
     aliases, completion, component, labels, listener, memory_hooks, policy, prompts, resources,
-    skills, subscriber, tools,
+    skills, subscriber, tools, turns,
 };
 
 /// The contract's version, such as `0.1.1`.

@@ -1,8 +1,13 @@
 //! Other programs' JSON files, edited so that their comments and their layout stay.
 
 use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstInputValue, CstRootNode};
+use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use serde_json::Value;
+
+use crate::text;
+
+/// Stands for the `\u` of half a character. Unicode keeps these code points for such private use.
+const HALF: &str = "\u{fdd0}\u{fdef}";
 
 /// It quotes no value, as the file may hold secrets.
 #[derive(Debug, thiserror::Error)]
@@ -17,7 +22,8 @@ pub struct Document(CstRootNode);
 
 impl Document {
     pub fn parse(text: &str) -> Result<Self, Flaw> {
-        let parsed = CstRootNode::parse(text, &ParseOptions::default());
+        let text = text::replace_lone_halves(text, |digits| format!("{HALF}{digits}"));
+        let parsed = CstRootNode::parse(&text, &ParseOptions::default());
         parsed.map(Self).map_err(|error| Flaw::Syntax(error.line_display()))
     }
 
@@ -26,15 +32,19 @@ impl Document {
     }
 
     pub fn text(&self) -> String {
-        self.0.to_string()
+        self.0.to_string().replace(HALF, "\\u")
     }
 
     /// Sets the member `name` of the object at `parents`, which is made if need be.
     pub fn set(&self, parents: &[&str], name: &str, value: &Value) -> Result<(), Flaw> {
         let top = self.0.object_value_or_create().ok_or(Flaw::NotAnObject(String::new()))?;
-        let parent = parents.iter().try_fold(top, |object, key| object.object_value_or_create(key));
+        let parent = parents.iter().try_fold(top, |object, key| match last_member(&object, key) {
+            Some(member) => member.object_value(),
+            None => object.object_value_or_create(key),
+        });
         let parent = parent.ok_or_else(|| Flaw::NotAnObject(parents.join(".")))?;
-        match (parent.get(name), parent.array_value(name), value) {
+        let member = last_member(&parent, name);
+        match (member.clone(), member.and_then(|it| it.array_value()), value) {
             // In place, for the comments among the items that stay.
             (_, Some(list), Value::Array(items)) => {
                 let mut wanted = items.iter().peekable();
@@ -51,6 +61,19 @@ impl Document {
         }
         Ok(())
     }
+
+    pub fn remove(&self, parents: &[&str], name: &str) {
+        let inner = |object: CstObject, key: &&str| last_member(&object, key)?.object_value();
+        let parent = self.0.object_value().and_then(|top| parents.iter().try_fold(top, inner));
+        while let Some(member) = parent.as_ref().and_then(|it| last_member(it, name)) {
+            member.remove();
+        }
+    }
+}
+
+/// Of two members with one name, the file's owner reads the last.
+fn last_member(object: &CstObject, name: &str) -> Option<CstObjectProp> {
+    object.properties().into_iter().rfind(|it| it.decoded_name().as_deref() == Some(name))
 }
 
 fn input(value: &Value) -> CstInputValue {

@@ -11,6 +11,7 @@
 //! pipeline -> metrics -> audit -> state
 //! cli -> packaging -> runtime
 //! cli -> clients -> config
+//! cli -> backup -> state
 //! gateway, state -> identity, postgres -> config -> net, secrets -> contract, files, jsonc, text
 //! runtime -> allocator, fair_semaphore, message
 //! contract -> text
@@ -18,6 +19,7 @@
 
 mod allocator;
 mod audit;
+mod backup;
 mod capabilities;
 pub mod cli;
 mod clients;

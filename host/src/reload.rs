@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep};
 use crate::audit::Event;
 use crate::config::{Config, ConfigError};
 use crate::files::Fingerprint;
-use crate::identity::Identity;
+use crate::identity::{Identity, Keys, SharedKeys};
 use crate::pipeline::Host;
 use crate::runtime::{Profiles, Snapshot, watched_files};
 
@@ -22,6 +22,8 @@ const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// The folders of skills, which may be large, are looked at on one poll in this many.
 const POLLS_PER_SKILLS: u32 = 10;
+
+const APPROVALS_INTERVAL: Duration = Duration::from_secs(1);
 
 /// A change is taken up once the files have stood still this long.
 const SETTLING_TIME: Duration = Duration::from_millis(50);
@@ -52,16 +54,21 @@ pub async fn watch(host: Arc<Host>, first_caller: Arc<Identity>) {
     host.announce(Event::Load, &first).await;
     let mut skills = Watched(first.catalog().await.skill_files());
     drop(first);
+    // A swap drops the instances, which may hold what they read of a database before its restoring.
+    let mut restored = Watched(vec![(host.services.home.restore_mark(), None)]);
+    restored.refresh();
+    tokio::spawn(settle_approvals(Arc::clone(&host)));
 
     // Ends when another try is due though no file has changed.
     let mut retry: Option<BoxFuture<()>> = None;
     for poll in (0..POLLS_PER_SKILLS).cycle() {
         sleep(POLL_INTERVAL).await;
         host.drop_unused();
+        host.audit.sign_tail(false);
         let is_due = retry.as_mut().is_some_and(|late| late.now_or_never().is_some());
         if is_due {
             retry = None;
-        } else if !(watched.refresh() || (poll == 0 && skills.refresh())) {
+        } else if !(watched.refresh() || (poll == 0 && (skills.refresh() | restored.refresh()))) {
             continue;
         }
         sleep(SETTLING_TIME).await;
@@ -79,6 +86,37 @@ pub async fn watch(host: Arc<Host>, first_caller: Arc<Identity>) {
                     "The edit was not applied, and the last good one stays in force. {error}"
                 ));
             }
+        }
+    }
+}
+
+/// Follows the home's keys. Deleting them ends every token, as it does between two runs.
+pub async fn watch_keys(host: Arc<Host>, keys: SharedKeys) {
+    let data = &host.services.home.data;
+    let mut watched = Watched(vec![(Keys::path(data), None)]);
+    loop {
+        if watched.refresh() {
+            match Keys::load_or_create(data) {
+                Ok(now) if now == **keys.load() => {}
+                Ok(now) => {
+                    keys.store(now.into());
+                    tracing::warn!(
+                        "The keys were replaced, and credentials of the old ones no longer work."
+                    );
+                }
+                Err(error) => host.report(&format!("The last good keys stay in force. {error}")),
+            }
+        }
+        sleep(POLL_INTERVAL).await;
+    }
+}
+
+/// A question may be answered at the gateway, or expire, while no call is made.
+async fn settle_approvals(host: Arc<Host>) {
+    loop {
+        sleep(APPROVALS_INTERVAL).await;
+        if let Err(error) = host.approver().settle_all().await {
+            tracing::debug!("The approvals cannot be read. {error}");
         }
     }
 }

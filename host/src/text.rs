@@ -63,6 +63,28 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     shown.into()
 }
 
+/// JavaScript cuts strings in the middle of a character, and spells the half that is left as an
+/// escape that no parser of UTF-8 takes. `instead` gets the four digits of each.
+pub fn replace_lone_halves(json: &str, instead: impl Fn(&str) -> String) -> String {
+    let half = |text: &str| {
+        let code = u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok()?;
+        Some(code & 0xfc00).filter(|it| matches!(it, 0xd800 | 0xdc00))
+    };
+    let (mut mended, mut rest) = (String::with_capacity(json.len()), json);
+    while let Some(at) = rest.find('\\') {
+        mended += &rest[..at];
+        rest = &rest[at..];
+        let length = match half(rest) {
+            Some(0xd800) if half(&rest[6..]) == Some(0xdc00) => 12,
+            Some(_) => 6,
+            None => 1 + usize::from(rest.starts_with("\\\\")),
+        };
+        mended += &if length == 6 { instead(&rest[2..6]) } else { rest[..length].into() };
+        rest = &rest[length..];
+    }
+    mended + rest
+}
+
 /// Ends text with a full stop, unless it has one, so that another sentence can follow.
 pub fn sentence(text: &str) -> String {
     let text = text.trim_end();

@@ -8,4 +8,5 @@ export default [
     languageOptions: { globals: globals.nodeBuiltin },
     rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" },
   },
+  { files: ["host/console/*.js"], languageOptions: { globals: globals.browser } },
 ];

@@ -65,6 +65,7 @@ macro_rules! export {
     (@policy) => {
         $crate::export!(@role policy, export_policy);
         $crate::export!(@role listener, export_listener);
+        $crate::export!(@role turns, export_turns);
     };
     (@memory_hooks) => { $crate::export!(@role memory_hooks, export_memory_hooks); };
     (@prompts) => { $crate::export!(@role prompts, export_prompts); };

@@ -18,6 +18,7 @@ use crate::bindings::resources::exports::creel::plugin::resources;
 use crate::bindings::skills::exports::creel::plugin::skills;
 use crate::bindings::subscriber::exports::creel::plugin::subscriber;
 use crate::bindings::tools::exports::creel::plugin::tools;
+use crate::bindings::turns::exports::creel::plugin::turns;
 use crate::policy::{Call, Decision, Outcome, Policy, Redaction, Request, Revision};
 use crate::{
     Body, Code, Completion, Component, ConfigError, Failure, MemoryHooks, Output, Pack, Prompt,
@@ -116,6 +117,12 @@ impl<M: Manifest<Component: Pack>> labels::Guest for Exported<M> {
 impl<M: Manifest<Component: Policy>> listener::Guest for Exported<M> {
     fn prompted(text: String, speaker: listener::Speaker) {
         Self::with(|policy| policy.prompted(&text, speaker));
+    }
+}
+
+impl<M: Manifest<Component: Policy>> turns::Guest for Exported<M> {
+    fn before_turn() -> Result<bool, turns::Refusal> {
+        Self::with(Policy::before_turn)
     }
 }
 

@@ -54,7 +54,7 @@ pub use bindings::creel::plugin::types::{
     Media, Output, Place, Retry, Scope, Scoped, Scoping,
 };
 pub use bindings::creel::plugin::{
-    catalog, context, conversation, counters, gateway, gateway_admin, participant,
+    catalog, context, conversation, counters, gateway, gateway_admin, participant, spending,
 };
 pub use completion::{Completion, Target, Typing};
 pub use component::{Component, NoConfig};

@@ -6,6 +6,7 @@ pub use crate::bindings::listener::exports::creel::plugin::listener::Speaker;
 pub use crate::bindings::policy::exports::creel::plugin::policy::{
     Call, Decision, Method, Outcome, Redaction, Request, Revision, Rewrite, Subject, Verdict,
 };
+pub use crate::bindings::turns::exports::creel::plugin::turns::Refusal;
 use crate::{Component, ConfigError, Failure, Output, Result};
 
 /// A policy. What it leaves to the defaults passes unchanged; a panic denies the call.
@@ -19,6 +20,12 @@ pub trait Policy: Component {
 
     /// Hears a prompt before the model does, where an agent's hooks report it.
     fn prompted(&mut self, text: &str, speaker: Speaker) {}
+
+    /// Judges an OpenClaw agent's turn before it reaches the model, and says whether this caller's
+    /// turns are limited at all. Those that are not go on while Creel is down.
+    fn before_turn(&mut self) -> Result<bool, Refusal> {
+        Ok(false)
+    }
 
     /// Judges a call before its tool runs. `arguments` is a JSON object.
     fn before(&mut self, call: &Call, arguments: &str) -> Decision;

@@ -6,10 +6,12 @@ use creel_sdk::catalog::{self, Spelling, UnknownName};
 use creel_sdk::conversation::{self, Entry};
 use creel_sdk::counters::{self, Exhausted, Quota, Rate};
 use creel_sdk::facts::{self, Facts};
+use creel_sdk::spending::{self, Usage};
 
 pub trait Host {
     fn take(&self, quota: &Quota) -> Result<(), Exhausted>;
     fn throttle(&self, rate: &Rate) -> Result<(), Exhausted>;
+    fn spending(&self, window_ms: u64) -> Vec<Usage>;
     /// The time since the Unix epoch.
     fn now(&self) -> Duration;
     fn is_labelled(&self) -> bool;
@@ -45,6 +47,10 @@ impl Host for Imports {
 
     fn throttle(&self, rate: &Rate) -> Result<(), Exhausted> {
         counters::throttle(rate)
+    }
+
+    fn spending(&self, window_ms: u64) -> Vec<Usage> {
+        spending::recent(window_ms)
     }
 
     fn now(&self) -> Duration {

@@ -20,7 +20,9 @@ mod settings;
 mod tests;
 mod units;
 
-use creel_sdk::policy::{Call, Decision, Outcome, Policy, Redaction, Request, Revision, Speaker};
+use creel_sdk::policy::{
+    Call, Decision, Outcome, Policy, Redaction, Refusal, Request, Revision, Speaker,
+};
 use creel_sdk::{Caller, Capability, Component, ConfigError, NoConfig, Output, Result, context};
 
 use crate::host::{Host, Imports};
@@ -76,6 +78,10 @@ impl Policy for SecurityPolicy {
 
     fn prompted(&mut self, text: &str, speaker: Speaker) {
         self.for_caller().prompted(text, speaker);
+    }
+
+    fn before_turn(&mut self) -> Result<bool, Refusal> {
+        self.for_caller().before_turn()
     }
 
     fn before(&mut self, call: &Call, arguments: &str) -> Decision {

@@ -30,6 +30,8 @@ pub struct Settings {
     pub reveal: Action,
     /// Counts that survive a restart.
     pub quota: Quota,
+    /// What each OpenClaw agent may spend on models. By default there is no limit.
+    pub budget: Option<Budget>,
     /// What is masked.
     pub redaction: Redaction,
     /// Every rule that matches applies. `deny` beats `ask`, and `ask` beats `allow`.
@@ -66,6 +68,7 @@ impl Default for Settings {
             max_result: Limit(Some(Size(64 * 1024))),
             reveal: Action::Ask,
             quota: Quota::default(),
+            budget: None,
             redaction: Redaction::default(),
             rules: Vec::new(),
             guards: vec![Guard::DestructiveCommands, Guard::SecretFiles, Guard::OwnFiles],
@@ -89,6 +92,41 @@ pub struct Quota {
     /// The sliding window of a quota that no task bounds. By default `1h`.
     #[schemars(with = "String")]
     pub window: Period,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Budget {
+    /// US dollars, at the prices that the gateway knows.
+    pub usd: Option<f64>,
+    /// Tokens of any model, cached ones included. A model with no known price needs this.
+    pub tokens: Option<u64>,
+    /// The sliding window, at most `366d`. By default `24h`.
+    #[schemars(with = "String")]
+    pub window: Period,
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self { usd: None, tokens: None, window: Period(Duration::from_secs(24 * 3600)) }
+    }
+}
+
+impl Budget {
+    fn check(self) -> Result<(), ConfigError> {
+        let mistake = |key, message| Err(ConfigError::new(key, message));
+        match self {
+            Self { usd: None, tokens: None, .. } => mistake("budget", "give it `usd` or `tokens`"),
+            Self { usd: Some(usd), .. } if usd <= 0.0 => {
+                mistake("budget.usd", "it must be above 0")
+            }
+            Self { tokens: Some(0), .. } => mistake("budget.tokens", "it must be above 0"),
+            Self { window, .. } if window.0.as_secs() > 366 * 24 * 3600 => {
+                mistake("budget.window", "it is at most \"366d\"")
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 fn by_tool<'de, D: Deserializer<'de>>(table: D) -> Result<Vec<(ToolPattern, u32)>, D::Error> {
@@ -119,6 +157,7 @@ impl Settings {
             let key = format!("quota.per-tool.{pattern}");
             pattern.resolve(catalog).map_err(|unknown| ConfigError::new(key, unknown.message))?;
         }
+        self.budget.map_or(Ok(()), Budget::check)?;
         self.redaction.prepare()?;
         Ok(self)
     }

@@ -1,24 +1,35 @@
 //! The audit log: one JSON record for each event, in files or in the shared store.
 
+mod chain;
+mod directory;
 mod files;
+mod keys;
+mod log;
 mod reader;
 mod record;
 mod table;
+mod verify;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use directory::series_being_written;
 use files::Files;
 use futures_util::future::{Either, ready};
-pub use reader::{Reader, series_being_written};
-pub use record::{Event, Record, Traceparent, Verdict};
-pub use table::TableReader;
+use jiff::SignedDuration;
+pub use log::{Log, Span, is_housekeeping};
+pub use reader::Reader;
+pub use record::{Event, Record, Touched, Traceparent, Verdict};
 use table::{Receipt, Table};
+pub use verify::{Findings, Verifier};
 
+use crate::config::Home;
 use crate::files::FileError;
 use crate::state::{Shared, StoreError};
 use crate::text;
+
+/// How far a record's time may lie before that of an earlier line in its file.
+const MAX_DISORDER: SignedDuration = SignedDuration::from_mins(1);
 
 pub struct Audit {
     /// Unique to this process. It begins each trace id, and stands in the names of a server's files.
@@ -27,27 +38,33 @@ pub struct Audit {
 }
 
 enum Sink {
-    Files(Files),
+    Files(Box<Files>),
     Table(Arc<Table>),
 }
 
 impl Audit {
-    pub fn new(
-        directory: PathBuf,
-        shared: Option<&Arc<Shared>>,
-        retention: Option<Duration>,
-    ) -> Self {
+    pub fn new(home: &Home, shared: Option<&Arc<Shared>>, retention: Option<Duration>) -> Self {
+        let series = hex::encode(text::random::<6>());
         let sink = match shared {
             Some(shared) => Sink::Table(Arc::new(Table::new(Arc::clone(shared), retention))),
-            None => Sink::Files(Files::new(directory, retention)),
+            None => Sink::Files(Box::new(Files::new(home, series.clone(), retention))),
         };
-        Self { series: hex::encode(text::random::<6>()), sink }
+        Self { series, sink }
     }
 
     /// Gives a process that will run for long files of its own, which it need not lock to write.
     pub fn begin_series(&self) {
         if let Sink::Files(files) = &self.sink {
-            files.begin_series(&self.series);
+            files.begin_series();
+        }
+    }
+
+    /// Signs the records that a burst of calls has left unsigned: once that is due, or `at_once`.
+    pub fn sign_tail(&self, at_once: bool) {
+        if let Sink::Files(files) = &self.sink
+            && let Err(error) = files.sign_tail(at_once)
+        {
+            tracing::error!("The audit log cannot be signed. {error}");
         }
     }
 

@@ -1,20 +1,21 @@
 //! Reads every process's audit files as one log, in order of time.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::files::DAILY;
+use super::{MAX_DISORDER, Span, directory};
 use crate::files::FileError;
 
 pub struct Reader {
     directory: PathBuf,
     /// Only the files with this in their names are read.
     series: String,
+    span: Span,
     /// How far each file has been read.
     offsets: HashMap<PathBuf, u64>,
 }
@@ -29,13 +30,16 @@ struct Source {
 }
 
 impl Reader {
-    pub fn new(directory: PathBuf) -> Self {
-        Self::of_series(directory, "")
+    /// It may also visit records that lie a little outside the span.
+    pub(super) fn new(directory: PathBuf, Span { since, until }: Span) -> Self {
+        let since = since.and_then(|time| time.checked_sub(MAX_DISORDER).ok());
+        let until = until.and_then(|time| time.checked_add(MAX_DISORDER).ok());
+        Self { span: Span { since, until }, ..Self::of_series(directory, "") }
     }
 
     /// Reads the files of one process.
     pub fn of_series(directory: PathBuf, series: &str) -> Self {
-        Self { directory, series: series.into(), offsets: HashMap::new() }
+        Self { directory, series: series.into(), span: Span::default(), offsets: HashMap::new() }
     }
 
     /// Visits the records written since the last time, oldest first.
@@ -44,10 +48,7 @@ impl Reader {
         mut visit: impl FnMut(Timestamp, Value) -> Result<(), E>,
     ) -> Result<(), E> {
         let mut sources = BTreeMap::new();
-        for (index, path) in
-            self.grown_files().map_err(FileError::at(&self.directory))?.into_iter().enumerate()
-        {
-            let offset = self.offsets.get(&path).copied().unwrap_or(0);
+        for (index, (path, offset)) in self.grown_files()?.into_iter().enumerate() {
             if let Some((time, next)) = next_record(&path, &mut None, offset)? {
                 sources.insert((time, index), Source { path, lines: None, next });
             }
@@ -55,6 +56,9 @@ impl Reader {
         while let Some(((time, index), Source { path, mut lines, next: (record, offset) })) =
             sources.pop_first()
         {
+            if self.span.until.is_some_and(|until| time > until) {
+                break;
+            }
             visit(time, record)?;
             match next_record(&path, &mut lines, offset)? {
                 Some((time, next)) => {
@@ -66,34 +70,48 @@ impl Reader {
         Ok(())
     }
 
-    fn grown_files(&self) -> io::Result<Vec<PathBuf>> {
-        let entries = match self.directory.read_dir() {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-            entries => entries?,
-        };
-        let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-        paths.retain(|path| {
-            let read = self.offsets.get(path).copied().unwrap_or(0);
-            path.extension().is_some_and(|extension| extension == "jsonl")
-                && path
-                    .file_name()
-                    .is_some_and(|name| name.to_string_lossy().contains(&self.series))
-                && path.metadata().is_ok_and(|file| file.len() > read)
-        });
-        Ok(paths)
+    /// Each with the offset to go on from.
+    fn grown_files(&mut self) -> Result<Vec<(PathBuf, u64)>, FileError> {
+        let mut grown = Vec::new();
+        for path in directory::logs(&self.directory).map_err(FileError::at(&self.directory))? {
+            let Ok(file) = path.metadata() else { continue };
+            if !directory::name_of(&path).contains(&self.series) {
+                continue;
+            }
+            let is_old = |since| directory::modified(&file).is_some_and(|time| time < since);
+            let offset = match (self.offsets.get(&path), self.span.since) {
+                // A file that has shrunk is another.
+                (Some(&read), _) if read <= file.len() => read,
+                (_, Some(since)) if is_old(since) => continue,
+                (_, Some(since)) => offset_of(&path, file.len(), since).unwrap_or(0),
+                (_, None) => 0,
+            };
+            self.offsets.insert(path.clone(), offset);
+            grown.extend((offset < file.len()).then_some((path, offset)));
+        }
+        Ok(grown)
     }
 }
 
-/// The series of the processes that are running, each of which locks the file that it writes.
-pub fn series_being_written(directory: &Path) -> Vec<String> {
-    let is_locked = |path: &PathBuf| {
-        let lock = File::open(path).map(|file| file.try_lock_shared());
-        matches!(lock, Ok(Err(TryLockError::WouldBlock)))
-    };
-    let series = |path: PathBuf| Some(path.file_stem()?.to_str()?.rsplit('-').nth(1)?.to_owned());
-    let paths = directory.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    let paths = paths.filter(|path| !path.to_string_lossy().ends_with(DAILY));
-    paths.filter(is_locked).filter_map(series).collect()
+/// The start of a line that comes after no record of this time or a later one.
+fn offset_of(path: &Path, size: u64, time: Timestamp) -> io::Result<u64> {
+    const NEAR_ENOUGH: u64 = 4 << 10;
+    let mut lines = BufReader::with_capacity(NEAR_ENOUGH as usize, File::open(path)?);
+    let (mut low, mut high, mut line) = (0, size, Vec::new());
+    // Most files are old throughout, which the first look shows.
+    let mut middle = size.saturating_sub(NEAR_ENOUGH);
+    while high.saturating_sub(low) > NEAR_ENOUGH {
+        lines.seek(SeekFrom::Start(middle))?;
+        let start = middle + lines.skip_until(b'\n')? as u64;
+        line.clear();
+        lines.read_until(b'\n', &mut line)?;
+        match parse(&line) {
+            Some((found, _)) if found < time => low = start,
+            _ => high = middle,
+        }
+        middle = low.midpoint(high);
+    }
+    Ok(low)
 }
 
 pub(super) fn parse(line: impl AsRef<[u8]>) -> Option<(Timestamp, Value)> {

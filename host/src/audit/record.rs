@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::directory::Heads;
 use crate::identity::{Identity, Principal};
 
 #[derive(Clone, Copy, Debug, Serialize, clap::ValueEnum)]
@@ -35,8 +36,14 @@ pub enum Event {
     TokenIssued,
     /// `creel token` revoked one.
     TokenRevoked,
-    /// A person answered a request for approval.
+    /// A request for approval was answered, or expired.
     Approval,
+    /// A policy kept an agent's turn from starting.
+    Turn,
+    /// A model answered an agent.
+    Usage,
+    /// The log was signed.
+    Checkpoint,
 }
 
 /// From the mildest to the gravest.
@@ -83,6 +90,17 @@ impl Traceparent {
     }
 }
 
+/// What a call's arguments name, by its labels.
+#[derive(Debug, Default, Serialize)]
+pub struct Touched {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub commands: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub paths: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub destinations: Vec<String>,
+}
+
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Record<'a> {
@@ -114,6 +132,21 @@ pub struct Record<'a> {
     pub live_verdict: Option<Verdict>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub approval: Option<&'a str>,
+    /// Where a person answered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answered_in: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub touched: Option<&'a Touched>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tokens: Option<u64>,
+    /// Absent if the model's price is not known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usd: Option<f64>,
+    /// The last hash of other files, by their names.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub heads: Option<&'a Heads>,
     /// The call went to the embedded mock, if to any gateway.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub mock: bool,
@@ -156,7 +189,7 @@ pub struct Record<'a> {
 impl<'a> Record<'a> {
     pub fn new(event: Event) -> Self {
         Self {
-            v: 1,
+            v: 2,
             time: Timestamp::now(),
             event,
             trace: None,
@@ -169,6 +202,12 @@ impl<'a> Record<'a> {
             code: None,
             live_verdict: None,
             approval: None,
+            answered_in: None,
+            touched: None,
+            model: None,
+            tokens: None,
+            usd: None,
+            heads: None,
             mock: false,
             instances: &[],
             methods: &[],

@@ -1,4 +1,4 @@
-//! Quotas and rates for policies. A fault here traps, which denies the call being judged.
+//! Quotas, rates and spending for policies. A fault here traps, which denies the call being judged.
 
 use wasmtime::Result;
 use wasmtime::component::{HasSelf, Linker};
@@ -8,7 +8,7 @@ use super::capability::{
 };
 use super::{Sandbox, Use, denied};
 use crate::contract::counters::{self, Exhausted, Host, Quota, Rate};
-use crate::contract::{ConfigError, Failure, conversation};
+use crate::contract::{ConfigError, Failure, conversation, spending};
 
 const MAX_KEY_LEN: usize = 512;
 
@@ -43,6 +43,7 @@ impl Capability for Counters {
 
     fn link<T: SandboxView>(linker: &mut Linker<T>, _: WasiSubset) -> wasmtime::Result<()> {
         conversation::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)?;
+        spending::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)?;
         counters::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)
     }
 }
@@ -106,5 +107,15 @@ impl Host for Sandbox {
         }
         let taken = self.services.state.throttle(rate, charging == Charging::Spend).await;
         Ok(taken.map_err(Failure::from)?)
+    }
+}
+
+impl spending::Host for Sandbox {
+    async fn recent(&mut self, window_ms: u64) -> Result<Vec<spending::Usage>> {
+        let charging = self.charging("spending")?;
+        let Some(agent) = self.caller.agent.as_ref().filter(|_| charging != Charging::Waive) else {
+            return Ok(Vec::new());
+        };
+        Ok(self.services.state.spending(agent, window_ms).await.map_err(Failure::from)?)
     }
 }

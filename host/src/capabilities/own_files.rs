@@ -13,12 +13,16 @@ const DATABASE_EXTENSIONS: [&str; 3] = ["db", "sqlite", "sqlite3"];
 
 /// The files in the data directory that hold keys and credentials, or that a program which only seems
 /// to read them could change.
-const SECRET_DATA: [&str; 7] = [
+const SECRET_DATA: [&str; 11] = [
+    "audit-keys",
+    "backups",
+    "connections.json",
     "conversations.db",
     "state.db",
     "credentials.json",
     "keys.json",
     "openclaw-credential",
+    "openclaw.db",
     "publisher.json",
     config::SECRETS_FILE,
 ];
@@ -100,11 +104,12 @@ impl OwnFiles {
         // A project's own `.env` is not Creel's merely because Creel was started beside it.
         let private = self.private.iter().filter(|path| !path.ends_with(".env"));
         let all = private.chain(&secret).chain(&self.code).chain(&confining);
+        let is_on_the_way = |path: &Path| path.is_symlink() && path.is_dir();
         let text = |path: &PathBuf| path.to_string_lossy().into_owned();
         json!({
             "homes": Vec::from_iter(self.homes.iter().map(text)),
-            "secret": Vec::from_iter(secret.iter().filter(|it| !it.is_dir()).map(text)),
-            "all": Vec::from_iter(all.filter(|it| !(it.is_symlink() && it.is_dir())).map(text)),
+            "secret": Vec::from_iter(secret.iter().filter(|it| !is_on_the_way(it)).map(text)),
+            "all": Vec::from_iter(all.filter(|it| !is_on_the_way(it)).map(text)),
         })
     }
 

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::{CliError, Invocation, Outcome, terminal};
-use crate::audit::{Event, Record, Verdict};
+use crate::pipeline::Approver;
 use crate::state::Approval;
 use crate::text::printable;
 
@@ -14,8 +14,11 @@ pub async fn run(invocation: &Invocation, id: Option<&str>) -> Outcome {
             "`creel approve` needs a person at a terminal. Run it in one, without pipes.".into(),
         ));
     }
-    let state = invocation.state().await?;
-    let mut waiting = state.approvals.waiting().await?;
+    let (state, audit) = (invocation.state().await?, invocation.audit().await?);
+    let gateways = invocation.gateways()?;
+    gateways.configure(&invocation.config().map(|it| it.gateway.clone()).unwrap_or_default());
+    let approver = Approver { approvals: &state.approvals, audit: &audit, gateways: &gateways };
+    let mut waiting = approver.waiting().await?;
     waiting.retain(|approval| id.is_none_or(|id| id == approval.id));
     match id {
         Some(id) if waiting.is_empty() => {
@@ -26,23 +29,14 @@ pub async fn run(invocation: &Invocation, id: Option<&str>) -> Outcome {
         None if waiting.is_empty() => writeln!(io::stdout(), "No call waits for approval.")?,
         _ => {}
     }
-    let (audit, mut all_granted) = (invocation.audit().await?, true);
+    let mut all_granted = true;
     for approval in &waiting {
         let granted = confirm(approval)?;
-        audit
-            .write(&Record {
-                caller: Some(&approval.caller),
-                tool: Some(&approval.tool),
-                approval: Some(&approval.id),
-                verdict: Some(if granted { Verdict::Allow } else { Verdict::Deny }),
-                ..Record::new(Event::Approval)
-            })
-            .await?;
-        let still_waiting = state.approvals.decide(&approval.id, granted).await?;
+        let still_waiting = approver.answer(approval, (granted, "terminal")).await?;
         let news = match (granted, still_waiting) {
+            (_, false) => "It was answered elsewhere, or has expired meanwhile.",
             (true, true) => "Approved. The caller can now repeat the call, once.",
-            (true, false) => "It has expired meanwhile. Make the call again.",
-            (false, _) => "Not approved.",
+            (false, true) => "Not approved.",
         };
         writeln!(io::stdout(), "{news}")?;
         all_granted &= granted && still_waiting;

@@ -4,10 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
-use jiff::Timestamp;
 use serde_json::{Map, Value};
 
-use crate::audit::{Event, Verdict};
 use crate::config::Publisher;
 use crate::packaging::{Assignment, Kind, Language};
 
@@ -54,11 +52,16 @@ pub enum Command {
     /// Keep the credentials that creel.toml names, such as API keys
     #[command(subcommand)]
     Secret(super::secret::Command),
+    /// Forget a gateway, and the credentials for it
+    Logout(super::login::Logout),
     /// Try each part, and say what to do about each fault; exit 1 if there is one
     Doctor,
     /// Add Creel to an MCP client, or to OpenClaw
     #[command(arg_required_else_help = true)]
     Connect(super::connect::Options),
+    /// Undo `creel connect`
+    #[command(arg_required_else_help = true)]
+    Disconnect(super::connect::disconnect::Options),
     /// Answer one hook event on standard input
     Hook(super::hook::Options),
     /// Try the policy without running anything
@@ -75,7 +78,16 @@ pub enum Command {
         id: Option<String>,
     },
     /// Read the audit log
-    Audit(Audit),
+    Audit(super::audit::Options),
+    /// Open a page with the approvals, the activity, the memory and the components
+    Console(super::console::Options),
+    /// Write Creel's home to one file, while hosts go on running
+    Backup {
+        /// The archive to make. It will hold credentials
+        file: PathBuf,
+    },
+    /// Put a backup's files in place, while hosts go on running
+    Restore(super::backup::Restore),
     /// Start a tool pack, a policy or a skill in a new directory
     #[command(arg_required_else_help = true)]
     New(New),
@@ -143,6 +155,9 @@ pub struct Serve {
     /// Let any local process in without a bearer (loopback only)
     #[arg(long)]
     pub no_auth: bool,
+    /// Stop serving HTTP when standard input closes, as OpenClaw's plugin needs
+    #[arg(long, hide = true)]
+    pub until_input_ends: bool,
 }
 
 #[derive(Args)]
@@ -266,43 +281,6 @@ pub struct Token {
 #[derive(Clone, Copy)]
 pub struct Lifetime(pub Option<Duration>);
 
-#[derive(Args)]
-pub struct Audit {
-    /// Print JSON lines
-    #[arg(long)]
-    pub json: bool,
-    /// Keep printing records as they are written
-    #[arg(long, short)]
-    pub follow: bool,
-    /// Count calls by tool and verdict
-    #[arg(long, conflicts_with = "follow")]
-    pub summary: bool,
-    /// Only where the shadow policy disagreed
-    #[arg(long, conflicts_with = "event")]
-    pub shadow: bool,
-    /// Only this kind of record
-    #[arg(long)]
-    pub event: Option<Event>,
-    /// Only tools that match this pattern
-    #[arg(long)]
-    pub tool: Option<String>,
-    /// Only this verdict
-    #[arg(long)]
-    pub verdict: Option<Verdict>,
-    /// Only this agent
-    #[arg(long)]
-    pub agent: Option<String>,
-    /// Only this task
-    #[arg(long)]
-    pub task: Option<String>,
-    /// Only this trace id
-    #[arg(long)]
-    pub trace: Option<String>,
-    /// Only since this time (RFC 3339), or this long ago (such as 2h)
-    #[arg(long, value_parser = moment)]
-    pub since: Option<Timestamp>,
-}
-
 fn scope(text: &str) -> Result<(String, Vec<String>), &'static str> {
     let (kind, names) = text.split_once('=').ok_or("expected KIND=NAMES, as in devices=A,B")?;
     Ok((
@@ -313,12 +291,4 @@ fn scope(text: &str) -> Result<(String, Vec<String>), &'static str> {
 
 fn lifetime(text: &str) -> Result<Lifetime, humantime::DurationError> {
     (text != "none").then(|| humantime::parse_duration(text)).transpose().map(Lifetime)
-}
-
-fn moment(text: &str) -> Result<Timestamp, &'static str> {
-    let ago = || Timestamp::now().checked_sub(humantime::parse_duration(text).ok()?).ok();
-    text.parse()
-        .ok()
-        .or_else(ago)
-        .ok_or("expected a time such as 2027-01-31T09:00:00Z, or a duration such as 2h")
 }

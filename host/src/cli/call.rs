@@ -7,11 +7,12 @@ use std::time::{Duration, Instant};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
 
 use super::arguments::Call;
 use super::{CliError, Invocation, Outcome, log, serve};
 use crate::audit::Event;
-use crate::contract::{Audience, Body, Content, Document, Output};
+use crate::contract::{Audience, Body, Content, Document, Failure, Output};
 use crate::identity::Identity;
 use crate::pipeline::{Dialogue, Host, Progress, ToolCall};
 use crate::text;
@@ -36,8 +37,8 @@ struct Unfinished {
 
 /// A host, and whoever ran the command.
 pub struct Operator {
-    host: Arc<Host>,
-    identity: Arc<Identity>,
+    pub host: Arc<Host>,
+    pub identity: Arc<Identity>,
 }
 
 impl Operator {
@@ -47,25 +48,36 @@ impl Operator {
         Ok(Self { host, identity })
     }
 
+    pub async fn ask(
+        &self,
+        tool: &str,
+        arguments: Map<String, Value>,
+        progress: Option<mpsc::Sender<Progress>>,
+        cancelled: CancellationToken,
+    ) -> Result<Output, Failure> {
+        let (tool, dialogue) = (tool.into(), Dialogue::default());
+        let call = ToolCall {
+            tool,
+            arguments,
+            consent: None,
+            dialogue,
+            progress,
+            cancelled,
+            traceparent: None,
+        };
+        self.host.call(&self.identity, call).await.without_user()
+    }
+
     /// The payload goes to standard output. Progress and any further blocks, such as the policy's
     /// note, go to standard error, so that the payload can be piped on.
     pub async fn call(&self, tool: &str, mut arguments: Map<String, Value>) -> Outcome {
         let cancelled = serve::stop_signal()?;
         let failure = loop {
             let (progress, reports) = mpsc::channel(1);
-            let call = ToolCall {
-                tool: tool.into(),
-                arguments,
-                consent: None,
-                dialogue: Dialogue::default(),
-                progress: Some(progress),
-                cancelled: cancelled.clone(),
-                traceparent: None,
-            };
             let showing = tokio::spawn(show_progress(reports));
-            let answer = self.host.call(&self.identity, call).await;
+            let answer = self.ask(tool, arguments, Some(progress), cancelled.clone()).await;
             showing.abort();
-            let output = match answer.without_user() {
+            let output = match answer {
                 Ok(output) => output,
                 Err(failure) => break failure,
             };

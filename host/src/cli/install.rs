@@ -1,4 +1,4 @@
-//! `creel add`, `list` and `remove`.
+//! `creel add` and `remove`.
 
 use std::path::Path;
 
@@ -100,43 +100,6 @@ fn consents(installation: &mut Installation) -> Result<bool, CliError> {
         format!("Add `{}`?", installation.name)
     };
     Ok(terminal::confirm(&question)?)
-}
-
-pub async fn list(invocation: &Invocation) -> Outcome {
-    let (config, loader) = (invocation.config()?, invocation.loader()?);
-    let folders = SkillFolder::all(&config).map(|(name, _)| name.len());
-    let width = config.components.keys().map(String::len).chain(folders).max().unwrap_or(0);
-    for (name, entry) in &config.components {
-        let source = entry.source.as_deref().unwrap_or("built in");
-        let pin = match (&entry.publisher, &entry.sha256) {
-            (Some(publisher), _) => format!(", signed by {publisher}"),
-            (None, Some(_)) => ", pinned".into(),
-            (None, None) if entry.source.is_some() => ", not pinned".into(),
-            (None, None) => String::new(),
-        };
-        let state = if config.is_enabled(name) {
-            match with_bar("Compiling", loader.begin(&config, name)).await {
-                Ok(component) => {
-                    let manifest = &component.manifest;
-                    let version = crate::text::shorten(manifest.description.version.clone(), 32);
-                    let policy = if manifest.is_policy { ", a policy" } else { "" };
-                    match manifest.tools.len() {
-                        0 => format!("{version}{policy}"),
-                        1 => format!("{version}, 1 tool{policy}"),
-                        tools => format!("{version}, {tools} tools{policy}"),
-                    }
-                }
-                Err(error) => format!("broken: {error}"),
-            }
-        } else {
-            "disabled".into()
-        };
-        show(&format!("{name:width$}  {state}  ({source}{pin})"))?;
-    }
-    for (name, path) in SkillFolder::all(&config) {
-        show(&format!("{name:width$}  skills  ({path})"))?;
-    }
-    Ok(true)
 }
 
 pub async fn remove(invocation: &Invocation, name: &str) -> Outcome {

@@ -4,11 +4,12 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use tokio::sync::OnceCell;
 
 use super::CliError;
 use super::storage::Storage;
-use crate::audit::{Audit, Event, Record};
+use crate::audit::{Audit, Event, Log, Record, Span, Verifier};
 use crate::capabilities::Services;
 use crate::clients::Launch;
 use crate::config::{Config, Environment, Home};
@@ -57,7 +58,7 @@ impl Invocation {
     pub fn gateways(&self) -> Result<Gateways, CliError> {
         let variables = self.environment.gateway()?;
         // Opening the store has its credentials masked, which they must be under the mock too.
-        let real = Gateways::new(&self.home.data, variables.clone());
+        let real = Gateways::new(&self.home, variables.clone());
         Ok(if self.mock { Gateways::mock(variables) } else { real })
     }
 
@@ -88,7 +89,16 @@ impl Invocation {
 
     pub async fn audit(&self) -> Result<Audit, CliError> {
         let (shared, retention) = self.storage().await?;
-        Ok(Audit::new(self.home.audit(), shared.as_ref(), *retention))
+        Ok(Audit::new(&self.home, shared.as_ref(), *retention))
+    }
+
+    pub async fn log(&self, span: Span) -> Result<Log, CliError> {
+        Ok(Log::open(&self.home, self.shared().await?, span).await?)
+    }
+
+    pub async fn verifier(&self, since: Option<Timestamp>) -> Result<Verifier<'_>, CliError> {
+        let (shared, retention) = self.storage().await?;
+        Ok(Verifier { home: &self.home, shared: shared.as_ref(), retention: *retention, since })
     }
 
     /// The keys in force, if any were made. The home's are masked even where the store's count.

@@ -1,4 +1,4 @@
-//! `creel login`: a secret goes from the operator to Creel's home, and into no shell's history.
+//! `creel login` and `logout`. A secret goes from the operator to Creel's home, and into no shell's history.
 
 use std::io::{self, IsTerminal};
 
@@ -19,6 +19,31 @@ pub struct Options {
     /// The gateway takes a password, not a token
     #[arg(long)]
     password: bool,
+}
+
+#[derive(Args)]
+pub struct Logout {
+    /// Its name, where there are several [default: the default one]
+    #[arg(long, value_name = "NAME")]
+    instance: Option<String>,
+}
+
+pub fn logout(invocation: &Invocation, Logout { instance }: &Logout) -> Outcome {
+    let gateways = invocation.gateways()?;
+    let Some((name, device)) = gateways.log_out(instance.as_deref())? else {
+        terminal::show("No gateway is saved. Nothing was changed.")?;
+        return Ok(true);
+    };
+    terminal::show(&format!("Forgot `{name}`, and the credentials for it."))?;
+    if let Some(device) = device {
+        terminal::show(&format!(
+            "The gateway still lists this device. To unpair it, run there: openclaw devices remove {device}"
+        ))?;
+    }
+    if invocation.environment.get("OPENCLAW_GATEWAY_URL").is_some() {
+        log::say("OPENCLAW_GATEWAY_URL is set, so Creel still reaches that gateway.");
+    }
+    Ok(true)
 }
 
 pub async fn run(invocation: &Invocation, Options { url, instance, password }: Options) -> Outcome {

@@ -4,14 +4,17 @@ mod approve;
 mod arguments;
 mod audit;
 mod author;
+mod backup;
 mod call;
 mod connect;
+mod console;
 mod doctor;
 mod health;
 mod hook;
 mod init;
 mod install;
 mod invocation;
+mod list;
 mod log;
 mod login;
 mod manual;
@@ -69,6 +72,8 @@ enum CliError {
     Client(#[from] ClientError),
     #[error(transparent)]
     Packaging(#[from] PackagingError),
+    #[error(transparent)]
+    Backup(#[from] crate::backup::BackupError),
     #[error("Input or output failed: {0}.")]
     Io(#[from] io::Error),
 }
@@ -145,6 +150,10 @@ fn run(cli: Cli) -> Outcome {
         Command::Init(options) => block_on(false, init::run(&invocation, &options)),
         Command::Login(options) => block_on(false, login::run(&invocation, options)),
         Command::Secret(command) => secret::run(&invocation, command),
+        Command::Logout(options) => login::logout(&invocation, &options),
+        Command::Disconnect(options) => {
+            block_on(false, connect::disconnect::run(&invocation, &options))
+        }
         Command::Doctor => block_on(false, doctor::run(&invocation)),
         Command::Connect(options) => block_on(false, connect::run(&invocation, &options)),
         Command::Hook(_) => {
@@ -153,6 +162,9 @@ fn run(cli: Cli) -> Outcome {
         Command::Token(options) => block_on(false, token::run(&invocation, options)),
         Command::Approve { id } => block_on(false, approve::run(&invocation, id.as_deref())),
         Command::Audit(options) => block_on(false, audit::run(&invocation, &options)),
+        Command::Console(options) => block_on(false, console::run(invocation, &options)),
+        Command::Backup { file } => block_on(false, backup::back_up(&invocation, &file)),
+        Command::Restore(options) => backup::restore(&invocation, &options),
         Command::New(options) => author::new(&options),
         Command::Build { directory } => author::build(&directory),
         Command::Sign { file, key } => author::sign(&invocation, &file, key),
@@ -161,7 +173,7 @@ fn run(cli: Cli) -> Outcome {
         }
         Command::Inspect(options) => block_on(false, review::inspect(&invocation, options)),
         Command::Add(options) => block_on(false, install::add(&invocation, options)),
-        Command::List => block_on(false, install::list(&invocation)),
+        Command::List => block_on(false, list::run(&invocation)),
         Command::Remove { name } => block_on(false, install::remove(&invocation, &name)),
         Command::Completions { shell } => manual::completions(shell),
         Command::Schema => manual::schema(),

@@ -82,7 +82,7 @@ pub async fn test(invocation: &Invocation, file: &Path) -> Outcome {
         &home,
         config,
         invocation.gateways()?,
-        (State::new(&home.data, None), Audit::new(home.audit(), None, None)),
+        (State::new(&home.data, None), Audit::new(&home, None, None)),
         (&Identity::of_profile(invocation.profile_or_default()), Profiles::All),
     )
     .await?;

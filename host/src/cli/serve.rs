@@ -8,7 +8,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::arguments::Serve;
 use super::{CliError, Invocation, Outcome, block_on};
-use crate::mcp::http::Credentials;
+use crate::identity::SharedKeys;
+use crate::mcp::http::{Bearer, Credentials};
 use crate::{hooks, ingest, mcp, reload};
 
 pub const DEFAULT_HOST: &str = "127.0.0.1";
@@ -23,12 +24,18 @@ pub fn run(invocation: &Invocation, options: &Serve) -> Outcome {
     if !http && *options != Serve::default() {
         return Err(CliError::Usage("--http-host, --http-port and --no-auth need --http.".into()));
     }
+    if http {
+        crate::runtime::copy_cached_code();
+    }
     block_on(http, async {
         let (host, identity) = invocation.start().await?;
         let stop = stop_signal()?;
         tokio::spawn(reload::watch(Arc::clone(&host), Arc::clone(&identity)));
         tokio::spawn(ingest::run(Arc::clone(&host)));
         if http {
+            if options.until_input_ends {
+                stop_with_input(stop.clone());
+            }
             let address = options
                 .http_host
                 .as_deref()
@@ -38,14 +45,20 @@ pub fn run(invocation: &Invocation, options: &Serve) -> Outcome {
                 .number("OPENCLAW_HTTP_PORT", 0..=u16::MAX.into())?
                 .and_then(|port| port.try_into().ok());
             let port = options.http_port.or(from_variable).unwrap_or(DEFAULT_PORT);
-            let keys = invocation.keys_or_create().await?;
-            let bearer = (!options.no_auth).then(|| {
-                environment.http_bearer().unwrap_or_else(|| {
+            let keys = SharedKeys::new(Arc::new(invocation.keys_or_create().await?).into());
+            if invocation.shared().await?.is_none() {
+                tokio::spawn(reload::watch_keys(Arc::clone(&host), Arc::clone(&keys)));
+            }
+            let bearer = match environment.http_bearer() {
+                _ if options.no_auth => Bearer::NotNeeded,
+                Some(given) => Bearer::Given(given),
+                None => {
                     tracing::info!("Clients need a bearer: `creel token --bearer` prints it.");
-                    keys.http_bearer.clone()
-                })
-            });
-            let hooks = hooks::openclaw::router(Arc::clone(&host), keys.plugin_hooks());
+                    Bearer::OfKeys
+                }
+            };
+            hooks::openclaw::renew_plugin(&invocation.home);
+            let hooks = hooks::openclaw::router(Arc::clone(&host), Arc::clone(&keys));
             mcp::http::serve(
                 Arc::clone(&host),
                 (address, port),
@@ -65,6 +78,27 @@ pub fn run(invocation: &Invocation, options: &Serve) -> Outcome {
         let _ = tokio::time::timeout(LAST_RECORDS, host.finish()).await;
         Ok(true)
     })
+}
+
+/// What has this process serve `url` itself, which it cannot behind TLS or under a path.
+pub fn arguments_for(url: &str) -> Option<Vec<String>> {
+    let url = url::Url::parse(url).ok().filter(|it| it.scheme() == "http" && it.path() == "/")?;
+    let (host, port) = (url.host_str()?, url.port_or_known_default()?);
+    let host = (host != DEFAULT_HOST).then(|| format!("--http-host={host}"));
+    let port = (port != DEFAULT_PORT).then(|| format!("--http-port={port}"));
+    Some(["--http".into()].into_iter().chain(host).chain(port).collect())
+}
+
+pub fn command_for(url: &str) -> String {
+    format!("creel {}", arguments_for(url).map_or("--http".into(), |words| words.join(" ")))
+}
+
+/// Stops a host whose parent holds its standard input open, even if that parent is killed.
+fn stop_with_input(stop: CancellationToken) {
+    std::thread::spawn(move || {
+        let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
+        stop.cancel();
+    });
 }
 
 /// Is cancelled when the process is asked to end.

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::arguments::Token;
 use super::{CliError, Invocation, Outcome, log};
-use crate::audit::{Event, Record};
+use crate::audit::{Event, Record, Span};
 use crate::identity::{Claims, Identity, Keys, Principal};
 use crate::runtime::{Profiles, Snapshot};
 use crate::text;
@@ -83,17 +83,32 @@ async fn claims(invocation: &Invocation, options: Token) -> Result<Claims, CliEr
 }
 
 async fn revoke(invocation: &Invocation, keys: &Keys, token: &str) -> Result<(), CliError> {
-    let id = match hex::decode(token) {
-        Ok(id) if id.len() == ID_BYTES => hex::encode(id),
-        _ => keys.verify(token).map_err(|error| CliError::Refused(error.to_string()))?.id,
-    };
+    let given_id = hex::decode(token).ok().filter(|id| id.len() == ID_BYTES).map(hex::encode);
+    let verified = || keys.verify(token).map_err(|error| CliError::Refused(error.to_string()));
+    let id = given_id.clone().map_or_else(|| verified().map(|claims| claims.id), Ok)?;
+    // First, as the record of a real token may have been deleted.
     invocation.state().await?.revoke(&id).await?;
     invocation
         .audit()
         .await?
         .note(&Record { token_id: Some(&id), ..Record::new(Event::TokenRevoked) });
+    if given_id.is_some() && !is_on_record(invocation, &id).await? {
+        return Err(CliError::Refused(format!(
+            "The audit log knows no token {id}, so the one that you mean may still work. Check the id with `creel audit --event token-issued`, or give the token itself."
+        )));
+    }
     log::say(&format!("The token {id} is revoked."));
     Ok(())
+}
+
+async fn is_on_record(invocation: &Invocation, id: &str) -> Outcome {
+    let mut is_found = false;
+    let look = |_, record: serde_json::Value| {
+        is_found |= record["tokenId"] == id && record["event"] != "token-revoked";
+        Ok::<_, CliError>(())
+    };
+    invocation.log(Span::default()).await?.read(look).await?;
+    Ok(is_found)
 }
 
 pub fn export_identity(invocation: &Invocation, instance: Option<&str>) -> Outcome {

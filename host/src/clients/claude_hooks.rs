@@ -51,11 +51,18 @@ pub fn add_claude_hooks(settings: &mut ClientFile, launch: &Launch) -> Result<()
     Ok(())
 }
 
+pub fn remove_claude_hooks(settings: &mut ClientFile, launch: &Launch) -> Result<(), ClientError> {
+    EVENTS.iter().try_for_each(|(event, _)| {
+        settings.retain(&["hooks", event], |group| keeps_others(group, launch))
+    })
+}
+
 /// Takes Creel's hooks out of a group, and says whether it has any left.
 fn keeps_others(group: &mut Value, launch: &Launch) -> bool {
     let Some(Value::Array(hooks)) = group.get_mut("hooks") else { return true };
+    let was_empty = hooks.is_empty();
     hooks.retain(|hook| !hook["command"].as_str().is_some_and(|it| is_creels(it, launch)));
-    !hooks.is_empty()
+    was_empty || !hooks.is_empty()
 }
 
 /// Other programs have a subcommand of the same name.

@@ -11,7 +11,7 @@ use crate::jsonc;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ClientError {
-    #[error("{path}: {problem}, then run `creel connect` again.")]
+    #[error("{path}: {problem}, then run this command again.")]
     Unfit { path: PathBuf, problem: String },
     #[error(transparent)]
     Config(#[from] ConfigError),
@@ -19,6 +19,8 @@ pub enum ClientError {
 
 pub struct ClientFile {
     path: PathBuf,
+    /// The file as it was read.
+    source: String,
     /// What the file meant when it was read.
     original: Value,
     syntax: Syntax,
@@ -33,7 +35,10 @@ enum Syntax {
 
 impl ClientFile {
     pub fn load(path: &Path) -> Result<Self, ClientError> {
-        let text = config::read_text(path)?.unwrap_or_default();
+        Self::of(path, config::read_text(path)?.unwrap_or_default())
+    }
+
+    pub fn of(path: &Path, text: String) -> Result<Self, ClientError> {
         let unfit = |problem: String| ClientError::Unfit { path: path.into(), problem };
         let (original, syntax) = if path.extension().is_some_and(|it| it == "toml") {
             let original = config::to_json(&config::parse_toml(path, &text)?).into();
@@ -43,7 +48,7 @@ impl ClientFile {
             let document = jsonc::Document::parse(&text).map_err(|flaw| unfit(flaw.to_string()))?;
             (document.value(), Syntax::Json(document))
         };
-        Ok(Self { path: path.into(), original, syntax, changes: Vec::new() })
+        Ok(Self { path: path.into(), source: text, original, syntax, changes: Vec::new() })
     }
 
     pub(super) fn unfit(&self, problem: impl ToString) -> ClientError {
@@ -51,7 +56,7 @@ impl ClientFile {
     }
 
     /// What stood there when the file was read, or null.
-    pub(super) fn get(&self, path: &[&str]) -> Value {
+    pub fn get(&self, path: &[&str]) -> Value {
         path.iter().fold(&self.original, |value, key| &value[key]).clone()
     }
 
@@ -76,17 +81,56 @@ impl ClientFile {
         Ok(())
     }
 
-    /// The file with its changes, if there are any.
-    pub fn replacement(&self) -> Option<Replacement> {
-        let text = match &self.syntax {
+    pub fn remove(&mut self, path: &[&str]) {
+        let Some((name, parents)) = path.split_last().filter(|_| !self.get(path).is_null()) else {
+            return;
+        };
+        match &mut self.syntax {
+            Syntax::Json(document) => document.remove(parents, name),
+            Syntax::Toml { document, .. } => {
+                let parent =
+                    parents.iter().try_fold(document.as_item_mut(), |it, key| it.get_mut(key));
+                parent.and_then(Item::as_table_like_mut).and_then(|table| table.remove(name));
+            }
+        }
+        self.changes.push(format!("{} is removed", path.join(".")));
+    }
+
+    /// Leaves in a list the items that `keep` wants, as it leaves them. An emptied list goes.
+    pub fn retain(
+        &mut self,
+        path: &[&str],
+        keep: impl FnMut(&mut Value) -> bool,
+    ) -> Result<(), ClientError> {
+        let (Value::Array(mut items), Some((name, parents))) = (self.get(path), path.split_last())
+        else {
+            return Ok(());
+        };
+        let had_any = !items.is_empty();
+        items.retain_mut(keep);
+        if had_any && items.is_empty() {
+            self.remove(path);
+            return Ok(());
+        }
+        self.set(parents, name, items.into())
+    }
+
+    /// The file with its changes.
+    pub fn text(&self) -> String {
+        match &self.syntax {
+            _ if self.changes.is_empty() => self.source.clone(),
             Syntax::Json(document) => document.text(),
             Syntax::Toml { document, crlf: false } => document.to_string(),
             Syntax::Toml { document, crlf: true } => {
                 document.to_string().replace("\r\n", "\n").replace('\n', "\r\n")
             }
-        };
-        let path = self.path.clone();
-        (!self.changes.is_empty()).then_some(Replacement { path, text, back_up: true })
+        }
+    }
+
+    /// The same, if there are any.
+    pub fn replacement(&self) -> Option<Replacement> {
+        let (path, based_on) = (self.path.clone(), Some(self.source.clone()));
+        (!self.changes.is_empty()).then(|| Replacement { path, text: self.text(), based_on })
     }
 }
 

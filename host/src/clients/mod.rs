@@ -1,11 +1,13 @@
 //! The MCP clients that start Creel on stdio, and Creel's entry in their files.
 
 mod claude_hooks;
+mod edits;
 mod file;
 
 use std::path::PathBuf;
 
-pub use claude_hooks::{add_claude_hooks, claude_shell_prelude};
+pub use claude_hooks::{add_claude_hooks, claude_shell_prelude, remove_claude_hooks};
+pub use edits::{Edit, Edits};
 use etcetera::BaseStrategy;
 pub use file::{ClientError, ClientFile};
 use serde_json::{Value, json};
@@ -90,6 +92,13 @@ impl Client {
     /// Creel's entry in the client's file, or null.
     pub fn entry(self, file: &ClientFile) -> Value {
         file.get(&self.entry_path())
+    }
+
+    pub fn disconnect(self, file: &mut ClientFile) {
+        // `connect` never writes an entry that is reached by URL.
+        if self.entry(file).get("command").is_some() {
+            file.remove(&self.entry_path());
+        }
     }
 
     /// Adds the entry, or brings it up to date. What the user has added to it stays, and so does

@@ -14,9 +14,12 @@ const DIRECTORY_VARIABLES: [&str; 2] = ["CREEL_HOME", "CREEL_CACHE"];
 const XDG_VARIABLES: [&str; 3] = ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"];
 
 /// What Creel keeps in its data directory that holds credentials, users' words or limits.
-pub const PRIVATE_DATA: [&str; 12] = [
+pub const PRIVATE_DATA: [&str; 15] = [
     "approvals",
     "audit",
+    "audit-keys",
+    "backups",
+    "connections.json",
     super::saved::LAST_READ_FILE,
     "conversations.db",
     "credentials.json",
@@ -73,6 +76,24 @@ impl Home {
     /// The code that OpenClaw loads.
     pub fn openclaw_plugin(&self) -> PathBuf {
         self.data.join("openclaw-plugin")
+    }
+
+    /// Apart from OpenClaw's configuration, which its agents may be able to read.
+    pub fn openclaw_credential(&self) -> PathBuf {
+        self.data.join("openclaw-credential")
+    }
+
+    /// Written by each `creel restore`, for running hosts to notice.
+    pub fn restore_mark(&self) -> PathBuf {
+        self.backups().join("restored")
+    }
+
+    pub fn backups(&self) -> PathBuf {
+        self.data.join("backups")
+    }
+
+    pub fn audit_keys(&self) -> PathBuf {
+        self.data.join("audit-keys")
     }
 
     pub fn audit(&self) -> PathBuf {

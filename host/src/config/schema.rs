@@ -9,6 +9,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
+use super::SecretValue;
 use super::{
     BrokerEntry, DatabaseEntry, Labels, OriginEntry, Profile, Publisher, ServerEntry, StoreEntry,
 };
@@ -134,6 +135,8 @@ pub struct GatewaySection {
     pub plain_hosts: Vec<String>,
     /// The operator scopes to ask for, in place of those the device was paired with.
     pub scopes: Option<Vec<String>>,
+    /// For a proxy in front of a gateway: by the gateway's URL, the headers to connect with.
+    pub headers: BTreeMap<String, BTreeMap<String, SecretValue>>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]

@@ -57,6 +57,36 @@ fn graver(one: Option<Effect>, other: Option<Effect>) -> Option<Effect> {
     one.into_iter().chain(other).max_by_key(|effect| *effect as u8)
 }
 
+fn patched_files(patch: &str) -> impl Iterator<Item = (&str, Access)> {
+    patch.lines().filter_map(|line| {
+        let after = |(heading, access): &(&str, Access)| {
+            Some((line.trim().strip_prefix(heading)?.trim(), *access))
+        };
+        PATCH_HEADINGS.iter().find_map(after)
+    })
+}
+
+/// The commands, the paths and the destinations in an act's arguments, as they were written. A word
+/// that is taken out of its command could no longer be recognised as a secret.
+pub fn as_written(labels: &[Labels], arguments: &Value) -> [Vec<String>; 3] {
+    let [mut commands, mut paths, mut destinations] = [const { Vec::new() }; 3];
+    let nested = labels.iter().find_map(|it| arguments.get(it.params.as_ref()?));
+    for (labels, arguments) in
+        labels.iter().flat_map(|it| [arguments].into_iter().chain(nested).map(move |of| (it, of)))
+    {
+        let texts =
+            |paths: &[String]| Vec::from_iter(paths.iter().flat_map(|it| texts_at(arguments, it)));
+        let found = labels.commands.iter().flat_map(|path| values_at(arguments, path));
+        commands.extend(found.map(|words| texts_at(words, "").join(" ")));
+        paths.extend([texts(&labels.paths), texts(&labels.listings)].concat());
+        paths.extend(
+            texts(&labels.patches).iter().flat_map(|it| patched_files(it)).map(|it| it.0.into()),
+        );
+        destinations.extend(texts(&labels.destinations));
+    }
+    [commands, paths, destinations]
+}
+
 impl Facts {
     /// `declared` is the effect that a component or the table of methods gives.
     pub fn find(
@@ -119,12 +149,7 @@ impl Facts {
             files.push(".".into());
         }
         let (listed, patches) = (texts(&labels.listings), texts(&labels.patches));
-        let patched = patches.iter().flat_map(|patch| patch.lines()).filter_map(|line| {
-            let after = |(heading, access): &(&str, Access)| {
-                Some((line.trim().strip_prefix(heading)?.trim(), *access))
-            };
-            PATCH_HEADINGS.iter().find_map(after)
-        });
+        let patched = patches.iter().flat_map(|patch| patched_files(patch));
         let paths = files.iter().map(|it| (&**it, access));
         let mut paths = paths.chain(listed.iter().map(|it| (&**it, Access::Look))).chain(patched);
         for (path, access) in paths.by_ref().take(MAX_THINGS) {

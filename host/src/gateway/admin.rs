@@ -1,6 +1,6 @@
 //! Lists and edits the saved gateways and the device's identity.
 
-use super::store::SavedGateway;
+use super::store::{SavedGateway, gateway_id};
 use super::{DEFAULT_INSTANCE, GatewayError, Gateways, address, default_name, unknown_instance};
 use crate::contract::gateway_admin::{InstanceInfo, Setup};
 use crate::secrets::Secret;
@@ -82,6 +82,25 @@ impl Gateways {
         })?;
         self.links.lock().retain(|name, _| !cleared.contains(name));
         Ok(cleared)
+    }
+
+    /// Forgets a gateway and its device token. Gives its name and, if it was paired, the device's id.
+    pub fn log_out(
+        &self,
+        instance: Option<&str>,
+    ) -> Result<Option<(String, Option<String>)>, GatewayError> {
+        let device = self.keyring.device_id();
+        self.keyring.store.update(|stored| {
+            if stored.instances.is_empty() {
+                return Ok(None);
+            }
+            let name = instance.or(default_name(stored)).unwrap_or(DEFAULT_INSTANCE).to_owned();
+            let saved = stored.instances.remove(&name);
+            let url = saved.ok_or_else(|| unknown_instance(&name, stored))?.url;
+            let is_in_use = stored.instances.values().any(|other| other.url == url);
+            let was_paired = !is_in_use && stored.device_tokens.remove(&gateway_id(&url)).is_some();
+            Ok(Some((name, device.filter(|_| was_paired))))
+        })
     }
 
     /// Returns the path of the backup.

@@ -51,6 +51,12 @@ pub enum GatewayError {
     )]
     Unreachable { url: String, cause: String },
     #[error(
+        "{url} answers {status}, as a login proxy does. Give the headers that it wants in creel.toml, under `gateway.headers.\"{url}\"`."
+    )]
+    Proxy { url: String, status: http::StatusCode },
+    #[error("The header `{name}` in `gateway.headers` cannot be sent: {problem}.")]
+    Header { name: String, problem: String },
+    #[error(
         "The gateway has not approved this device ({reason}). Run `openclaw devices approve {request_id}` on its machine, or approve request {request_id} under Devices in its Control UI."
     )]
     Pairing { request_id: String, reason: String },
@@ -118,7 +124,7 @@ impl From<&GatewayError> for Failure {
             Store(_) | BadEnvironmentKey | BadStoredKey | IdentityFromEnvironment => {
                 (Code::Unavailable, Retry::Never)
             }
-            NotConfigured | Refused { .. } | Protocol { .. } => {
+            NotConfigured | Refused { .. } | Protocol { .. } | Proxy { .. } | Header { .. } => {
                 (Code::GatewayUnavailable, Retry::Never)
             }
             Unreachable { .. } | NoAnswer { .. } => (Code::GatewayUnavailable, Retry::Later),

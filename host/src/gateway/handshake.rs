@@ -5,10 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::{SinkExt, StreamExt};
+use http::HeaderMap;
 use serde_json::{Map, Value, json};
 use tokio::net::TcpStream;
-use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
+use tokio_tungstenite::tungstenite::{Error, Message};
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream};
 use url::Url;
 
@@ -39,6 +41,7 @@ pub struct Proof<'a> {
     pub password: Option<&'a Secret>,
     pub device_token: Option<&'a Secret>,
     pub scopes: &'a [String],
+    pub headers: HeaderMap,
 }
 
 /// What the gateway said on accepting us.
@@ -73,7 +76,15 @@ pub async fn connect(
     proof: &Proof<'_>,
 ) -> Result<(Socket, Hello), GatewayError> {
     let unreachable = |cause: String| GatewayError::Unreachable { url: url.to_string(), cause };
-    let mut socket = open(url, mock).await.map_err(|error| unreachable(error.to_string()))?;
+    let mut socket = open(url, mock, &proof.headers).await.map_err(|error| match error {
+        Error::Http(answer)
+            if answer.status().is_redirection()
+                || [401, 403, 407].contains(&answer.status().as_u16()) =>
+        {
+            GatewayError::Proxy { url: url.to_string(), status: answer.status() }
+        }
+        error => unreachable(error.to_string()),
+    })?;
 
     // The nonce belongs to this socket, and goes nowhere else.
     let is_challenge = |frame: &Frame| frame.event.as_deref() == Some("connect.challenge");
@@ -99,10 +110,7 @@ pub async fn connect(
     Ok((socket, hello))
 }
 
-async fn open(
-    url: &Url,
-    mock: Option<&Arc<Mock>>,
-) -> Result<Socket, tokio_tungstenite::tungstenite::Error> {
+async fn open(url: &Url, mock: Option<&Arc<Mock>>, headers: &HeaderMap) -> Result<Socket, Error> {
     let (stream, url): (Box<dyn Stream>, _) = if let Some(mock) = mock {
         // It stands in for a wss:// gateway too, and speaks no TLS.
         (Box::new(mock.connect()), super::mock::URL)
@@ -118,7 +126,11 @@ async fn open(
         .read_buffer_size(16 << 10)
         .max_message_size(Some(MAX_MESSAGE_SIZE))
         .max_frame_size(Some(MAX_MESSAGE_SIZE));
-    Ok(tokio_tungstenite::client_async_tls_with_config(url, stream, Some(config), None).await?.0)
+    let mut request = url.into_client_request()?;
+    request.headers_mut().extend(headers.clone());
+    Ok(tokio_tungstenite::client_async_tls_with_config(request, stream, Some(config), None)
+        .await?
+        .0)
 }
 
 async fn next_frame(socket: &mut Socket, wanted: impl Fn(&Frame) -> bool) -> Result<Value, String> {
@@ -142,7 +154,7 @@ async fn next_frame(socket: &mut Socket, wanted: impl Fn(&Frame) -> bool) -> Res
 }
 
 fn connect_params(proof: &Proof, challenge: &Value) -> Value {
-    let Proof { device, token, password, device_token, scopes } = *proof;
+    let Proof { device, token, password, device_token, scopes, .. } = *proof;
     let nonce = challenge["nonce"].as_str().unwrap_or_default();
     // The gateway's own time, so that a wrong local clock does no harm.
     let signed_at =

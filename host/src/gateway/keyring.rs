@@ -3,27 +3,45 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use http::{HeaderMap, HeaderName, HeaderValue};
 use parking_lot::Mutex;
 use serde_json::Value;
+use url::Url;
 
 use super::device::{Device, DeviceKey};
 use super::mock::Mock;
 use super::store::{DeviceToken, Store, gateway_id};
 use super::{Endpoint, GatewayError};
-use crate::config::GatewayVariables;
+use crate::config::{GatewaySection, GatewayVariables, Home, SecretValue};
 use crate::secrets::{self, Secret};
 
 pub struct Keyring {
     pub variables: GatewayVariables,
     pub store: Store,
     pub mock: Option<Arc<Mock>>,
+    /// Where stored secrets are. The mock has none.
+    pub home: Option<Home>,
     /// What gateways issued to an identity from the environment, which writes nothing to disk.
     unsaved: Mutex<BTreeMap<String, DeviceToken>>,
 }
 
 impl Keyring {
     pub fn new(variables: GatewayVariables, store: Store, mock: Option<Arc<Mock>>) -> Self {
-        Self { variables, store, mock, unsaved: Mutex::default() }
+        Self { variables, store, mock, home: None, unsaved: Mutex::default() }
+    }
+
+    /// The headers for a proxy, which go only to the URL that they are listed under.
+    pub fn headers(&self, url: &Url, settings: &GatewaySection) -> Result<HeaderMap, GatewayError> {
+        let Some(home) = &self.home else { return Ok(HeaderMap::new()) };
+        let own =
+            settings.headers.iter().filter(|(listed, _)| Url::parse(listed).as_ref() == Ok(url));
+        let header = |(name, value): (&String, &SecretValue)| {
+            let unfit = |problem| GatewayError::Header { name: name.clone(), problem };
+            let value = HeaderValue::try_from(value.read(home).map_err(unfit)?.expose()).ok();
+            let header = HeaderName::try_from(name).ok().zip(value);
+            header.ok_or_else(|| unfit("it holds a character that no header can".into()))
+        };
+        own.flat_map(|(_, headers)| headers).map(header).collect()
     }
 
     /// The key in use, if there is one yet.
@@ -72,6 +90,10 @@ impl Keyring {
             let mut unsaved = self.unsaved.lock();
             unsaved.insert(url.into(), issued);
             secrets::hold("issued tokens", unsaved.values().map(|issued| issued.token.expose()));
+            return Ok(());
+        }
+        // The gateway repeats it at each connection, which need not wait for the store's lock.
+        if self.store.read()?.device_tokens.get(&gateway_id(url)) == Some(&issued) {
             return Ok(());
         }
         self.store.update(|stored| {

@@ -196,6 +196,7 @@ impl Link {
             password: saved.password.as_ref(),
             device_token: issued.as_ref().map(|issued| &issued.token),
             scopes: &settings.scopes.clone().or(paired_with).unwrap_or_else(usual),
+            headers: self.keyring.headers(&url, settings)?,
         };
         let too_slow = |_| GatewayError::Unreachable {
             url: url.to_string(),

@@ -2,6 +2,7 @@
 
 mod address;
 mod admin;
+mod approvals;
 mod connection;
 mod device;
 mod error;
@@ -13,22 +14,24 @@ mod keyring;
 mod link;
 mod methods;
 pub mod mock;
+mod question;
 mod store;
 
 use std::collections::HashMap;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use approvals::Pending;
 use arc_swap::ArcSwap;
 pub use error::GatewayError;
 use keyring::Keyring;
 pub use link::Link;
 pub use methods::{IfAbsent, MethodTraits, if_absent, method_names, params_schema};
 use parking_lot::Mutex;
+pub use question::Question;
 use store::{Credentials, SavedGateway, Store};
 
-use crate::config::{GatewaySection, GatewayVariables};
+use crate::config::{GatewaySection, GatewayVariables, Home};
 use crate::contract::gateway::LinkStatus;
 
 pub const DEFAULT_INSTANCE: &str = "default";
@@ -51,11 +54,13 @@ pub struct Gateways {
 }
 
 impl Gateways {
-    pub fn new(data: &Path, variables: GatewayVariables) -> Self {
-        let store = Store::on_disk(data);
+    pub fn new(home: &Home, variables: GatewayVariables) -> Self {
+        let store = Store::on_disk(&home.data);
         // Reading has the credentials masked from the first call on. A fault is reported on use.
         let _ = store.read();
-        Self::with(Keyring::new(variables, store, None))
+        let mut keyring = Keyring::new(variables, store, None);
+        keyring.home = Some(home.clone());
+        Self::with(keyring)
     }
 
     /// Every instance leads to the embedded mock, and nothing is read from or written to disk.

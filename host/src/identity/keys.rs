@@ -1,7 +1,9 @@
 //! The secrets by which this home recognises its callers.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use arc_swap::ArcSwap;
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use serde::{Deserialize, Serialize};
@@ -12,7 +14,7 @@ use crate::text;
 
 const FILE: &str = "keys.json";
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Keys {
     /// Its SHA-256 is the Ed25519 seed that signs tokens.
@@ -21,17 +23,27 @@ pub struct Keys {
     pub http_bearer: Secret,
 }
 
+/// A server's keys, which are replaced when their file is.
+pub type SharedKeys = Arc<ArcSwap<Keys>>;
+
 impl Format for Keys {
     const VERSION: u32 = 1;
 }
 
 impl Keys {
+    pub fn path(data: &Path) -> PathBuf {
+        data.join(FILE)
+    }
+
     /// Loads the keys, if any were made, and has them masked from here on.
     pub fn load(data: &Path) -> Result<Option<Self>, FileError> {
         Ok(files::load::<Self>(&data.join(FILE))?.inspect(Self::hold))
     }
 
     pub fn load_or_create(data: &Path) -> Result<Self, FileError> {
+        if let Some(keys) = Self::load(data)? {
+            return Ok(keys);
+        }
         let dir = PrivateDir::create(data)?;
         let _lock = dir.lock()?;
         if let Some(keys) = Self::load(data)? {
@@ -63,6 +75,11 @@ impl Keys {
     /// With this, replicas seal what a client carries between the rounds of a call.
     pub fn sealing(&self) -> Secret {
         self.derive("seal")
+    }
+
+    /// With this, replicas sign the audit log of their store.
+    pub fn auditing(&self) -> Secret {
+        self.derive("audit")
     }
 
     fn derive(&self, purpose: &str) -> Secret {

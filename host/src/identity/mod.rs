@@ -6,7 +6,7 @@ mod token;
 
 use std::sync::Arc;
 
-pub use keys::Keys;
+pub use keys::{Keys, SharedKeys};
 pub use principal::Principal;
 use serde::{Deserialize, Serialize};
 pub use token::{Claims, TokenError};

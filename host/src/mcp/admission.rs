@@ -6,12 +6,14 @@ use axum::Router;
 use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
-use http::{StatusCode, header};
+use http::{HeaderValue, StatusCode, header};
 use hyper::service::Service;
 use hyper_util::service::TowerToHyperService;
 
 use super::bearer::Authenticator;
+use super::browsers;
 use super::connections::{Handler, PermittedResponse};
+use super::shortcut::ACCEPTED;
 use crate::fair_semaphore::FairSemaphore;
 use crate::message::{self, MAX_MESSAGE_LEN, TooLarge};
 
@@ -30,10 +32,16 @@ pub struct HttpAdmission {
     guarded: TowerToHyperService<Router>,
     /// Routes that need no credential, or check their own.
     open: TowerToHyperService<Router>,
+    origins: Vec<String>,
 }
 
 impl HttpAdmission {
-    pub fn new(authenticator: Authenticator, guarded: Router, open: Router) -> Self {
+    pub fn new(
+        authenticator: Authenticator,
+        guarded: Router,
+        open: Router,
+        origins: Vec<String>,
+    ) -> Self {
         let [guarded, open] =
             [guarded, open].map(|router| TowerToHyperService::new(router.with_state(())));
         Self {
@@ -41,11 +49,20 @@ impl HttpAdmission {
             in_flight: FairSemaphore::new(COMMON, RESERVE, RESERVED_FOR_EACH),
             guarded,
             open,
+            origins,
         }
     }
 
     async fn answer_guarded(&self, mut request: Request) -> Result<PermittedResponse, Response> {
         let identity = self.authenticator.authenticate(request.headers()).await?;
+        // rmcp wants both types by name, and would turn away a client that accepts anything.
+        if request
+            .headers()
+            .get(header::ACCEPT)
+            .is_none_or(|it| it.as_bytes().windows(3).any(|it| it == b"*/*"))
+        {
+            request.headers_mut().insert(header::ACCEPT, HeaderValue::from_static(ACCEPTED));
+        }
         let stated = request.body().size_hint().exact();
         let size = stated.map_or(MAX_MESSAGE_LEN, |size| size.try_into().unwrap_or(usize::MAX));
         if size > MAX_MESSAGE_LEN {
@@ -74,7 +91,16 @@ impl Handler for HttpAdmission {
     async fn answer(&self, request: Request) -> PermittedResponse {
         match request.uri().path() {
             MCP | METRICS => {
-                self.answer_guarded(request).await.unwrap_or_else(|refusal| (refusal, None))
+                let origin = browsers::allowed_origin(&request, &self.origins);
+                let mut answer =
+                    match origin.as_ref().and_then(|_| browsers::answer_preflight(&request)) {
+                        Some(preflight) => (preflight, None),
+                        None => self.answer_guarded(request).await.unwrap_or_else(|it| (it, None)),
+                    };
+                if let Some(origin) = origin {
+                    browsers::share(&mut answer.0, origin);
+                }
+                answer
             }
             _ => (self.open.call(request).await.into_response(), None),
         }

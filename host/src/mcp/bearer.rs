@@ -8,7 +8,7 @@ use http::{HeaderMap, StatusCode, header};
 use parking_lot::Mutex;
 
 use crate::contract::Code;
-use crate::identity::{EntryPoint, Identity, Keys};
+use crate::identity::{EntryPoint, Identity, Keys, SharedKeys};
 use crate::pipeline::Host;
 use crate::secrets::Secret;
 use crate::text;
@@ -20,16 +20,26 @@ const MAX_REMEMBERED: usize = 1024;
 pub struct Credentials {
     /// The profile being served, which the static bearer stands for.
     pub served: Arc<Identity>,
-    /// `None` lets a request without a token in as `served`.
-    pub bearer: Option<Secret>,
-    pub keys: Keys,
+    pub bearer: Bearer,
+    pub keys: SharedKeys,
 }
+
+#[derive(PartialEq)]
+pub enum Bearer {
+    /// A request without a token is let in as `served`.
+    NotNeeded,
+    Given(Secret),
+    OfKeys,
+}
+
+/// A caller, and the keys by which it was recognised.
+type Checked = (Arc<Identity>, Arc<Keys>);
 
 pub struct Authenticator {
     host: Arc<Host>,
     credentials: Credentials,
     /// By the token's digest, so that looking one up reveals nothing by its timing.
-    checked: Mutex<HashMap<String, Arc<Identity>>>,
+    checked: Mutex<HashMap<String, Checked>>,
 }
 
 impl Authenticator {
@@ -45,12 +55,20 @@ impl Authenticator {
         let presented = header
             .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
             .map(|(_, token)| token.trim());
-        if presented.map(Secret::from) == *bearer {
+        let keys = keys.load_full();
+        let bearer = match bearer {
+            Bearer::NotNeeded => None,
+            Bearer::Given(secret) => Some(secret),
+            Bearer::OfKeys => Some(&keys.http_bearer),
+        };
+        if presented.map(Secret::from).as_ref() == bearer {
             return Ok(Arc::clone(served));
         }
         let token = presented.ok_or("Send `Authorization: Bearer` with the bearer from `creel token --bearer`, or a token from `creel token`.")?;
         let digest = text::digest(token);
-        if let Some(identity) = self.checked.lock().get(&digest) {
+        if let Some((identity, _)) =
+            self.checked.lock().get(&digest).filter(|it| Arc::ptr_eq(&it.1, &keys))
+        {
             return Ok(Arc::clone(identity));
         }
         let identity = Arc::new(if Secret::from(token) == keys.plugin_connection() {
@@ -62,7 +80,7 @@ impl Authenticator {
         if checked.len() >= MAX_REMEMBERED {
             checked.clear();
         }
-        checked.insert(digest, Arc::clone(&identity));
+        checked.insert(digest, (Arc::clone(&identity), keys));
         Ok(identity)
     }
 

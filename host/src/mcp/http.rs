@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::ServeError;
 use super::admission::{HttpAdmission, MCP, METRICS};
 use super::bearer::Authenticator;
-pub use super::bearer::Credentials;
+pub use super::bearer::{Bearer, Credentials};
 use super::connections::{self, Bounds};
 use super::quiet_sessions::QuietSessions;
 use super::server::Server;
@@ -47,7 +47,7 @@ pub async fn serve(
         .await
         .map_err(cannot_listen)?;
     let local = listener.local_addr().map_err(cannot_listen)?;
-    if credentials.bearer.is_none() && !local.ip().is_loopback() {
+    if credentials.bearer == Bearer::NotNeeded && !local.ip().is_loopback() {
         return Err(ServeError::OpenToTheNetwork(local));
     }
 
@@ -74,6 +74,7 @@ pub async fn serve(
     let quiet = Arc::new(QuietSessions::default());
     let spellings = |name: &String| [name.clone(), format!("{name}:{}", local.port())];
     let hosts = config.allowed_hosts.iter().flat_map(spellings).collect();
+    let origins = config.allowed_origins.clone();
     let (for_sessions, enrolling) = (Arc::clone(&host), Arc::clone(&quiet));
     let mcp = StreamableHttpService::new(
         move || Ok(Server::over_http(Arc::clone(&for_sessions), Arc::clone(&enrolling))),
@@ -86,8 +87,12 @@ pub async fn serve(
         .route_layer(middleware::from_fn_with_state(bounded, sessions::bound))
         .route(METRICS, super::metrics::route(&host));
     let open = other_routes.route("/health", get(async || Json(serde_json::json!({ "ok": true }))));
-    let admission =
-        HttpAdmission::new(Authenticator::new(Arc::clone(&host), credentials), guarded, open);
+    let admission = HttpAdmission::new(
+        Authenticator::new(Arc::clone(&host), credentials),
+        guarded,
+        open,
+        origins,
+    );
 
     let serving = connections::serve(listener, Bounds::of_this_process(), admission, stop.clone());
     tracing::info!("Serving MCP at http://{local}{MCP}");

@@ -3,6 +3,7 @@
 mod admission;
 mod approval;
 mod bearer;
+mod browsers;
 mod calls;
 mod connections;
 mod convert;

@@ -28,7 +28,7 @@ use crate::text;
 
 const JSON: &str = "application/json";
 const EVENTS: &str = "text/event-stream";
-const ACCEPTED: &str = "application/json, text/event-stream";
+pub const ACCEPTED: &str = "application/json, text/event-stream";
 const SESSION: &str = "mcp-session-id";
 
 type Transport = StreamableHttpService<Server, LocalSessionManager>;

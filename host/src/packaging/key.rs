@@ -40,11 +40,8 @@ impl PublisherKey {
     fn load(path: &Path) -> Result<Option<SigningKey>, FileError> {
         let Some(stored) = files::load::<Self>(path)? else { return Ok(None) };
         let mut seed = [0; 32];
-        hex::decode_to_slice(stored.seed.expose(), &mut seed).map_err(|_| FileError::Damaged {
-            path: path.into(),
-            line: 3,
-            field: String::new(),
-        })?;
+        hex::decode_to_slice(stored.seed.expose(), &mut seed)
+            .map_err(|_| FileError::Damaged { path: path.into(), place: String::new() })?;
         Ok(Some(SigningKey::from_bytes(&seed)))
     }
 }

@@ -48,6 +48,8 @@ pub struct Ask {
     pub reason: String,
     /// As the tool will get them.
     pub arguments: String,
+    /// For the record of the answer.
+    pub trace: String,
 }
 
 /// What the model must see instead of a result.
@@ -143,6 +145,7 @@ impl CallContext {
             let reason = chain.for_audit(Question::reasons(&questions)).await;
             ask = Some(Ask {
                 reason,
+                trace: self.trace.clone(),
                 arguments: chain.redact(Arc::unwrap_or_clone(arguments)).await?,
             });
         }

@@ -5,14 +5,19 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use super::Host;
+use super::approver::{Approver, Reply, answer_record};
 use super::call::Accepted;
 use super::context::CallContext;
 use super::dialogue::Dialogue;
 use super::judge::Mode;
-use super::ruling::Question;
-use crate::audit::{Event, Record, Verdict};
+use super::ruling::{Denial, Question};
+use super::{Chain, Host};
+use crate::audit::Record;
+use crate::capabilities::{Charging, Services};
+use crate::config::AGENT_COMPONENT;
+use crate::contract::policy::Method;
 use crate::contract::{Code, Failure, Retry};
+use crate::gateway::Pending;
 use crate::identity::Identity;
 use crate::state::{Approval, StoreError};
 use crate::text;
@@ -32,23 +37,35 @@ fn unavailable(error: StoreError) -> Failure {
 }
 
 impl Host {
+    pub fn approver(&self) -> Approver<'_> {
+        let Services { state, gateways, .. } = &*self.services;
+        Approver { approvals: &state.approvals, audit: &self.audit, gateways }
+    }
+
     /// Drops a caller's own request, which its user turned down.
     pub async fn decline(&self, identity: &Identity, id: &str) {
-        let approvals = &self.services.state.approvals;
-        let waiting = approvals.waiting().await.unwrap_or_default();
-        if let Some(own) = waiting
-            .iter()
-            .find(|approval| approval.id == id && approval.caller == identity.principal)
-        {
-            let _ = approvals.decide(id, false).await;
-            let record = Record::by(Event::Approval, identity);
-            self.audit.note(&Record {
-                tool: Some(&own.tool),
-                approval: Some(id),
-                verdict: Some(Verdict::Deny),
-                ..record
-            });
+        let mut waiting = self.services.state.approvals.unanswered().await.unwrap_or_default();
+        waiting.retain(|approval| approval.id == id && approval.caller == identity.principal);
+        if let Some(own) = waiting.first() {
+            let _ = self.approver().answer(own, (false, "client")).await;
         }
+    }
+
+    /// Records what came of a question that an agent put to its own user, about the call `trace`.
+    pub async fn note_answer(
+        &self,
+        identity: &Identity,
+        trace: &str,
+        tool: &str,
+        reply: Option<Reply>,
+    ) {
+        let snapshot = self.snapshot();
+        let tool = Chain::new(&snapshot, identity, Charging::Waive).for_audit(tool.into()).await;
+        let (tool, trace) = (
+            format!("{AGENT_COMPONENT}/{tool}"),
+            Some(trace).filter(|it| text::is_name(it, 64, false)),
+        );
+        self.audit.note(&Record { trace, ..answer_record(&identity.principal, &tool, reply) });
     }
 }
 
@@ -74,13 +91,63 @@ impl CallContext {
         consent: Option<&str>,
     ) -> Result<Dialogue, Failure> {
         self.require_own(&dialogue, call)?;
-        let redeemed =
-            self.host.services.state.approvals.redeem(|| self.digest_of_call(call), consent);
-        if let Some(Approval { id, questions, .. }) = redeemed.await.map_err(unavailable)? {
-            dialogue.approval = Some((id, questions));
+        if !self.host.services.state.approvals.is_untouched() {
+            let redeemed =
+                Box::pin(self.redeem_approval(call, consent)).await.map_err(unavailable)?;
+            dialogue.approval = redeemed.map(|it| (it.id, it.questions)).or(dialogue.approval);
         }
         self.draft.lock().approval = dialogue.approval.as_ref().map(|(id, _)| id.clone());
         Ok(dialogue)
+    }
+
+    async fn redeem_approval(
+        &self,
+        call: &Accepted<'_>,
+        consent: Option<&str>,
+    ) -> Result<Option<Approval>, StoreError> {
+        let (approver, digest) = (self.host.approver(), self.digest_of_call(call));
+        match approver.approvals.of_call(&digest).await? {
+            None => return Ok(None),
+            Some(granted) if granted.granted => {}
+            Some(asked) if consent == Some(&asked.id) => {
+                _ = approver.answer(&asked, (true, "client")).await?
+            }
+            Some(asked) => _ = approver.settle(&asked).await?,
+        }
+        approver.approvals.redeem(&digest).await
+    }
+
+    /// Keeps a caller from answering its own question at the gateway, or having an agent answer it.
+    /// So an agent answers none of Creel's, and any other caller only those about an agent.
+    pub async fn objection_to_answer(
+        &self,
+        instance: &str,
+        method: &Method,
+        params: &Value,
+        text: &str,
+    ) -> Option<Denial> {
+        if self.mode != Mode::Live {
+            return None;
+        }
+        // The gateway takes any start of an id for the whole, and the command from a chat message.
+        let id = match method.name.ends_with("approval.resolve") {
+            true => params["id"].as_str().unwrap_or_default().trim().to_lowercase(),
+            false => text.to_lowercase().contains("/approve").then(String::new)?,
+        };
+        let is_barred = |it: &Pending| {
+            it.id.contains(&id)
+                && (self.identity.principal.agent.is_some() || it.request.agent_id.is_none())
+        };
+        let pending = async { self.host.services.gateways.link(Some(instance))?.pending().await };
+        let failure = match pending.await {
+            Ok(pending) if !pending.iter().any(is_barred) => return None,
+            Ok(_) => Failure::new(
+                Code::PolicyDenied,
+                "This could answer a question that Creel has put to a person. Ask the user to answer it.",
+            ),
+            Err(error) => error.into(),
+        };
+        Some((failure, "host: approval".into()))
     }
 
     /// Files a request. A dry run shows the call as it will run, and the questions that it will meet
@@ -116,13 +183,18 @@ impl CallContext {
         approval.questions.extend(
             answered.iter().cloned().chain(foreseen.questions.into_iter().map(|it| it.digest)),
         );
-        let filed =
-            self.host.services.state.approvals.request(&self.digest_of_call(&call), approval).await;
+        approval.trace = Some(self.trace.clone());
+        let filed = self.host.approver().request(&self.digest_of_call(&call), approval).await;
         let approval = filed.map_err(unavailable)?;
         self.draft.lock().approval = Some(approval.id.clone());
-        let Approval { reason, id, .. } = &approval;
+        let Approval { reason, id, at_gateway, .. } = &approval;
+        let also = if at_gateway.is_some() {
+            "answer the request that OpenClaw shows, or to "
+        } else {
+            ""
+        };
         let message = format!(
-            "{reason} Ask the user to run `creel approve {id}` in a terminal, then repeat this call unchanged."
+            "{reason} Ask the user to {also}run `creel approve {id}` in a terminal, then repeat this call unchanged."
         );
         let failure = Failure::new(Code::ApprovalRequired, message).retry(Retry::Later);
         Ok(Box::new(Waiting {

@@ -194,6 +194,19 @@ impl<'a> Chain<'a> {
         is_heard
     }
 
+    /// Says whether any policy limits the caller's turns.
+    pub(super) async fn before_turn(self) -> Result<bool, Denial> {
+        let mut is_limited = false;
+        for policy in self.policies.iter().filter(|policy| policy.manifest.judges_turns) {
+            let mut left_behind = LogsAndCharges::default();
+            let answer = self.caller_of(policy).before_turn(&mut left_behind).await;
+            self.log(policy, left_behind.log).await;
+            let answer = answer.map_err(|fault| unavailable(&policy.name, &fault))?;
+            is_limited |= answer.map_err(|it| (it.failure, blame(&policy.name, Some(it.rule))))?;
+        }
+        Ok(is_limited)
+    }
+
     /// The boundary only informs, so a policy that fails here is left out.
     pub async fn boundary(self, tools: &[String]) -> String {
         let mut parts = Vec::new();

@@ -11,9 +11,11 @@ use super::Host;
 use super::act::Act;
 use super::chain::Chain;
 use super::draft::{self, AuditDraft};
+use super::facts::ActFacts;
 use super::judge::{JudgeContext, Mode};
-use super::ruling::{Policies, Ruling};
-use crate::audit::{Event, Record, Verdict};
+use super::ruling::{Policies, Question, Ruling};
+use crate::audit::{Event, Record, Touched, Verdict};
+use crate::capabilities::FactSource;
 use crate::contract::policy::{Call, Subject};
 use crate::contract::{Code, Failure, Retry};
 use crate::identity::Identity;
@@ -104,6 +106,31 @@ impl CallContext {
         result
     }
 
+    async fn note_touched(&self, facts: &ActFacts, arguments: &str) {
+        let mut found = facts.as_written(arguments);
+        for list in &mut found {
+            list.truncate(draft::MAX_ENTRIES);
+            for text in list {
+                *text = self.chain().for_audit(std::mem::take(text)).await;
+            }
+        }
+        if found.iter().any(|list| !list.is_empty()) {
+            let mut draft = self.draft.lock();
+            let Touched { commands, paths, destinations } =
+                &mut **draft.touched.get_or_insert_default();
+            for (list, found) in [commands, paths, destinations].into_iter().zip(found) {
+                found.into_iter().for_each(|text| draft::remember(list, text));
+            }
+        }
+    }
+
+    async fn note_reason(&self, ruling: &Ruling) {
+        let reason = ruling.denial.as_ref().map(|failure| failure.message.clone());
+        let reason = reason.unwrap_or_else(|| Question::reasons(&ruling.questions));
+        let reason = self.chain().for_audit(reason).await;
+        self.draft.lock().reason = Some(reason);
+    }
+
     async fn note_arguments(&self, act: &Act<'_>, arguments: Arc<String>) {
         let chain = self.chain();
         if let Some(scoped) = act.tool.and_then(|tool| draft::scoped_values(tool, &arguments)) {
@@ -147,6 +174,13 @@ impl JudgeContext for Arc<CallContext> {
             *facts =
                 facts.as_ref().map(|own| own.with_request(act.facts.clone())).or(act.facts.clone());
         }
+        if let Some(facts) = act.facts.as_ref().filter(|facts| facts.is_labelled()) {
+            let arguments = ruling.rewritten.as_ref().map_or(&*act.arguments, |(_, text)| text);
+            Box::pin(self.note_touched(facts, arguments)).await;
+        }
+        if ruling.verdict() >= Verdict::Ask {
+            Box::pin(self.note_reason(ruling)).await;
+        }
         if act.kind.treatment().records_arguments {
             let rewritten = ruling.rewritten.as_ref().map(|(_, text)| Arc::new(text.clone()));
             self.note_arguments(act, rewritten.unwrap_or_else(|| Arc::clone(&act.arguments))).await;
@@ -166,8 +200,8 @@ impl JudgeContext for Arc<CallContext> {
 
     /// It is done in time for the caller's next call.
     async fn refund(&self, charges: &[Charge]) {
-        if let Some(refunding) = self.host.services.state.refund(charges) {
-            let _ = refunding.await;
+        if !charges.is_empty() {
+            Box::pin(self.host.services.state.refund(charges)).await;
         }
     }
 }

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::facts::ActFacts;
 use super::ruling::Denial;
-use crate::audit::{Event, Record, Traceparent, Verdict};
+use crate::audit::{Event, Record, Touched, Traceparent, Verdict};
 use crate::contract::{Failure, Place, Scoping};
 use crate::identity::Identity;
 use crate::runtime::Tool;
@@ -45,6 +45,9 @@ pub struct AuditDraft {
     /// recorded unless it is known to store nothing.
     pub stores: Option<bool>,
     pub scoped: Option<Value>,
+    pub touched: Option<Box<Touched>>,
+    /// Why a policy denied the call, or asked about it.
+    pub reason: Option<String>,
     pub verdict: Option<Verdict>,
     pub rule: Option<String>,
     pub approval: Option<String>,
@@ -95,6 +98,8 @@ impl AuditDraft {
             verdict: self.verdict,
             rule: self.rule.as_deref(),
             approval: self.approval.as_deref(),
+            touched: self.touched.as_deref(),
+            message: self.reason.as_deref(),
             mock: self.mock,
             instances: &self.instances,
             methods: &self.methods,

@@ -11,7 +11,7 @@ use super::draft::MAX_ENTRIES;
 use crate::capabilities::FactSource;
 use crate::config::{AGENT_COMPONENT, Labels};
 use crate::contract::Effect;
-use crate::facts::{Facts, Labelled};
+use crate::facts::{self, Facts, Labelled};
 use crate::gateway::MethodTraits;
 use crate::runtime::{Snapshot, Tool};
 
@@ -147,6 +147,11 @@ impl ActFacts {
             .chain(analysis.unknown.iter().map(|it| ("unknown", it.clone())))
             .chain(untrusted.then(|| ("result", "untrusted".into())))
             .collect()
+    }
+
+    /// The commands, the paths and the destinations that the labels name in these arguments.
+    pub fn as_written(&self, arguments: &str) -> [Vec<String>; 3] {
+        facts::as_written(&self.labels, &arguments.parse().unwrap_or_default())
     }
 
     fn place(&self) -> Place {

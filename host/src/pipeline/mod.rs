@@ -5,6 +5,7 @@ mod admission;
 pub mod agent_files;
 mod agent_tool;
 mod approval;
+mod approver;
 mod arguments;
 mod call;
 mod chain;
@@ -26,14 +27,16 @@ mod run;
 mod shadow;
 mod skills;
 mod supervisor;
+mod turns;
 mod write_back;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-pub use agent_tool::{AgentCall, Clearance};
+pub use agent_tool::{AgentCall, Ask, Clearance};
 pub use approval::Waiting;
+pub use approver::Approver;
 pub use call::{Answer, Progress, ToolCall};
 pub use chain::Chain;
 pub use dialogue::{APPROVAL_KEY, Asking, Dialogue, Form, misasked};
@@ -172,5 +175,6 @@ impl Host {
         self.in_flight.close();
         self.in_flight.wait().await;
         self.shadow.finish().await;
+        self.audit.sign_tail(true);
     }
 }

@@ -40,7 +40,7 @@ impl Lab {
         let host = runtime.block_on(async {
             let (config, kept) = (
                 Config::load(&home).unwrap(),
-                (State::new(root, None), Audit::new(home.audit(), None, None)),
+                (State::new(root, None), Audit::new(&home, None, None)),
             );
             let host = Host::start(
                 &home,

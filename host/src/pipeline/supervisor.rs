@@ -214,13 +214,18 @@ impl Supervision {
             // After a first question, a dry run's later ones are asked along with it.
             report.has_changed_anything() && report.questions.is_empty()
         };
-        let params = Arc::new(text::json(params));
+        let (values, params) = (params, Arc::new(text::json(params)));
+        let mut objection = self.context.objection_to(&method.name);
+        if objection.is_none() && method.effect != Effect::Read {
+            objection =
+                Box::pin(self.context.objection_to_answer(instance, method, values, &params)).await;
+        }
         let act = Act {
             facts: Some(self.context.facts_of_request(&method.name, &params).into()),
             request: Some((instance, method)),
             answered: self.client.dialogue.answered(),
             cannot_ask: is_too_late.then_some(TOO_LATE_TO_ASK),
-            objection: self.context.objection_to(&method.name),
+            objection,
             ..Act::new(Kind::Request, self.call.clone(), params)
         };
         judge(&self.context, act).await.map_err(|refusal| {

@@ -14,7 +14,8 @@ use deadpool_postgres::{ClientWrapper, Connect, Manager, Object, Pool, PoolError
 use futures_util::future::BoxFuture;
 use socket::{ReplyLimit, Socket};
 use tokio::task::JoinHandle;
-use tokio_postgres::config::{Host, SslMode};
+use tokio_postgres::config::{Host, SslMode, TargetSessionAttrs};
+use tokio_postgres::error::SqlState;
 use tokio_postgres::tls::MakeTlsConnect;
 use tokio_postgres::{CancelToken, Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
@@ -24,6 +25,10 @@ use crate::net;
 
 /// How long a server gets for what should be quick, before it counts as stalled.
 pub const STALL_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// A connection that has been idle for longer is tried before it is used.
+const TRUSTED_IDLE_TIME: Duration = Duration::from_secs(1);
+const PING_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// For each database. A server allows 100 in all unless it is told otherwise.
 const MAX_CONNECTIONS: usize = 8;
@@ -88,12 +93,48 @@ impl Server {
         self.dialler.limit.times_passed.load(Ordering::SeqCst)
     }
 
-    pub async fn lease(&self) -> Result<Lease, String> {
-        match self.pool.get().await {
-            Ok(client) => Ok(Lease { client: Some(client), dialler: Arc::clone(&self.dialler) }),
-            Err(PoolError::Backend(error)) => Err(describe(&error)),
-            Err(error) => Err(error.to_string()),
+    /// The same as `describe`, for an error that may mean that the server has become a standby.
+    pub fn describe(&self, error: &tokio_postgres::Error) -> String {
+        if error.code() == Some(&SqlState::READ_ONLY_SQL_TRANSACTION) {
+            self.close_idle();
         }
+        describe(error)
+    }
+
+    pub fn close_idle(&self) {
+        self.pool.retain(|_, _| false);
+    }
+
+    /// What a proxy or a failover has done to one idle connection, it has done to the others.
+    pub async fn lease(&self) -> Result<Lease, String> {
+        let lease = self.take().await?;
+        let idle = lease.client.as_ref().map(|client| Object::metrics(client).last_used());
+        let ping = || tokio::time::timeout(PING_TIMEOUT, lease.batch_execute(""));
+        if idle < Some(TRUSTED_IDLE_TIME) || matches!(ping().await, Ok(Ok(()))) {
+            return Ok(lease);
+        }
+        drop(lease);
+        self.close_idle();
+        self.take().await
+    }
+
+    async fn take(&self) -> Result<Lease, String> {
+        let lease = match self.pool.get().await {
+            Ok(client) => Lease { client: Some(client), dialler: Arc::clone(&self.dialler) },
+            Err(PoolError::Backend(error)) => return Err(describe(&error)),
+            Err(error) => return Err(error.to_string()),
+        };
+        let wants_writable = match self.address().login.get_target_session_attrs() {
+            TargetSessionAttrs::ReadWrite => true,
+            TargetSessionAttrs::ReadOnly => false,
+            _ => return Ok(lease),
+        };
+        if lease.is_first()
+            && lease.is_writable().await.map_err(|it| describe(&it))? != wants_writable
+        {
+            return Err("the server is not of the kind that `target_session_attrs` asks for".into());
+        }
+        Ok(lease)
     }
 }
 
@@ -154,6 +195,12 @@ impl Lease {
     /// Whether the connection was opened for this lease.
     pub fn is_first(&self) -> bool {
         self.client.as_ref().is_some_and(|client| Object::metrics(client).recycle_count == 0)
+    }
+
+    /// Whether the server takes changes, which a standby does not.
+    pub async fn is_writable(&self) -> Result<bool, tokio_postgres::Error> {
+        const WRITABLE: &str = "SELECT NOT pg_catalog.pg_is_in_recovery() AND pg_catalog.current_setting('default_transaction_read_only') = 'off'";
+        self.query_typed(WRITABLE, &[]).await?.first().map_or(Ok(false), |row| row.try_get(0))
     }
 
     pub fn release(mut self) {

@@ -6,13 +6,18 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::{Context, Poll, ready};
+use std::time::Duration;
 
+use socket2::{SockRef, TcpKeepalive};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tokio_postgres::config::Host;
 
 use super::Address;
 use crate::net::Stream;
+
+/// Proxies forget a connection after some minutes, and the library's own default is two hours.
+const MAX_SILENCE: Duration = Duration::from_secs(60);
 
 /// How much a server may send between two requests.
 pub struct ReplyLimit {
@@ -43,6 +48,10 @@ async fn connect(address: &Address) -> io::Result<Box<dyn Stream>> {
         Host::Tcp(name) => {
             let stream = TcpStream::connect((name.as_str(), address.port)).await?;
             stream.set_nodelay(true)?;
+            if address.login.get_keepalives() {
+                let idle = address.login.get_keepalives_idle().min(MAX_SILENCE);
+                SockRef::from(&stream).set_tcp_keepalive(&TcpKeepalive::new().with_time(idle))?;
+            }
             Box::new(stream)
         }
         #[cfg(unix)]

@@ -1,8 +1,10 @@
 //! Compiled code and what components said of themselves, by digest. Whatever is missing or
 //! damaged here is made again.
 
+use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use serde::Serialize;
@@ -13,7 +15,7 @@ use wasmtime::component::Component;
 use super::source::Source;
 use super::{LoadError, signature};
 use crate::config::Publisher;
-use crate::files::{Fingerprint, PrivateDir};
+use crate::files::{self, Fingerprint, PrivateDir};
 use crate::text;
 
 /// Past this, the oldest entries go.
@@ -21,6 +23,17 @@ const MAX_BYTES: u64 = 1 << 30;
 
 /// A file this young could change again without its timestamps showing it.
 const TIMESTAMP_GRAIN: Duration = Duration::from_secs(2);
+
+/// Leaves a hook the time to compile a built-in itself, if the process before it has been stopped.
+const COMPILER_TIMEOUT: Duration = Duration::from_secs(10);
+
+static COPIES_CODE: AtomicBool = AtomicBool::new(false);
+
+/// Has this process hold its code in memory, where no change to the cache can reach it. Mapping the
+/// files instead makes for a quicker launch.
+pub fn copy_cached_code() {
+    COPIES_CODE.store(true, Ordering::Relaxed);
+}
 
 /// `None` if the directory cannot be used, and nothing is cached.
 pub struct Cache(Option<PrivateDir>);
@@ -39,17 +52,31 @@ impl Cache {
     }
 
     pub fn code(&self, engine: &Engine, digest: &str) -> Option<Component> {
-        let file = self.0.as_ref()?.path(&format!("{digest}.cwasm"));
-        // SAFETY: only this user can write to the directory, and Creel puts there only what
-        // `serialize` produced, replacing files whole and never changing one in place.
-        unsafe { Component::deserialize_file(engine, file) }.ok()
+        let path = self.0.as_ref()?.path(&format!("{digest}.cwasm"));
+        let written: String = self.get(&format!("code of {digest}"))?;
+        if COPIES_CODE.load(Ordering::Relaxed) {
+            let bytes = std::fs::read(path).ok().filter(|it| text::digest(it) == written)?;
+            // SAFETY: these are the bytes that `serialize` produced.
+            return unsafe { Component::deserialize(engine, bytes) }.ok();
+        }
+        self.digest_of_file(&path, || std::fs::read(&path)).ok().filter(|now| *now == written)?;
+        // SAFETY: only this user can write to the directory, the file is as `serialize` produced
+        // it, and Creel replaces files whole and never changes one in place.
+        unsafe { Component::deserialize_file(engine, path) }.ok()
     }
 
     pub fn keep_code(&self, digest: &str, code: &Component) {
         if let Ok(bytes) = code.serialize() {
             self.write(&format!("{digest}.cwasm"), &bytes);
+            self.put(&format!("code of {digest}"), &text::digest(&bytes));
             self.prune();
         }
+    }
+
+    /// Waits for any other process that is compiling this, unless that takes too long.
+    pub fn turn_to_compile(&self, digest: &str) -> Option<File> {
+        let file = self.0.as_ref()?.append(&format!("{digest}.lock")).ok()?;
+        files::lock_within(&file, COMPILER_TIMEOUT).ok()?.then_some(file)
     }
 
     pub fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
@@ -64,11 +91,18 @@ impl Cache {
 
     /// A source's digest, without reading a file that has not changed.
     pub fn digest(&self, source: &Source) -> Result<String, LoadError> {
-        let path = match source {
-            Source::BuiltIn(built_in) => return Ok(built_in.digest.into()),
-            Source::Bytes(bytes) => return Ok(text::digest(bytes)),
-            Source::File(path) => path,
-        };
+        match source {
+            Source::BuiltIn(built_in) => Ok(built_in.digest.into()),
+            Source::Bytes(bytes) => Ok(text::digest(bytes)),
+            Source::File(path) => self.digest_of_file(path, || source.bytes()),
+        }
+    }
+
+    fn digest_of_file<B: AsRef<[u8]>, E>(
+        &self,
+        path: &Path,
+        read: impl FnOnce() -> Result<B, E>,
+    ) -> Result<String, E> {
         let key = format!("digest of {}", path.display());
         let now = Fingerprint::of(path);
         if let Some((_, digest)) =
@@ -76,7 +110,7 @@ impl Cache {
         {
             return Ok(digest);
         }
-        let digest = text::digest(source.bytes()?);
+        let digest = text::digest(read()?);
         let settled = |now: &Fingerprint| {
             now.modified
                 .and_then(|time| time.elapsed().ok())

@@ -50,6 +50,7 @@ pub struct Manifest {
     pub aliases: Vec<Alias>,
     pub labels: Vec<ToolLabels>,
     pub is_listener: bool,
+    pub judges_turns: bool,
     /// Its prompts, resources, completions and skills, as the tools that stand for them.
     pub offers: Vec<Declared>,
     /// What is wrong with the others, and what some clients may dislike.
@@ -248,6 +249,7 @@ impl Program {
             aliases,
             labels,
             listener,
+            turns,
             ..
         } = instance;
         let description = self.run(budget, component.call_describe(&mut store)).await?;
@@ -262,6 +264,7 @@ impl Program {
             aliases: Vec::new(),
             labels: Vec::new(),
             is_listener: listener.is_some(),
+            judges_turns: turns.is_some(),
             offers: Vec::new(),
             complaints: Vec::new(),
         };
@@ -309,6 +312,10 @@ fn compile(
     source: &Source,
     digest: &str,
 ) -> Result<wasmtime::component::Component, LoadError> {
+    let _turn = runtime.cache.turn_to_compile(digest);
+    if let Some(compiled_meanwhile) = runtime.cache.code(&runtime.engine, digest) {
+        return Ok(compiled_meanwhile);
+    }
     let bytes = source.bytes_with(digest)?;
     require_component(&bytes)?;
     let compiled = wasmtime::component::Component::from_binary(&runtime.engine, &bytes)

@@ -13,7 +13,7 @@ use crate::capabilities::{Grant, Sandbox, WasiSubset};
 use crate::config::Limits;
 use crate::contract::{
     self, Caller, Effect, aliases, completion, component, labels, listener, memory_hooks, policy,
-    prompts, resources, skills, subscriber, tools,
+    prompts, resources, skills, subscriber, tools, turns,
 };
 
 /// Each memory reserves gigabytes of address space, however little it holds.
@@ -34,6 +34,7 @@ pub struct Code {
     aliases: Option<aliases::GuestIndices>,
     labels: Option<labels::GuestIndices>,
     listener: Option<listener::GuestIndices>,
+    turns: Option<turns::GuestIndices>,
 }
 
 impl Code {
@@ -77,6 +78,7 @@ impl Code {
                 aliases: role!(aliases, "aliases"),
                 labels: role!(labels, "labels"),
                 listener: role!(listener, "listener"),
+                turns: role!(turns, "turns"),
                 linked,
             })
         };
@@ -127,6 +129,7 @@ pub struct Instance {
     pub aliases: Option<aliases::Guest>,
     pub labels: Option<labels::Guest>,
     pub listener: Option<listener::Guest>,
+    pub turns: Option<turns::Guest>,
     /// A policy that loaded before every pack had is not kept, as it does not know their tools.
     pub is_reusable: bool,
 }
@@ -186,7 +189,8 @@ impl Instance {
             subscriber,
             aliases,
             labels,
-            listener
+            listener,
+            turns
         ))
     }
 

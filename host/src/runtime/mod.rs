@@ -23,6 +23,7 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use cache::Cache;
+pub use cache::copy_cached_code;
 pub use catalog::{Catalog, Tool};
 pub use check::Profiles;
 use clock::Clock;

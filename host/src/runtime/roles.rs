@@ -14,6 +14,7 @@ use crate::config::{self, Profile};
 use crate::contract::listener::Speaker;
 use crate::contract::policy::{Call, Decision, Outcome, Redaction, Request, Revision};
 use crate::contract::subscriber::Message;
+use crate::contract::turns;
 use crate::contract::{Code, Content, Document, Effect, Failure, Output};
 use crate::identity::Identity;
 
@@ -314,6 +315,7 @@ impl PolicyCaller<'_> {
         after => policy.call_after(call: &Call, outcome: &Outcome, output: &Output) -> Result<Option<Revision>, Failure>, sized output.size();
         redact => policy.call_redact(text: &str) -> Option<Redaction>, sized text.len();
         boundary => policy.call_boundary(tools: &[String]) -> String, sized 0;
+        before_turn => turns.call_before_turn() -> Result<bool, turns::Refusal>, sized 0;
         prompted => listener.call_prompted(text: &str, speaker: Speaker) -> (), sized text.len();
     }
 }

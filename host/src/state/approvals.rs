@@ -12,6 +12,9 @@ use crate::text;
 /// How long a request waits, and how long an approval then lasts.
 const LIFETIME: SignedDuration = SignedDuration::from_mins(10);
 
+/// How long a request that nobody answered is kept, for the next process to record that.
+const KEPT_UNANSWERED: SignedDuration = SignedDuration::from_hours(30 * 24);
+
 /// Per caller, so that one cannot crowd out the others.
 const MAX_WAITING: usize = 64;
 
@@ -30,6 +33,12 @@ pub struct Approval {
     pub questions: Vec<String>,
     pub expires: Timestamp,
     pub granted: bool,
+    /// That of the call which asked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trace: Option<String>,
+    /// Its id among the default gateway's approvals, once it has gone there too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub at_gateway: Option<String>,
 }
 
 impl Format for Approval {
@@ -40,7 +49,8 @@ impl Expiring for Approval {
     const KIND: &str = "approval";
 
     fn expires(&self) -> Timestamp {
-        self.expires
+        let kept = if self.granted { SignedDuration::ZERO } else { KEPT_UNANSWERED };
+        self.expires.checked_add(kept).unwrap_or(self.expires)
     }
 }
 
@@ -56,67 +66,103 @@ impl Approval {
             questions: Vec::new(),
             expires: Timestamp::now() + LIFETIME,
             granted: false,
+            trace: None,
+            at_gateway: None,
         }
+    }
+
+    /// A yes that was given at the gateway, and is found only long after, has lapsed.
+    pub fn is_grantable(&self) -> bool {
+        self.expires.duration_until(Timestamp::now()) < LIFETIME
+    }
+
+    pub fn is_open(&self) -> bool {
+        !self.granted && self.expires > Timestamp::now()
     }
 }
 
 impl Approvals {
-    /// Files a request, or returns the one that already waits with the same call and questions.
+    /// Files a request, or finds the one that already waits with the same call and questions. Also
+    /// gives those that had to make way, unanswered.
     pub async fn request(
         &self,
         call_digest: &str,
         approval: Approval,
-    ) -> Result<Approval, StoreError> {
+    ) -> Result<(Approval, Vec<Approval>), StoreError> {
         let mut earlier = None;
         while !self.0.swap(call_digest, earlier.as_ref(), Some(&approval)).await? {
             earlier = self.0.get(call_digest).await?;
-            if let Some(same) = earlier.take_if(|it| it.questions == approval.questions) {
-                return Ok(same);
+            let is_same = |it: &mut Approval| {
+                it.questions == approval.questions && (it.granted || it.is_open())
+            };
+            if let Some(same) = earlier.take_if(is_same) {
+                return Ok((same, Vec::new()));
             }
         }
-        let mut own = self.0.all().await?;
-        own.retain(|(_, waiting)| waiting.caller == approval.caller);
-        for (name, oldest) in &own[..own.len().saturating_sub(MAX_WAITING)] {
-            self.0.swap(name, Some(oldest), None).await?;
+        let (mut own, mut dropped) = (self.0.all().await?, Vec::from_iter(earlier));
+        own.retain(|(_, waiting)| waiting.caller == approval.caller && !waiting.granted);
+        for (name, oldest) in own.drain(..own.len().saturating_sub(MAX_WAITING)) {
+            dropped.extend(self.0.swap(&name, Some(&oldest), None).await?.then_some(oldest));
         }
-        Ok(approval)
+        dropped.retain(|it| !it.granted);
+        Ok((approval, dropped))
     }
 
-    /// The requests that wait, oldest first.
-    pub async fn waiting(&self) -> Result<Vec<Approval>, StoreError> {
+    /// The requests that have no answer, open or expired, oldest first.
+    pub async fn unanswered(&self) -> Result<Vec<Approval>, StoreError> {
         let all = self.0.all().await?.into_iter().map(|(_, approval)| approval);
         Ok(all.filter(|approval| !approval.granted).collect())
     }
 
-    /// Grants or drops a request, and says whether it was still there.
+    /// Grants or drops a request, and says whether this was its first answer.
     pub async fn decide(&self, id: &str, grant: bool) -> Result<bool, StoreError> {
-        let all = self.0.all().await?;
-        let Some((name, asked)) = all.iter().find(|(_, approval)| approval.id == id) else {
-            return Ok(false);
-        };
         let expires = Timestamp::now() + LIFETIME;
-        let granted = grant.then(|| Approval { granted: true, expires, ..asked.clone() });
-        self.0.swap(name, Some(asked), granted.as_ref()).await
+        self.change(id, |asked| Some(grant.then(|| Approval { granted: true, expires, ..asked })))
+            .await
     }
 
-    /// Uses up the approval of a call, and returns it. `consent` is the id of a request that
-    /// the client's user has just accepted. Every call comes here, so the usual case is one `stat`.
-    pub async fn redeem(
+    /// Says whether the request still waits, and had not gone to the gateway before.
+    pub async fn set_at_gateway(&self, id: &str, at_gateway: &str) -> Result<bool, StoreError> {
+        self.change(id, |mut asked| {
+            asked.at_gateway.replace(at_gateway.into()).is_none().then_some(Some(asked))
+        })
+        .await
+    }
+
+    /// `new` gives what takes an unanswered request's place, or `None` to leave it.
+    async fn change(
         &self,
-        call_digest: impl FnOnce() -> String,
-        consent: Option<&str>,
-    ) -> Result<Option<Approval>, StoreError> {
-        if self.0.is_untouched() {
-            return Ok(None);
-        }
-        let name = call_digest();
-        match self.0.get(&name).await? {
-            Some(approval) if approval.granted || consent == Some(&approval.id) => {
-                let is_ours = Box::pin(self.0.swap(&name, Some(&approval), None)).await?;
-                Ok(is_ours.then_some(approval))
+        id: &str,
+        new: impl Fn(Approval) -> Option<Option<Approval>>,
+    ) -> Result<bool, StoreError> {
+        loop {
+            let mut all = self.0.all().await?.into_iter();
+            let found = all.find(|(_, approval)| approval.id == id && !approval.granted);
+            let Some((new, (name, old))) = found.and_then(|it| Some((new(it.1.clone())?, it)))
+            else {
+                return Ok(false);
+            };
+            if self.0.swap(&name, Some(&old), new.as_ref()).await? {
+                return Ok(true);
             }
-            _ => Ok(None),
         }
+    }
+
+    /// Whether there has never been a request. Every call asks, so this is one `stat`.
+    pub fn is_untouched(&self) -> bool {
+        self.0.is_untouched()
+    }
+
+    pub async fn of_call(&self, call_digest: &str) -> Result<Option<Approval>, StoreError> {
+        self.0.get(call_digest).await
+    }
+
+    /// Uses up the approval of a call, and returns it.
+    pub async fn redeem(&self, call_digest: &str) -> Result<Option<Approval>, StoreError> {
+        let Some(approval) = self.of_call(call_digest).await?.filter(|it| it.granted) else {
+            return Ok(None);
+        };
+        Ok(self.0.swap(call_digest, Some(&approval), None).await?.then_some(approval))
     }
 }
 
@@ -132,7 +178,7 @@ mod tests {
             let fresh = Approval::new(Principal::default(), "t".into(), "{}".into(), "why".into());
             let granted = Approval { expires, granted: true, ..fresh };
             approvals.request(&text::digest("call"), granted).await.unwrap();
-            let id = approvals.redeem(|| text::digest("call"), None).await.unwrap();
+            let id = approvals.redeem(&text::digest("call")).await.unwrap();
             assert_eq!(id.is_some(), redeemed);
         }
     }

@@ -13,8 +13,8 @@ use super::{State, StoreError};
 pub(super) const LAYOUT: Layout = Layout {
     file: "conversations.db",
     max_kept_log: 256 << 10,
-    schema: "CREATE TABLE entries (conversation BLOB, key BLOB, value TEXT NOT NULL, expires_ms INTEGER NOT NULL, PRIMARY KEY (conversation, key)) WITHOUT ROWID;
-        CREATE INDEX entries_by_expiry ON entries (expires_ms);",
+    versions: &["CREATE TABLE entries (conversation BLOB, key BLOB, value TEXT NOT NULL, expires_ms INTEGER NOT NULL, PRIMARY KEY (conversation, key)) WITHOUT ROWID;
+        CREATE INDEX entries_by_expiry ON entries (expires_ms);"],
 };
 
 /// Past this, three quarters of the file's limit, the oldest entries go before their time.
@@ -40,13 +40,17 @@ impl State {
                 rows.iter().map(|it| (it.get(0), it.get(1))).collect();
             return Ok(names.iter().map(|name| found.get(name).cloned()).collect());
         }
-        Ok(self.conversations.with_database(|database| {
-            let mut get = database.prepare_cached(
+        Ok(self
+            .conversations
+            .with_database(|database| {
+                let mut get = database.prepare_cached(
                 "SELECT value FROM entries WHERE conversation = ? AND key = ? AND expires_ms > ?",
             )?;
-            let find = |key| get.query_row((conversation, key, now), |row| row.get(0)).optional();
-            keys.iter().map(find).collect()
-        })?)
+                let find =
+                    |key| get.query_row((conversation, key, now), |row| row.get(0)).optional();
+                keys.iter().map(find).collect()
+            })
+            .await?)
     }
 
     pub(super) async fn put_entries(
@@ -66,16 +70,21 @@ impl State {
                 .await
                 .map(drop);
         }
-        Ok(self.conversations.with_database(|database| {
-            let transaction = database.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            make_room(&transaction, entries.len(), now)?;
-            let mut put = transaction.prepare_cached("REPLACE INTO entries VALUES (?, ?, ?, ?)")?;
-            for (key, value) in &entries {
-                put.execute((conversation, key, value, expires))?;
-            }
-            drop(put);
-            transaction.commit()
-        })?)
+        Ok(self
+            .conversations
+            .with_database(|database| {
+                let transaction =
+                    database.transaction_with_behavior(TransactionBehavior::Immediate)?;
+                make_room(&transaction, entries.len(), now)?;
+                let mut put =
+                    transaction.prepare_cached("REPLACE INTO entries VALUES (?, ?, ?, ?)")?;
+                for (key, value) in &entries {
+                    put.execute((conversation, key, value, expires))?;
+                }
+                drop(put);
+                transaction.commit()
+            })
+            .await?)
     }
 
     pub(super) async fn count_entries(&self, conversation: &Digest) -> Result<usize, StoreError> {
@@ -90,11 +99,14 @@ impl State {
                     .first()
                     .map_or(0, |it| it.get(0))
             }
-            None => self.conversations.with_database(|database| {
-                let count =
-                    "SELECT count(*) FROM entries WHERE conversation = ? AND expires_ms > ?";
-                database.query_row(count, (conversation, now), |row| row.get(0))
-            })?,
+            None => self
+                .conversations
+                .with_database(|database| {
+                    let count =
+                        "SELECT count(*) FROM entries WHERE conversation = ? AND expires_ms > ?";
+                    database.query_row(count, (conversation, now), |row| row.get(0))
+                })
+                .await?,
         };
         Ok(count.try_into().unwrap_or_default())
     }

@@ -55,7 +55,7 @@ impl<T: Expiring> ExpiringStore<T> {
     pub async fn get(&self, name: &str) -> Result<Option<T>, StoreError> {
         let found = match self {
             Self::Memory(all) => all.lock().get(name).cloned(),
-            Self::Files(directory) => files::load(&directory.join(name))?,
+            Self::Files(directory) => load(&directory.join(name))?,
             Self::Shared(shared) => shared.get(T::KIND, name).await?.and_then(|it| decode(&it)),
         };
         Ok(found.filter(T::holds))
@@ -65,7 +65,7 @@ impl<T: Expiring> ExpiringStore<T> {
     pub async fn all(&self) -> Result<Vec<(String, T)>, StoreError> {
         let mut all: Vec<_> = match self {
             Self::Memory(all) => all.lock().clone().into_iter().collect(),
-            Self::Files(directory) => read_and_prune(directory)?,
+            Self::Files(directory) => read_and_prune(directory).await?,
             Self::Shared(shared) => {
                 let all = shared.all(T::KIND).await?.into_iter();
                 all.filter_map(|(name, value)| Some((name, decode(&value)?))).collect()
@@ -99,8 +99,8 @@ impl<T: Expiring> ExpiringStore<T> {
             }
             Self::Files(directory) => {
                 let dir = PrivateDir::create(directory)?;
-                let _lock = dir.lock()?;
-                if !is_old(files::load(&dir.path(name))?.as_ref()) {
+                let _lock = dir.lock_aside().await?;
+                if !is_old(load(&dir.path(name))?.as_ref()) {
                     return Ok(false);
                 }
                 new.map_or_else(|| remove(dir.path(name)), |new| dir.save(name, new))?;
@@ -139,20 +139,32 @@ fn make_room<T: Expiring>(all: &mut HashMap<String, T>) -> Result<(), StoreError
     Ok(())
 }
 
-fn read_and_prune<T: Expiring>(directory: &Path) -> Result<Vec<(String, T)>, FileError> {
-    let _lock = PrivateDir::create(directory)?.lock()?;
-    let entries = directory.read_dir().and_then(Iterator::collect::<io::Result<Vec<_>>>);
+/// It takes the lock only to delete, so that reading waits for no other process.
+async fn read_and_prune<T: Expiring>(directory: &Path) -> Result<Vec<(String, T)>, FileError> {
+    let entries = match directory.read_dir().and_then(Iterator::collect::<io::Result<Vec<_>>>) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+        entries => entries.map_err(FileError::at(directory))?,
+    };
     let mut all = Vec::new();
-    for entry in entries.map_err(FileError::at(directory))? {
-        let name = entry.file_name().to_string_lossy().into_owned();
-        if name.len() == 64 {
-            match files::load::<T>(&entry.path())? {
-                Some(entry) if entry.holds() => all.push((name, entry)),
-                _ => remove(entry.path())?,
-            }
+    for file in entries.iter().filter(|file| file.file_name().len() == 64) {
+        if let Some(entry) = load::<T>(&file.path())?.filter(T::holds) {
+            all.push((file.file_name().to_string_lossy().into_owned(), entry));
+            continue;
+        }
+        let _lock = PrivateDir::create(directory)?.lock_aside().await?;
+        if load::<T>(&file.path())?.filter(T::holds).is_none() {
+            let _ = remove(file.path());
         }
     }
     Ok(all)
+}
+
+/// One that is damaged is as good as expired.
+fn load<T: Expiring>(path: &Path) -> Result<Option<T>, FileError> {
+    match files::load(path) {
+        Err(FileError::Damaged { .. }) => Ok(None),
+        loaded => loaded,
+    }
 }
 
 fn remove(path: PathBuf) -> Result<(), FileError> {

@@ -1,4 +1,4 @@
-//! What must outlive a component's instance: quotas, rates, conversations, approvals, tickets and
+//! What must outlive a component's instance: quotas, rates, spending, conversations, approvals, tickets and
 //! revocations. It is kept in the home, or in a PostgreSQL database that replicas share.
 
 mod approvals;
@@ -9,6 +9,7 @@ mod expiring;
 mod quotas;
 mod rates;
 mod shared;
+mod spending;
 mod tickets;
 
 use std::path::Path;
@@ -99,7 +100,8 @@ impl Expiring for Spent {
 
 impl State {
     pub fn new(data: &Path, shared: Option<&Arc<Shared>>) -> Self {
-        let embedded = || Backend::Embedded(Embedded::new(data, embedded::QUOTAS_AND_REVOCATIONS));
+        let embedded =
+            || Backend::Embedded(Embedded::new(data, embedded::COUNTERS_AND_REVOCATIONS));
         Self {
             backend: shared.cloned().map_or_else(embedded, Backend::Shared),
             rates: Rates::new(data),
@@ -134,11 +136,14 @@ impl State {
 
     pub async fn revoke(&self, token_id: &str) -> Result<(), StoreError> {
         match &self.backend {
-            Backend::Embedded(embedded) => Ok(embedded.with_database(|database| {
-                database.execute("INSERT OR IGNORE INTO revoked_tokens VALUES (?)", [token_id])?;
-                // A revocation must not be undone by a power cut.
-                database.execute_batch("PRAGMA wal_checkpoint(FULL)")
-            })?),
+            Backend::Embedded(embedded) => Ok(embedded
+                .with_database(|database| {
+                    database
+                        .execute("INSERT OR IGNORE INTO revoked_tokens VALUES (?)", [token_id])?;
+                    // A revocation must not be undone by a power cut.
+                    database.execute_batch("PRAGMA wal_checkpoint(FULL)")
+                })
+                .await?),
             Backend::Shared(shared) => {
                 shared.swap("revoked", token_id, None, Some(("", Timestamp::MAX))).await.map(drop)
             }
@@ -147,11 +152,13 @@ impl State {
 
     pub async fn is_revoked(&self, token_id: &str) -> Result<bool, StoreError> {
         match &self.backend {
-            Backend::Embedded(embedded) => Ok(embedded.with_database(|database| {
-                let mut find =
-                    database.prepare_cached("SELECT 1 FROM revoked_tokens WHERE id = ?")?;
-                find.exists([token_id])
-            })?),
+            Backend::Embedded(embedded) => Ok(embedded
+                .with_database(|database| {
+                    let mut find =
+                        database.prepare_cached("SELECT 1 FROM revoked_tokens WHERE id = ?")?;
+                    find.exists([token_id])
+                })
+                .await?),
             Backend::Shared(shared) => Ok(shared.get("revoked", token_id).await?.is_some()),
         }
     }
@@ -168,6 +175,25 @@ impl State {
             None => Ok(hex::encode(text::random::<32>()).as_str().into()),
         };
         self.sealing_key.get_or_try_init(make).await
+    }
+}
+
+/// Adds one home's revocations to another's, where both can be read.
+pub fn carry_revocations(from: &Path, to: &Path) {
+    let [from, to] = [from, to].map(|data| data.join(embedded::COUNTERS_AND_REVOCATIONS.file));
+    let carry = || {
+        let database = rusqlite::Connection::open(&to)?;
+        database.execute("ATTACH ? AS present", [from.to_string_lossy()])?;
+        database.execute(
+            "INSERT OR IGNORE INTO revoked_tokens SELECT id FROM present.revoked_tokens",
+            [],
+        )
+    };
+    if from.exists()
+        && to.exists()
+        && let Err(error) = carry()
+    {
+        tracing::warn!("Tokens that were revoked since the backup will work again: {error}.");
     }
 }
 

@@ -2,21 +2,22 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, SystemTime};
 
 use memmap2::{MmapOptions, MmapRaw};
+use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
 use super::{State, StoreError};
 use crate::contract::counters::{Exhausted, Rate};
-use crate::files::{FileError, PrivateDir};
+use crate::files::{FileError, Opened, PrivateDir};
 
 const FILE: &str = "rates";
 
 const MAX_BUCKETS: usize = 16 << 10;
+const SIZE: usize = MAX_BUCKETS * size_of::<Bucket>();
 
 /// A bucket lies within this many places of where its key points. If all are in use, it is empty.
 const MAX_PROBES: usize = 64;
@@ -69,15 +70,15 @@ struct Bucket {
     full_at: AtomicU64,
 }
 
-/// The home's buckets. They take no lock, so a process that is stopped holds up no other.
+/// The home's buckets. Processes share no lock, so one that is stopped holds up no other.
 pub struct Rates {
     data: PathBuf,
-    file: OnceLock<MmapRaw>,
+    file: Mutex<Option<(MmapRaw, Opened)>>,
 }
 
 impl Rates {
     pub fn new(data: &Path) -> Self {
-        Self { data: data.into(), file: OnceLock::new() }
+        Self { data: data.into(), file: Mutex::default() }
     }
 
     pub fn throttle(
@@ -86,7 +87,8 @@ impl Rates {
         commit: bool,
         now: SystemTime,
     ) -> Result<Result<(), Exhausted>, FileError> {
-        let buckets = self.buckets()?;
+        let mut file = self.file.lock();
+        let buckets = self.buckets(&mut file)?;
         let nanos = |span: Duration| span.as_nanos() as u64;
         let now = nanos(now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default());
         Ok(pace(rate).and_then(|(period, per_token)| {
@@ -104,18 +106,21 @@ impl Rates {
         }))
     }
 
-    fn buckets(&self) -> Result<&[Bucket], FileError> {
-        let file = match self.file.get() {
-            Some(file) => file,
-            None => self.map().map(|file| self.file.get_or_init(|| file))?,
+    fn buckets<'a>(
+        &self,
+        slot: &'a mut Option<(MmapRaw, Opened)>,
+    ) -> Result<&'a [Bucket], FileError> {
+        slot.take_if(|(_, file)| !file.is_in_place(|size| size >= SIZE as u64));
+        let (file, _) = match slot {
+            Some(open) => open,
+            None => slot.insert((self.map()?, Opened::at(self.data.join(FILE)))),
         };
-        // SAFETY: the mapping is aligned to a page, has this length and lives as long as `self`.
+        // SAFETY: the mapping is aligned to a page, has this length and lives as long as `slot`.
         // Any bytes are valid atomics, and every process changes them only as such.
         Ok(unsafe { std::slice::from_raw_parts(file.as_ptr().cast(), MAX_BUCKETS) })
     }
 
     fn map(&self) -> Result<MmapRaw, FileError> {
-        const SIZE: usize = MAX_BUCKETS * size_of::<Bucket>();
         let dir = PrivateDir::create(&self.data)?;
         let (mut end, file) = (dir.append(FILE)?, dir.open_for_update(FILE)?);
         let mut map = || {

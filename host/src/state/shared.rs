@@ -13,8 +13,9 @@ use tokio_postgres::types::ToSql;
 use super::StoreError;
 use crate::postgres::{self, Address, Lease, STALL_TIMEOUT, Server};
 
-const VERSION: i32 = 1;
-const SCHEMA: &str = include_str!("shared.sql");
+/// What makes each version of the tables from the one before.
+const VERSIONS: [&str; 2] = [include_str!("shared-1.sql"), include_str!("shared-2.sql")];
+const VERSION: i32 = VERSIONS.len() as i32;
 
 /// The counters rely on this isolation. The timeouts end what a replica has given up on.
 const SETTINGS: &str = "SET default_transaction_isolation = 'read committed'; SET statement_timeout = '5s'; SET idle_in_transaction_session_timeout = '5s'";
@@ -60,13 +61,14 @@ impl Shared {
         }))
     }
 
-    async fn with_lease<'a, T>(
+    /// The work hands the connection back, with no transaction open.
+    pub async fn with_lease<'a, T>(
         &self,
         work: impl FnOnce(Lease) -> BoxFuture<'a, Result<(Lease, T), tokio_postgres::Error>>,
     ) -> Result<T, StoreError> {
         let attempt = async {
             let lease = self.server.lease().await?;
-            let describe = |error| postgres::describe(&error);
+            let describe = |error| self.server.describe(&error);
             if lease.is_first() {
                 lease.batch_execute(SETTINGS).await.map_err(describe)?;
             }
@@ -144,20 +146,20 @@ fn failed(address: &Address, cause: String) -> StoreError {
     StoreError::Database { address: address.to_string(), cause }
 }
 
-/// Gives the version of the tables. Of replicas that start at once, one makes them.
+/// Gives the version that the tables had. Of replicas that start at once, one brings them up to date.
 async fn migrate(lease: Lease) -> Result<(Lease, i32), tokio_postgres::Error> {
     const READ: &str = "SELECT coalesce(max(version), 0) FROM creel_version";
     const LOCK: &str = "BEGIN; SELECT pg_advisory_xact_lock(1668441445, 1); CREATE TABLE IF NOT EXISTS creel_version (version INTEGER NOT NULL)";
-    let found = match lease.query_one(READ, &[]).await {
-        Err(error) if error.code() == Some(&SqlState::UNDEFINED_TABLE) => {
-            lease.batch_execute(LOCK).await?;
-            if lease.query_one(READ, &[]).await?.try_get::<_, i32>(0)? == 0 {
-                lease.batch_execute(SCHEMA).await?;
-            }
-            lease.batch_execute("COMMIT").await?;
-            lease.query_one(READ, &[]).await?
-        }
-        found => found?,
-    };
-    Ok((lease, found.try_get(0)?))
+    let read = async || lease.query_one(READ, &[]).await?.try_get::<_, i32>(0);
+    match read().await {
+        Err(error) if error.code() != Some(&SqlState::UNDEFINED_TABLE) => return Err(error),
+        Ok(found @ VERSION..) => return Ok((lease, found)),
+        _ => lease.batch_execute(LOCK).await?,
+    }
+    let found = read().await?;
+    for step in VERSIONS.iter().skip(found.unsigned_abs() as usize) {
+        lease.batch_execute(step).await?;
+    }
+    lease.batch_execute("COMMIT").await?;
+    Ok((lease, found))
 }

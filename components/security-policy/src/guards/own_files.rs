@@ -20,7 +20,7 @@ const CONFINING_FILES: [&str; 7] = [
 
 /// Commands that show Creel's credentials, answer its questions, or change it or its hooks.
 const COMMANDS: [&str; 6] = [
-    "creel add|approve|connect|hook|init|login|remove|token",
+    "creel add|approve|backup|connect|console|disconnect|hook|init|login|logout|remove|restore|token",
     "creel call openclaw_setup*",
     "openclaw plugins|mcp disable|remove|uninstall|unset|set *creel*",
     "openclaw config set|unset plugins|plugins.enabled|plugins.allow*|plugins.deny*|plugins.entries|plugins.load*|*creel*",

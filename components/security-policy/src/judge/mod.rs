@@ -2,6 +2,7 @@
 
 mod arguments;
 mod bounds;
+mod budget;
 mod limits;
 mod matching;
 mod scope;
@@ -91,6 +92,7 @@ impl CallerPolicy<'_> {
 
     fn judge_call(&self, call: &Call, arguments: &str) -> Judged<Decision> {
         let tool = &call.tool;
+        self.require_budget()?;
         if !call.approved {
             self.count_attempt(
                 self.settings.quota.reserve.iter().any(|name| name.matches_exactly(tool)),

@@ -58,6 +58,10 @@ impl Host for Counters {
         self.count(&rate.key, rate.limit, Some(rate.period_ms / u64::from(rate.limit)))
     }
 
+    fn spending(&self, _: u64) -> Vec<creel_sdk::spending::Usage> {
+        Vec::new()
+    }
+
     fn now(&self) -> Duration {
         NOW
     }

@@ -15,10 +15,13 @@ mod spelt;
 mod text;
 mod tools;
 
-use creel_sdk::{Capability, Component, ConfigError, Pack, Tool};
+use creel_sdk::{Capability, Component, ConfigError, Pack, Store, Tool};
 use serde::Deserialize;
 
 use crate::row::Row;
+
+/// The database that holds the configuration's last writes.
+const HISTORY: &str = "history";
 
 /// The pack's table in `creel.toml`.
 #[derive(Default, Deserialize)]
@@ -46,6 +49,7 @@ impl Component for OpenClaw {
             // An edit sends back what it read, and must not send back a mask.
             Capability::GatewayRaw,
             Capability::GatewayAdmin,
+            Capability::Sql(Store { name: HISTORY.into(), writable: true }),
         ]
     }
 }

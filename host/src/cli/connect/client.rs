@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use super::Options;
 use crate::cli::{CliError, Invocation, Outcome, terminal};
 use crate::clients::{self, Client, ClientFile};
-use crate::files;
 
 pub fn run(invocation: &Invocation, client: Client, options: &Options) -> Outcome {
     let config = invocation.config()?;
@@ -36,7 +35,7 @@ pub fn run(invocation: &Invocation, client: Client, options: &Options) -> Outcom
     if replacements.is_empty() {
         lines.push(format!("{name} is connected already. Nothing was changed."));
     } else if !options.print {
-        let backups = files::replace_all(&replacements)?;
+        let backups = super::apply(invocation, options.program, &replacements)?;
         lines.extend(backups.iter().map(|backup| format!("The old file is {}", backup.display())));
         if !launch.mock && !invocation.has_stored_gateway() {
             lines.push(format!("No gateway is saved yet. `creel login` asks for its token, which {name} never sees."));

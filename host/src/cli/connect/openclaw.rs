@@ -1,12 +1,13 @@
 //! `creel connect openclaw`.
 
+use serde_json::{Map, Value, json};
 use url::Url;
 
 use super::Options;
-use crate::cli::serve::{DEFAULT_HOST, DEFAULT_PORT};
+use crate::cli::serve::{self, DEFAULT_HOST, DEFAULT_PORT};
 use crate::cli::{CliError, Invocation, Outcome, log, terminal};
 use crate::config::Config;
-use crate::files::{self, Replacement};
+use crate::files::Replacement;
 use crate::hooks::openclaw::{OpenClawConfig, PluginSetup, agents_to_keep, profiles_without_agent};
 use crate::identity::Keys;
 use crate::packaging::{self, ConfigFile};
@@ -25,21 +26,24 @@ pub async fn run(invocation: &Invocation, options: &Options) -> Outcome {
         (None, Some(url)) => url.trim_end_matches('/').into(),
         (None, None) => format!("http://{DEFAULT_HOST}:{DEFAULT_PORT}"),
     };
+    let start = start(invocation, options, &openclaw, &url)?;
+    let next = next_steps(invocation, &url, start.is_object());
     let (mapped, edited) = map_agents(invocation, options, &config, &openclaw)?;
+    let unedited = config.text.clone();
     let config = edited.as_ref().unwrap_or(&config);
     let home = &invocation.home;
     let keys = match options.print {
         true => invocation.keys().await?.unwrap_or_else(Keys::fresh),
         false => invocation.keys_or_create().await?,
     };
-    let setup = PluginSetup { openclaw: &openclaw, config, home, keys: &keys, url: &url };
+    let setup = PluginSetup { openclaw: &openclaw, config, home, keys: &keys, url: &url, start };
 
     // OpenClaw reloads as soon as its file changes, so that comes last.
     let mut replacements = setup.stale_files();
     let own = |Config { path, text, .. }: &Config| Replacement {
         path: path.clone(),
         text: text.clone(),
-        back_up: true,
+        based_on: Some(unedited.clone()),
     };
     replacements.extend(edited.iter().map(own).chain(setup.edited_config()?));
     let mut lines: Vec<_> = replacements.iter().map(|it| it.path.display().to_string()).collect();
@@ -54,12 +58,10 @@ pub async fn run(invocation: &Invocation, options: &Options) -> Outcome {
     } else if options.print {
         lines.insert(0, "Without --print, this would write:".into());
     } else {
-        let backups = files::replace_all(&replacements)?;
+        let backups = super::apply(invocation, options.program, &replacements)?;
         lines.insert(0, "Wrote:".into());
         lines.extend(backups.iter().map(|backup| format!("The old file is {}", backup.display())));
-        lines.push(format!(
-            "Next: serve {url} with `creel --http`, restart the gateway, and run `creel doctor`. While Creel is down, the agents' tool calls are blocked."
-        ));
+        lines.extend(next);
     }
     lines.iter().try_for_each(|line| terminal::show(&secrets::mask(line)))?;
     for agent in setup.agents()? {
@@ -68,6 +70,49 @@ pub async fn run(invocation: &Invocation, options: &Options) -> Outcome {
         }
     }
     Ok(true)
+}
+
+/// The plugin's setting for how it runs Creel.
+fn start(
+    invocation: &Invocation,
+    options: &Options,
+    openclaw: &OpenClawConfig,
+    url: &str,
+) -> Result<Value, CliError> {
+    let arguments = match (serve::arguments_for(url), options.start) {
+        (Some(arguments), Some(true)) => arguments,
+        (Some(arguments), None) if openclaw.start() != false => arguments,
+        (None, Some(true)) => {
+            let message = "The plugin can run Creel only at http://HOST:PORT. Leave out --start.";
+            return Err(CliError::Usage(message.into()));
+        }
+        _ => return Ok(false.into()),
+    };
+    let launch = invocation.launch()?;
+    let mock = launch.mock.then(|| "--mock".into());
+    let command: Vec<_> = [launch.program].into_iter().chain(arguments).chain(mock).collect();
+    let variables = launch.variables.into_iter().map(|(name, value)| (name.into(), value.into()));
+    Ok(json!({ "command": command, "env": Map::from_iter(variables) }))
+}
+
+fn next_steps(invocation: &Invocation, url: &str, is_started: bool) -> Vec<String> {
+    let mut lines = vec![match is_started {
+        true => {
+            "Next: restart the gateway, which will run Creel from then on, and run `creel doctor`."
+                .into()
+        }
+        false => format!(
+            "Next: serve {url} with `{}`, restart the gateway, and run `creel doctor`. While Creel is down, the agents' tool calls are blocked.",
+            serve::command_for(url)
+        ),
+    }];
+    if !invocation.mock && !invocation.has_stored_gateway() {
+        lines.push(
+            "For Creel's own questions to reach your chat and your phone, run `creel login`."
+                .into(),
+        );
+    }
+    lines
 }
 
 fn checked(url: &Url) -> Result<String, CliError> {

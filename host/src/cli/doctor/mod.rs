@@ -48,6 +48,7 @@ pub async fn run(invocation: &Invocation) -> Outcome {
             Ok(found) => findings.add(Mark::Fine, "store", found),
             Err(error) => findings.add(Mark::Fault, "store", error),
         }
+        parts::check_recent_records(invocation, &mut findings).await;
         parts::check_memories(invocation, host, &mut findings).await;
         risks::check(&host.snapshot(), &mut findings).await;
     }

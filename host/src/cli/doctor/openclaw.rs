@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Findings, Mark};
-use crate::cli::{CliError, Invocation};
+use crate::cli::{CliError, Invocation, serve};
 use crate::config::Config;
 use crate::hooks::openclaw::{OpenClawConfig, PluginSetup};
 use crate::packaging;
@@ -26,7 +26,10 @@ pub async fn check(
             let text = format!(
                 "creel.toml names agents, but no plugin was found. {CONNECT} If OpenClaw's file is elsewhere, set OPENCLAW_CONFIG_PATH."
             );
-            findings.add(Mark::Fault, PART, text);
+            // `creel disconnect` leaves the plugin's code, and deletes its credential.
+            let home = &invocation.home;
+            let has_left = home.openclaw_plugin().exists() && !home.openclaw_credential().exists();
+            findings.add(if has_left { Mark::Note } else { Mark::Fault }, PART, text);
         }
         return Ok(());
     };
@@ -44,8 +47,14 @@ pub async fn check(
         );
         return Ok(());
     };
-    let setup =
-        PluginSetup { openclaw: &openclaw, config, home: &invocation.home, keys: &keys, url };
+    let setup = PluginSetup {
+        openclaw: &openclaw,
+        config,
+        home: &invocation.home,
+        keys: &keys,
+        url,
+        start: Value::Null,
+    };
     let mut faults = Vec::new();
     for change in setup.changes()? {
         faults
@@ -55,8 +64,20 @@ pub async fn check(
         faults.push(format!("The plugin's files are missing or out of date. {CONNECT}"));
     }
     faults.extend(openclaw.agents().iter().filter_map(|it| config.profile_of_agent(it).err()));
+    let program = openclaw.start()["command"][0].as_str();
+    if let Some(program) = program.filter(|it| !std::path::Path::new(it).exists()) {
+        faults.push(format!("The plugin runs {program}, which is gone. {CONNECT}"));
+    }
+    let next = match program {
+        Some(_) => {
+            "Start the gateway, which runs Creel; if that is up, its log says what failed.".into()
+        }
+        None => format!("Run `{}` there.", serve::command_for(url)),
+    };
     faults.extend(ping(&setup).await.err().map(|cause| {
-        format!("The plugin gets no answer from {url} ({cause}), so every tool call is blocked. Run `creel --http` there.")
+        format!(
+            "The plugin gets no answer from {url} ({cause}), so every tool call is blocked. {next}"
+        )
     }));
     if faults.is_empty() {
         findings.add(

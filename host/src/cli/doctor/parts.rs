@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{Findings, Mark, short};
 use crate::capabilities::mqtt::Notice;
-use crate::cli::{Invocation, health};
+use crate::cli::{CliError, Invocation, health};
 use crate::contract::Audience;
 use crate::identity::{Identity, Principal};
 use crate::ingest;
@@ -17,7 +17,7 @@ use crate::text::sentence;
 /// The agent that a memory's self-test runs as.
 const AGENT: &str = "creel-doctor";
 
-/// A loss of messages is a fault for this long, and then a note.
+/// A loss of messages or of records is a fault for this long.
 const RECENT_LOSS: SignedDuration = SignedDuration::from_hours(1);
 
 pub async fn check_health(host: &Host, findings: &mut Findings) {
@@ -43,6 +43,20 @@ pub async fn check_health(host: &Host, findings: &mut Findings) {
     }
     check_gateway(host, findings).await;
     ingest::status(host).await.iter().for_each(|ingest| check_ingest(ingest, findings));
+}
+
+pub async fn check_recent_records(invocation: &Invocation, findings: &mut Findings) {
+    let since = Some(Timestamp::now() - RECENT_LOSS);
+    let verified = async { Ok::<_, CliError>(invocation.verifier(since).await?.verify("").await?) };
+    let fault =
+        verified.await.map_or_else(|it| Some(it.to_string()), |it| it.faults.into_iter().next());
+    if let Some(fault) = fault {
+        findings.add(
+            Mark::Fault,
+            "audit",
+            format!("{fault} `creel audit verify` checks all of the log."),
+        );
+    }
 }
 
 async fn check_gateway(host: &Host, findings: &mut Findings) {

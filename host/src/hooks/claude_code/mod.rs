@@ -4,6 +4,7 @@
 mod mentions;
 mod outline;
 mod project;
+mod questions;
 mod shape;
 
 use std::fs::File;
@@ -15,6 +16,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use self::outline::outline;
+use self::questions::{Asked, Questions};
 use self::shape::{in_shape_of, without_image};
 use crate::contract::listener::Speaker;
 use crate::contract::{Code, Effect, Failure};
@@ -75,7 +77,8 @@ impl HookEvent {
         let excess = message::check_values(json.as_bytes()).err();
         let read =
             |json: &str| if excess.is_some() { outline(json) } else { serde_json::from_str(json) };
-        let fields = read(json).or_else(|_| read(&mend(json))).unwrap_or_default();
+        let mended = |_| read(&text::replace_lone_halves(json, |_| "\u{fffd}".into()));
+        let fields = read(json).or_else(mended).unwrap_or_default();
         Some(Self { kind, fields, excess })
     }
 
@@ -123,6 +126,10 @@ impl HookEvent {
         self.fields["tool_name"].as_str().ok_or_else(|| malformed("tool_name"))
     }
 
+    fn call_id(&self) -> &str {
+        self.fields["tool_use_id"].as_str().unwrap_or_default()
+    }
+
     fn call(&self) -> Result<AgentCall<'_>, Failure> {
         let arguments = self.fields["tool_input"].as_object().cloned().unwrap_or_default();
         Ok(AgentCall { tool: self.tool()?, arguments, directory: self.directory() })
@@ -137,6 +144,14 @@ impl HookEvent {
         }
         if let Some(excess) = &self.excess {
             return Err(Failure::new(Code::LimitExceeded, excess.to_string()));
+        }
+        let questions = || Questions { host, caller, thread: self.thread() };
+        match self.kind {
+            Kind::PostToolUse | Kind::PostToolUseFailure => {
+                questions().close(Some(self.call_id())).await
+            }
+            Kind::UserPromptSubmit | Kind::SessionEnd => questions().close(None).await,
+            _ => {}
         }
         let context = |event: &str, text: String| match text.as_str() {
             "" => Reply::Silence,
@@ -192,6 +207,11 @@ impl HookEvent {
         let clearance = host.judge_agent_tool(caller, self.call()?).await?;
         if clearance.ask.is_none() && clearance.arguments.is_none() {
             return Ok(Reply::Silence);
+        }
+        if let Some(ask) = &clearance.ask {
+            let (call_id, tool) = (self.call_id().into(), text::shorten(self.tool()?.into(), 128));
+            let asked = Asked { call_id, trace: ask.trace.clone(), tool };
+            Questions { host, caller, thread: self.thread() }.add(asked).await?;
         }
         // The user is shown a change to what the model wrote, but not a bound that was only added.
         let keeps_input = |new: &Value| input.iter().all(|(name, value)| new[name] == *value);
@@ -302,22 +322,6 @@ fn has_answer(transcript: &str) -> bool {
     let size = file.and_then(|it| it.take(MAX_FIRST_TURN_SIZE as u64).read_to_end(&mut start).ok());
     size == Some(MAX_FIRST_TURN_SIZE)
         || memchr::memmem::find(&start, br#""type":"assistant""#).is_some()
-}
-
-/// JavaScript cuts strings in the middle of a character, and spells the half that is left as an
-/// escape, while it writes whole characters as they are.
-fn mend(json: &str) -> String {
-    let is_half = |code: &str| u16::from_str_radix(code, 16).is_ok_and(|it| it & 0xf800 == 0xd800);
-    let mend_escape = |escape: &str| match (escape.get(..1), escape.get(1..5)) {
-        (Some("u"), Some(code)) if is_half(code) => format!("ufffd{}", &escape[5..]),
-        _ => escape.into(),
-    };
-    let mend_run = |run: &str| {
-        let mut parts = run.split('\\');
-        let plain = parts.next().map(String::from);
-        plain.into_iter().chain(parts.map(mend_escape)).collect::<Vec<_>>().join("\\")
-    };
-    json.split(r"\\").map(mend_run).collect::<Vec<_>>().join(r"\\")
 }
 
 fn malformed(field: &str) -> Failure {

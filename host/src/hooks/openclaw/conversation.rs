@@ -43,13 +43,18 @@ impl Who {
     pub fn identify(&self, config: &Config, is_new: bool) -> Result<Identity, Failure> {
         let profile = config.profile_of_agent(&self.agent);
         let profile = profile.map_err(|lack| Failure::new(Code::PolicyDenied, lack))?;
+        let principal = Principal { profile: profile.clone(), ..self.without_profile() };
+        let name = text::digest(self.thread.as_ref().unwrap_or(&self.session_key));
+        Ok(Identity::new(principal, None).in_thread(Thread { name, is_new }))
+    }
+
+    pub fn without_profile(&self) -> Principal {
         let name = |name: &String| match name.len() {
             0 => None,
             1..=MAX_NAME_LEN => Some(name.clone()),
             _ => Some(text::digest(name)),
         };
-        let principal = Principal {
-            profile: profile.clone(),
+        Principal {
             agent: name(&self.agent),
             conversation: name(&self.session_key),
             project: self.projects.first().filter(|_| self.projects.len() == 1).and_then(name),
@@ -60,9 +65,7 @@ impl Who {
             unattended: self.speaker == Some(Said::Own),
             shared: !self.is_private(),
             ..Principal::default()
-        };
-        let name = text::digest(self.thread.as_ref().unwrap_or(&self.session_key));
-        Ok(Identity::new(principal, None).in_thread(Thread { name, is_new }))
+        }
     }
 
     /// The account of the one whom the conversation is with, unless that is the owner.

@@ -18,13 +18,15 @@ use tokio::sync::Semaphore;
 use super::conversation::{Said, Who};
 use super::{ENDPOINT, NAME};
 use crate::audit::{Event, Record, Verdict};
+use crate::config::AGENT_COMPONENT;
 use crate::contract::listener::Speaker;
 use crate::contract::{Code, Effect, Failure};
-use crate::identity::Identity;
-use crate::message;
-use crate::pipeline::{AgentCall, Clearance, Host, TICKET};
+use crate::gateway::Question;
+use crate::identity::{Identity, SharedKeys};
+use crate::pipeline::{AgentCall, Ask, Clearance, Host, TICKET};
 use crate::runtime::{Hook, Tool};
 use crate::secrets::{self, Secret};
+use crate::{message, text};
 
 /// Room for the largest result that a gateway handles.
 const MAX_BODY_SIZE: usize = 32 << 20;
@@ -67,24 +69,38 @@ enum PluginEvent {
         workspace: Option<PathBuf>,
         failed: Option<bool>,
     },
+    /// A turn is about to reach the model.
+    Turn,
+    /// The model has answered.
+    Usage {
+        model: String,
+        tokens: u64,
+        usd: Option<f64>,
+    },
+    /// What came of a question about one of the agent's own tools.
+    Answer {
+        trace: String,
+        tool: String,
+        decision: String,
+    },
     Capture {
         message: String,
     },
     Flush,
 }
 
-pub fn router(host: Arc<Host>, credential: Secret) -> Router {
-    let authorization = Secret::from(format!("Bearer {}", credential.expose()).as_str());
+pub fn router(host: Arc<Host>, keys: SharedKeys) -> Router {
     let in_flight = Arc::new(Semaphore::new(MAX_IN_FLIGHT));
-    Router::new().route(ENDPOINT, post(receive)).with_state((host, authorization, in_flight))
+    Router::new().route(ENDPOINT, post(receive)).with_state((host, keys, in_flight))
 }
 
 async fn receive(
-    State((host, authorization, in_flight)): State<(Arc<Host>, Secret, Arc<Semaphore>)>,
+    State((host, keys, in_flight)): State<(Arc<Host>, SharedKeys, Arc<Semaphore>)>,
     request: Request,
 ) -> Response {
     let presented = request.headers().get(header::AUTHORIZATION).and_then(|it| it.to_str().ok());
-    if presented.map(Secret::from) != Some(authorization) {
+    let presented = presented.and_then(|it| it.strip_prefix("Bearer "));
+    if presented.map(Secret::from) != Some(keys.load().plugin_hooks()) {
         let message = "Only Creel's OpenClaw plugin may post here. Run `creel connect openclaw`.";
         host.note_failed_login(None, message);
         return (StatusCode::UNAUTHORIZED, message).into_response();
@@ -114,7 +130,8 @@ async fn answer(host: Arc<Host>, Post { mut who, event }: Post) -> Result<Value,
     }
     let is_new = matches!(event, PluginEvent::Prompt { is_new: true, .. });
     let identity = who.identify(&host.snapshot().config, is_new).map(Arc::new);
-    let required = || identity.as_ref().map_err(|failure| reject(&host, failure));
+    let required =
+        |tool: &str| identity.as_ref().map_err(|failure| reject(&host, &who, tool, failure));
     match event {
         PluginEvent::Ping => Ok(json!({})),
         PluginEvent::Prompt { prompt, speaker, .. } => match &identity {
@@ -131,14 +148,31 @@ async fn answer(host: Arc<Host>, Post { mut who, event }: Post) -> Result<Value,
         },
         PluginEvent::Call { tool, arguments, workspace } => {
             let call = AgentCall { tool: &tool, arguments, directory: workspace.as_deref() };
-            before_call(&host, required()?, call).await
+            before_call(&host, required(&tool)?, call).await
         }
         PluginEvent::Result { tool, texts, arguments, workspace, failed } => {
             let call = AgentCall { tool: &tool, arguments, directory: workspace.as_deref() };
             let has_failed = failed != Some(false);
             let reviewed =
-                async { after_call(&host, required()?, call, texts, has_failed).await }.await;
+                async { after_call(&host, required(&tool)?, call, texts, has_failed).await }.await;
             reviewed.map_err(|failure| failure.after_running(Effect::Destructive))
+        }
+        PluginEvent::Turn => match &identity {
+            Ok(identity) => Ok(match host.judge_turn(identity).await {
+                Ok(is_limited) => json!({ "isLimited": is_limited }),
+                Err(failure) => json!({ "isLimited": true, "refusal": failure.message }),
+            }),
+            Err(_) => Ok(json!({})),
+        },
+        PluginEvent::Usage { model, tokens, usd } => {
+            let caller = identity.map_or_else(|_| who.without_profile(), |it| it.principal.clone());
+            host.note_usage(&caller, &model, tokens, usd).await.map(|()| json!({}))
+        }
+        PluginEvent::Answer { trace, tool, decision } => {
+            let is_answer = decision.starts_with("allow") || decision == "deny";
+            let reply = is_answer.then_some((decision != "deny", "gateway"));
+            host.note_answer(required(&tool)?, &trace, &tool, reply).await;
+            Ok(json!({}))
         }
         PluginEvent::Capture { message } => {
             Ok(tell(&host, identity, Hook::Capture, &message).await)
@@ -147,9 +181,14 @@ async fn answer(host: Arc<Host>, Post { mut who, event }: Post) -> Result<Value,
     }
 }
 
-fn reject(host: &Host, failure: &Failure) -> Failure {
-    let message = secrets::mask(&failure.message);
+fn reject(host: &Host, who: &Who, tool: &str, failure: &Failure) -> Failure {
+    let (message, caller) = (secrets::mask(&failure.message), who.without_profile());
+    // With no profile there is no policy to redact what is not a plain name.
+    let tool = text::is_name(tool, MAX_NAME_LEN, true)
+        .then(|| format!("{AGENT_COMPONENT}/{}", secrets::mask(tool)));
     host.audit.note(&Record {
+        caller: Some(&caller),
+        tool: tool.as_deref(),
         verdict: Some(Verdict::Deny),
         rule: Some("host: agents"),
         code: Some(Code::PolicyDenied.name()),
@@ -188,11 +227,16 @@ async fn before_call(
         call.arguments.insert(TICKET.into(), ticket.into());
         return Ok(json!({ "arguments": call.arguments }));
     }
+    let tool = call.tool;
     let Clearance { arguments, ask, note } = host.judge_agent_tool(identity, call).await?;
-    let (ask, shown) = ask.map(|it| (it.reason, it.arguments)).unzip();
-    // A policy's mask may have broken the JSON.
-    let shown = shown.map(|text| serde_json::from_str(&text).unwrap_or(Value::String(text)));
-    Ok(json!({ "arguments": arguments, "ask": ask, "shown": shown, "note": note }))
+    let mut answer = json!({ "arguments": arguments, "note": note });
+    if let Some(Ask { reason, arguments, trace }) = ask {
+        answer["question"] = json!(Question::new(tool, &arguments, &reason));
+        // A gateway that has not restarted since an upgrade runs a plugin that knows only `ask`.
+        (answer["ask"], answer["trace"]) =
+            (answer["question"]["description"].clone(), trace.into());
+    }
+    Ok(answer)
 }
 
 async fn after_call(

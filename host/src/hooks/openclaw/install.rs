@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::settings::{Change, Changes};
 use super::{ENDPOINT, NAME, OpenClawConfig, harden};
 use crate::config::{Config, ConfigError, Home};
-use crate::files::Replacement;
+use crate::files::{self, Replacement};
 use crate::identity::Keys;
 
 macro_rules! plugin_files {
@@ -16,11 +16,12 @@ macro_rules! plugin_files {
     };
 }
 
-const FILES: [(&str, &str); 6] = plugin_files!(
+const FILES: [(&str, &str); 7] = plugin_files!(
     "index.js",
     "calls.js",
-    "question.js",
+    "service.js",
     "thread.js",
+    "usage.js",
     "openclaw.plugin.json",
     "package.json"
 );
@@ -45,27 +46,38 @@ pub struct PluginSetup<'a> {
     pub keys: &'a Keys,
     /// Where OpenClaw reaches Creel, without a path.
     pub url: &'a str,
+    /// How the plugin runs Creel, or `false` if it does not. Null leaves it as it is.
+    pub start: Value,
+}
+
+fn unless_written(path: PathBuf, text: &str) -> Option<Replacement> {
+    let is_written = std::fs::read(&path).is_ok_and(|old| old == text.as_bytes());
+    (!is_written).then(|| Replacement { path, text: text.into(), based_on: None })
+}
+
+fn stale_code(home: &Home) -> impl Iterator<Item = Replacement> {
+    FILES.iter().filter_map(|(name, text)| unless_written(home.openclaw_plugin().join(name), text))
+}
+
+/// Brings a connected plugin's code up to date, for the gateway's next start.
+pub fn renew_plugin(home: &Home) {
+    if home.openclaw_credential().exists()
+        && let Err(error) = files::replace_all(&Vec::from_iter(stale_code(home)))
+    {
+        tracing::warn!("OpenClaw's plugin is out of date. {error}");
+    }
 }
 
 impl PluginSetup<'_> {
-    /// Apart from OpenClaw's configuration, which its agents may be able to read.
-    fn credential_file(&self) -> PathBuf {
-        self.home.data.join("openclaw-credential")
-    }
-
     pub fn endpoint(&self) -> String {
         format!("{}{ENDPOINT}", self.url)
     }
 
     /// The plugin's files that are missing or out of date.
     pub fn stale_files(&self) -> Vec<Replacement> {
-        let sources =
-            FILES.map(|(name, text)| (self.home.openclaw_plugin().join(name), text.to_owned()));
-        let credential = (self.credential_file(), self.keys.plugin_hooks().expose().to_owned());
-        let all = sources.into_iter().chain([credential]);
-        all.filter(|(path, text)| !std::fs::read(path).is_ok_and(|old| old == text.as_bytes()))
-            .map(|(path, text)| Replacement { path, text, back_up: false })
-            .collect()
+        let credential = self.keys.plugin_hooks();
+        let credential = unless_written(self.home.openclaw_credential(), credential.expose());
+        stale_code(self.home).chain(credential).collect()
     }
 
     /// OpenClaw's agents, once its configuration is as it must be.
@@ -76,7 +88,8 @@ impl PluginSetup<'_> {
     /// OpenClaw's configuration as it must be, unless it is so already.
     pub fn edited_config(&self) -> Result<Option<Replacement>, InstallError> {
         let (path, text) = (self.openclaw.path.clone(), self.openclaw.with(&self.changes()?)?.text);
-        Ok((text != self.openclaw.text).then_some(Replacement { path, text, back_up: true }))
+        let based_on = Some(self.openclaw.text.clone());
+        Ok((text != self.openclaw.text).then_some(Replacement { path, text, based_on }))
     }
 
     /// The settings that are not as they must be.
@@ -91,8 +104,9 @@ impl PluginSetup<'_> {
         let hardening = harden::changes(self.openclaw, self.config)?.all;
         let openclaw = self.openclaw.with(&hardening)?;
         let mut changes = Changes { openclaw: &openclaw, all: hardening };
-        let [directory, credential_file] = [self.home.openclaw_plugin(), self.credential_file()]
-            .map(|path| json!(path.to_string_lossy()));
+        let [directory, credential_file] =
+            [self.home.openclaw_plugin(), self.home.openclaw_credential()]
+                .map(|path| json!(path.to_string_lossy()));
 
         changes.require(
             "plugins.load.paths",
@@ -119,6 +133,10 @@ impl PluginSetup<'_> {
         }
         changes.require(&entry("config.url"), self.url, NO_HOOKS);
         changes.require(&entry("config.credentialFile"), credential_file, NO_HOOKS);
+
+        if !self.start.is_null() {
+            changes.require(&entry("config.start"), self.start.clone(), NO_HOOKS);
+        }
 
         let server = |key: &str| format!("mcp.servers.{NAME}.{key}");
         let bearer = format!("Bearer {}", self.keys.plugin_connection().expose());

@@ -9,7 +9,7 @@ mod settings;
 
 pub use endpoint::router;
 pub use harden::{agents_to_keep, profiles_without_agent};
-pub use install::{InstallError, PluginSetup};
+pub use install::{InstallError, PluginSetup, renew_plugin};
 pub use settings::OpenClawConfig;
 
 /// The id of the plugin, and the name of the MCP server.

@@ -101,6 +101,11 @@ impl OpenClawConfig {
         self.get("plugins.entries")[NAME]["config"]["url"].as_str()
     }
 
+    /// How the plugin runs Creel: a command, `false`, or null if nobody has said.
+    pub fn start(&self) -> &Value {
+        &self.get("plugins.entries")[NAME]["config"]["start"]
+    }
+
     pub fn agents(&self) -> Vec<String> {
         let ids = self.listed_agents();
         if ids.is_empty() { vec!["main".into()] } else { ids }

@@ -14,6 +14,7 @@ mod setup;
 mod skills;
 mod system;
 mod turns;
+mod usage;
 mod voice;
 
 use crate::argument::{Argument, count_to, text};

@@ -1,16 +1,12 @@
 //! The gateway as a whole: status, channels, models, usage and updates.
 
 use creel_sdk::{Failure, Output, Result};
-use jiff::civil::Date;
-use jiff::tz::Offset;
-use jiff::{Timestamp, ToSpan};
 use serde_json::{Map, Value};
 
 use super::{AGENT, KEY};
 use crate::argument::{any, choice, count, flag, object, text, texts};
 use crate::call::Call;
 use crate::row::{Bound, Row, method};
-use crate::text::now_ms;
 
 pub const TOOLS: &[Row] = &[
     method("status").takes(&[flag("includeChannelSummary")]),
@@ -64,7 +60,7 @@ pub const TOOLS: &[Row] = &[
         .takes(&[text("provider"), choice("view", &["default", "configured", "all"])]),
     method("usage.status"),
     method("usage.cost")
-        .note("Ranges are whole days, in UTC.")
+        .note("Of all agents, unless one is named. Ranges are whole days, in UTC.")
         .takes(&[
             AGENT.recent(),
             choice("agentScope", &["all"]).recent(),
@@ -75,7 +71,7 @@ pub const TOOLS: &[Row] = &[
             count("untilMs"),
         ])
         .bound(Bound::By("agentId"))
-        .run(cost),
+        .run(super::usage::cost),
     method("update.run")
         .takes(&[
             text("note"),
@@ -118,32 +114,4 @@ fn message_action(mut call: Call) -> Result<Output> {
     }
     call.set("params", params);
     call.send()
-}
-
-fn cost(mut call: Call) -> Result<Output> {
-    for (instant, date) in [("sinceMs", "startDate"), ("untilMs", "endDate")] {
-        if let Some(milliseconds) = call.take(instant)? {
-            call.set_from(instant, date, day_of(milliseconds)?.to_string())?;
-        }
-    }
-    // A gateway refuses or ignores half of a range.
-    if call.has("startDate") {
-        call.refuse("days", "It cannot be combined with a start.")?;
-        call.set_default("endDate", day_of(now_ms())?.to_string());
-    } else if let Some(end) = call.take::<String>("endDate")? {
-        let days: u16 = call.take("days")?.unwrap_or(30);
-        let start =
-            end.parse::<Date>().and_then(|end| end.checked_sub((i32::from(days) - 1).days()));
-        let start = start.map_err(|_| Failure::invalid("`endDate` must be a date, YYYY-MM-DD."))?;
-        call.set("startDate", start.to_string());
-        call.set("endDate", end);
-    }
-    call.send()
-}
-
-fn day_of(milliseconds: u64) -> Result<Date> {
-    let instant =
-        i64::try_from(milliseconds).ok().and_then(|ms| Timestamp::from_millisecond(ms).ok());
-    let wrong = || Failure::invalid(format!("{milliseconds} is not a time in Unix milliseconds."));
-    Ok(Offset::UTC.to_datetime(instant.ok_or_else(wrong)?).date())
 }

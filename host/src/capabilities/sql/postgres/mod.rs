@@ -174,6 +174,11 @@ impl Transaction {
                 return (None, Err(SqlError::TooLarge));
             }
             Err(SqlError::TooLarge | SqlError::Storage(_)) => return (None, table),
+            Err(SqlError::NotAQuery) if effect != Effect::Read => {
+                let _ = self.remote.server().map(Server::close_idle);
+                let cause = "the server takes no changes, and may have become a standby";
+                return (None, Err(SqlError::Storage(cause.into())));
+            }
             Ok(_) if effect != Effect::Read => "RELEASE creel".into(),
             _ => format!("{UNDO}; RELEASE creel"),
         };

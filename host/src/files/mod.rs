@@ -1,11 +1,14 @@
 //! The host's own files: private directories, atomic writes and versioned JSON.
 
+mod replacement;
+
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, OpenOptions, Permissions};
+pub use replacement::{Replacement, replace_all};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -14,13 +17,51 @@ pub enum FileError {
     #[error("Cannot use {path}: {source}. Check {}.", suspect(.source))]
     Io { path: PathBuf, source: io::Error },
     #[error(
-        "{path} is damaged at line {line}{field}, and was left as it is. Restore it from a backup, or move it aside to start afresh."
+        "{path} is damaged{place}, and was left as it is. Restore it from a backup, or move it aside to start afresh."
     )]
-    Damaged { path: PathBuf, line: usize, field: String },
+    Damaged { path: PathBuf, place: String },
     #[error(
         "{path} has format version {found}, and this Creel reads version {known}. Upgrade Creel."
     )]
     Newer { path: PathBuf, found: u32, known: u32 },
+    #[error(
+        "Another process has held {0} for seconds, and may be stopped. Let it go on or end it, then try again."
+    )]
+    Held(PathBuf),
+    #[error(
+        "Another program keeps changing {0}, so it was left as it is. Close that, and try again."
+    )]
+    Changed(PathBuf),
+}
+
+/// How long to wait for a file that another process holds.
+pub const LOCK_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// The pauses between tries at a lock, which add up to about `timeout`.
+pub fn pauses(timeout: Duration) -> impl Iterator<Item = Duration> {
+    let began = Instant::now();
+    let pause = move |_| Some(began.elapsed()).filter(|waited| *waited < timeout);
+    (0..).map_while(pause).map(|waited| (waited / 8).clamp(MIN_PAUSE, MAX_PAUSE))
+}
+
+const MIN_PAUSE: Duration = Duration::from_micros(200);
+const MAX_PAUSE: Duration = Duration::from_millis(10);
+
+/// Says whether the file could be locked in time.
+pub fn lock_within(file: &std::fs::File, timeout: Duration) -> io::Result<bool> {
+    let mut pauses = pauses(timeout);
+    while !try_lock(file)? {
+        let Some(pause) = pauses.next() else { return Ok(false) };
+        std::thread::sleep(pause);
+    }
+    Ok(true)
+}
+
+fn try_lock(file: &std::fs::File) -> io::Result<bool> {
+    match file.try_lock() {
+        Err(std::fs::TryLockError::WouldBlock) => Ok(false),
+        locked => Ok(locked.map(|()| true)?),
+    }
 }
 
 fn suspect(error: &io::Error) -> &'static str {
@@ -85,11 +126,8 @@ pub fn parse_json<T: DeserializeOwned>(path: &Path, bytes: &[u8]) -> Result<T, F
             .err()
             .filter(|_| error.is_data())
             .map(|located| format!(" (`{}` is missing or of the wrong type)", located.path()));
-        FileError::Damaged {
-            path: path.into(),
-            line: error.line(),
-            field: field.unwrap_or_default(),
-        }
+        let place = format!(" at line {}{}", error.line(), field.unwrap_or_default());
+        FileError::Damaged { path: path.into(), place }
     })
 }
 
@@ -166,21 +204,43 @@ impl PrivateDir {
     /// Keeps other processes out of this directory's files until the result is dropped.
     pub fn lock(&self) -> Result<std::fs::File, FileError> {
         let file = self.append(".lock")?;
-        file.lock().map_err(FileError::at(self.path(".lock")))?;
+        let path = self.path(".lock");
+        let is_locked = lock_within(&file, LOCK_TIMEOUT).map_err(FileError::at(&path))?;
+        is_locked.then_some(file).ok_or(FileError::Held(path))
+    }
+
+    /// The same, while the thread goes on with other calls.
+    pub async fn lock_aside(&self) -> Result<std::fs::File, FileError> {
+        let (file, mut pauses) = (self.append(".lock")?, pauses(LOCK_TIMEOUT));
+        while !try_lock(&file).map_err(FileError::at(self.path(".lock")))? {
+            let pause = pauses.next().ok_or_else(|| FileError::Held(self.path(".lock")))?;
+            tokio::time::sleep(pause).await;
+        }
         Ok(file)
     }
 
     /// Replaces a file whole, or not at all.
-    pub fn write(&self, name: &str, bytes: &[u8]) -> Result<(), FileError> {
-        let replace = || {
+    pub fn write(&self, name: &str, mut bytes: &[u8]) -> Result<(), FileError> {
+        self.write_from(name, &mut bytes, || Ok(()))
+    }
+
+    /// The same, unless `last_check` fails, which runs once only the renaming is left to do.
+    pub fn write_from(
+        &self,
+        name: &str,
+        content: &mut impl io::Read,
+        last_check: impl FnOnce() -> Result<(), FileError>,
+    ) -> Result<(), FileError> {
+        let mut fill = || {
             let mut file = cap_tempfile::TempFile::new(&self.dir)?;
             #[cfg(unix)]
             file.as_file().set_permissions(cap_std::fs::PermissionsExt::from_mode(0o600))?;
-            file.write_all(bytes)?;
-            file.as_file().sync_all()?;
-            file.replace(name)
+            io::copy(content, &mut file)?;
+            file.as_file().sync_all().map(|()| file)
         };
-        replace().map_err(FileError::at(self.path(name)))?;
+        let file = fill().map_err(FileError::at(self.path(name)))?;
+        last_check()?;
+        file.replace(name).map_err(FileError::at(self.path(name)))?;
         self.sync()
     }
 
@@ -244,48 +304,29 @@ impl Fingerprint {
     }
 }
 
-/// New text for a file, which need not exist.
-pub struct Replacement {
-    pub path: PathBuf,
-    pub text: String,
-    /// Whether a copy of the old file is left beside it.
-    pub back_up: bool,
+/// Notices that an open file was deleted, or that another has taken its name.
+pub struct Opened {
+    path: PathBuf,
+    inode: Option<u64>,
+    looked_at: Instant,
 }
 
-/// Replaces all of the files, or puts back those that it had replaced. Returns the backups.
-pub fn replace_all(replacements: &[Replacement]) -> Result<Vec<PathBuf>, FileError> {
-    let (mut backups, mut undo) = (Vec::new(), Vec::new());
-    let stamp = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ");
-    let replaced = replacements.iter().try_for_each(|Replacement { path, text, back_up }| {
-        // A symbolic link stays one.
-        let path = path.canonicalize().unwrap_or_else(|_| path.clone());
-        let old = read_optional(&path)?;
-        if let Some(old) = old.as_ref().filter(|_| *back_up) {
-            let backup = path.with_added_extension(format!("{stamp}.bak"));
-            write_whole(&backup, old)?;
-            undo.push((backup.clone(), None));
-            backups.push(backup);
-        }
-        write_whole(&path, text.as_bytes())?;
-        undo.push((path, old));
-        Ok(())
-    });
-    replaced.map(|()| backups).inspect_err(|_| {
-        for (path, old) in undo.iter().rev() {
-            let undone = match old {
-                Some(old) => write_whole(path, old),
-                None => std::fs::remove_file(path).map_err(FileError::at(path)),
-            };
-            if let Err(error) = undone {
-                tracing::error!("A file was not put back. {error}");
-            }
-        }
-    })
-}
+impl Opened {
+    /// A look costs a twentieth of a call, so a busy host does not take one for each.
+    const INTERVAL: Duration = Duration::from_millis(10);
 
-fn write_whole(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
-    let name = path.file_name().and_then(|name| name.to_str());
-    let unnamed = || FileError::at(path)(io::ErrorKind::InvalidFilename.into());
-    let (directory, name) = path.parent().zip(name).ok_or_else(unnamed)?;
-    PrivateDir::create(directory)?.write(name, bytes)
+    pub fn at(path: PathBuf) -> Self {
+        let inode = Fingerprint::of(&path).and_then(|it| it.inode());
+        Self { path, inode, looked_at: Instant::now() }
+    }
+
+    /// Whether the name still leads to this file, and its size is one that `is_right` expects.
+    pub fn is_in_place(&mut self, is_right: impl FnOnce(u64) -> bool) -> bool {
+        self.looked_at.elapsed() < Self::INTERVAL || self.is_in_place_now(is_right)
+    }
+
+    pub fn is_in_place_now(&mut self, is_right: impl FnOnce(u64) -> bool) -> bool {
+        self.looked_at = Instant::now();
+        Fingerprint::of(&self.path).is_some_and(|it| it.inode() == self.inode && is_right(it.size))
+    }
 }

@@ -1,9 +1,14 @@
 //! The configuration and its secrets.
 
+mod change;
+mod history;
+mod models;
+
+use change::Change;
 use creel_sdk::{Code, Failure, Output, Result};
 use serde_json::{Value, json};
 
-use crate::argument::{Argument, any, choice, flag, text, texts};
+use crate::argument::{Argument, any, choice, count, flag, text, texts};
 use crate::call::Call;
 use crate::gateway::{extend, keep};
 use crate::path::Path;
@@ -50,6 +55,13 @@ pub const TOOLS: &[Row] = &[
         .note("Without raw, applies the current file.")
         .takes(&[WHOLE, BASE_HASH])
         .run(apply),
+    method("config.set")
+        .named(
+            "config_undo",
+            "Reverts the last configuration writes, unless someone has edited since.",
+        )
+        .takes(&[count("steps").usually(1)])
+        .run(undo),
     method("config.schema").note("Prefer openclaw_config_schema_lookup.").bound(Bound::Free),
     method("config.schema.lookup").takes(&[text("path").required()]).bound(Bound::Free),
     method("secrets.reload"),
@@ -172,14 +184,18 @@ fn current(call: &mut Call) -> Result<Value> {
 
 /// Sends back a configuration that came from the gateway.
 fn write_back(mut call: Call, config: &Value) -> Result<Output> {
+    call.set("raw", raw(config)?);
+    write(call)
+}
+
+fn raw(config: &Value) -> Result<String> {
     let raw = config.to_string();
     if raw.contains(creel_sdk::CREDENTIAL_MASK) {
         let message = "The configuration holds one of Creel's own credentials, which this tool \
                        sees only as a mask and would overwrite. Use openclaw_config_patch.";
         return Err(Failure::new(Code::PolicyDenied, message));
     }
-    call.set("raw", raw);
-    write(call)
+    Ok(raw)
 }
 
 fn base_on(call: &mut Call, snapshot: &Value) {
@@ -197,9 +213,50 @@ pub fn ensure_base(call: &mut Call, read: &str, params: Value) -> Result<()> {
     Ok(())
 }
 
+/// Sends a write, notes it for `undo`, and answers with what it changed.
 fn write(mut call: Call) -> Result<Output> {
-    ensure_base(&mut call, "config.get", json!({}))?;
-    call.send()
+    let (mut answer, change) = send(&mut call)?;
+    if let Some(change) = change {
+        extend(&mut answer, change.describe());
+        call.notes.extend(models::unknown(&call.gateway, &change));
+        if let Err(failure) = history::add(&call.gateway, &change) {
+            call.notes.push(format!("This change cannot be undone. {}", failure.message));
+        }
+    }
+    call.reply(answer)
+}
+
+/// The gateway's answer without its copy of the configuration, and the change if it can be told.
+fn send(call: &mut Call) -> Result<(Value, Option<Change>)> {
+    let before = call.gateway.ask("config.get", json!({}))?;
+    base_on(call, &before);
+    let mut answer = call.fetch()?;
+    if let Value::Object(fields) = &mut answer {
+        fields.retain(|name, _| !["config", "sentinel"].contains(&name.as_str()));
+    }
+    // The copy in the answer has the gateway's defaults mixed in.
+    let after = call.gateway.ask("config.get", json!({})).ok();
+    let after = after.filter(|it| answer.get("hash").is_none_or(|hash| *hash == it["hash"]));
+    let sent = call.params.get("raw").and_then(Value::as_str).unwrap_or_default();
+    let change = after.and_then(|after| Change::between(before, after, sent));
+    if change.is_none() {
+        let note = "It was saved, but could not be read back alone, so it cannot be undone.";
+        call.notes.push(note.into());
+    }
+    Ok((answer, change))
+}
+
+fn undo(mut call: Call) -> Result<Output> {
+    let steps = call.take("steps")?.unwrap_or(1).max(1);
+    let config = current(&mut call)?;
+    let undone = history::last(&call.gateway, steps, config)?;
+    call.set("raw", raw(&undone.config)?);
+    let (mut answer, change) = send(&mut call)?;
+    undone
+        .forget(change.as_ref())
+        .map_err(|it| Failure::new(it.code, format!("It was undone. {}", it.message)))?;
+    extend(&mut answer, change.map(|it| it.describe()).unwrap_or_default());
+    call.reply(answer)
 }
 
 fn resolve(mut call: Call) -> Result<Output> {
