@@ -12,6 +12,7 @@
 //! pipeline -> metrics -> audit -> state
 //! cli -> packaging -> runtime
 //! cli -> clients -> config
+//! cli -> backup -> state
 //! gateway, state -> identity, postgres -> config -> net, secrets -> contract, files, jsonc, text
 //! runtime -> allocator, fair_semaphore, message
 //! contract -> text
@@ -19,6 +20,7 @@
 
 mod allocator;
 mod audit;
+mod backup;
 mod capabilities;
 pub mod cli;
 mod clients;

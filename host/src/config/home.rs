@@ -17,9 +17,12 @@ const XDG_VARIABLES: [&str; 3] = ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE
 pub const LOGINS_FILE: &str = "logins.json";
 
 /// What Creel keeps in its data directory that holds credentials, users' words or limits.
-pub const PRIVATE_DATA: [&str; 14] = [
+pub const PRIVATE_DATA: [&str; 17] = [
     "approvals",
     "audit",
+    "audit-keys",
+    "backups",
+    "connections.json",
     super::saved::LAST_READ_FILE,
     "conversations.db",
     "credentials.json",
@@ -78,6 +81,24 @@ impl Home {
     /// The code that OpenClaw loads.
     pub fn openclaw_plugin(&self) -> PathBuf {
         self.data.join("openclaw-plugin")
+    }
+
+    /// Apart from OpenClaw's configuration, which its agents may be able to read.
+    pub fn openclaw_credential(&self) -> PathBuf {
+        self.data.join("openclaw-credential")
+    }
+
+    /// Written by each `creel restore`, for running hosts to notice.
+    pub fn restore_mark(&self) -> PathBuf {
+        self.backups().join("restored")
+    }
+
+    pub fn backups(&self) -> PathBuf {
+        self.data.join("backups")
+    }
+
+    pub fn audit_keys(&self) -> PathBuf {
+        self.data.join("audit-keys")
     }
 
     pub fn audit(&self) -> PathBuf {

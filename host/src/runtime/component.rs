@@ -52,6 +52,7 @@ pub struct Manifest {
     pub aliases: Vec<Alias>,
     pub labels: Vec<ToolLabels>,
     pub is_listener: bool,
+    pub judges_turns: bool,
     /// Its prompts, resources, completions and skills, as the tools that stand for them.
     pub offers: Vec<Declared>,
     /// What is wrong with the others, and what some clients may dislike.
@@ -72,6 +73,7 @@ impl Manifest {
             aliases: Vec::new(),
             labels: Vec::new(),
             is_listener: false,
+            judges_turns: false,
             offers: Vec::new(),
             complaints: Vec::new(),
         }
@@ -304,6 +306,7 @@ impl Program {
             aliases,
             labels,
             listener,
+            turns,
             ..
         } = instance;
         let description = self.run(budget, component.call_describe(&mut store)).await?;
@@ -315,6 +318,7 @@ impl Program {
             is_subscriber: subscriber.is_some(),
             idle_memory,
             is_listener: listener.is_some(),
+            judges_turns: turns.is_some(),
             ..Manifest::empty("", "")
         };
         if let Some(prompts) = prompts {
@@ -362,6 +366,10 @@ fn compile(
     source: &Source,
     digest: &str,
 ) -> Result<wasmtime::component::Component, LoadError> {
+    let _turn = runtime.cache.turn_to_compile(digest);
+    if let Some(compiled_meanwhile) = runtime.cache.code(&runtime.engine, digest) {
+        return Ok(compiled_meanwhile);
+    }
     let bytes = source.bytes_with(digest)?;
     require_component(&bytes)?;
     let compiled = wasmtime::component::Component::from_binary(&runtime.engine, &bytes)
