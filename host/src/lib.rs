@@ -11,7 +11,7 @@
 //! pipeline -> facts -> config
 //! pipeline -> metrics -> audit -> state
 //! cli -> packaging -> runtime
-//! cli -> clients -> config
+//! packaging -> clients -> config
 //! cli -> backup -> state
 //! gateway, state -> identity, postgres -> config -> net, secrets -> contract, files, jsonc, text
 //! runtime -> allocator, fair_semaphore, message

@@ -61,6 +61,28 @@ pub fn require_maskable(credential: &str) -> Result<(), String> {
     Ok(())
 }
 
+/// Whether a variable, a header or an option of this name holds a credential. A path does not, and
+/// masking one would garble results.
+pub fn is_credential(name: &str, value: &str) -> bool {
+    const ENDINGS: [&str; 13] = [
+        "AUTH",
+        "AUTHORIZATION",
+        "COOKIE",
+        "CREDENTIAL",
+        "CREDENTIALS",
+        "KEY",
+        "PASS",
+        "PASSWD",
+        "PASSWORD",
+        "_PAT",
+        "PWD",
+        "SECRET",
+        "TOKEN",
+    ];
+    let name = name.to_uppercase();
+    ENDINGS.iter().any(|ending| name.ends_with(ending)) && !value.starts_with(['/', '~'])
+}
+
 /// Sets the credentials that come from `source`, in place of those it gave before.
 pub fn hold<'a>(source: &str, credentials: impl IntoIterator<Item = &'a str>) {
     let worth_masking = credentials.into_iter().filter(|secret| secret.len() >= MIN_CREDENTIAL_LEN);

@@ -12,7 +12,7 @@ import { BINARY, newHome } from "./creel.js";
 import { startOutside } from "./outside.js";
 import { PACKAGES, output } from "./programs.js";
 
-const CLAUDE = join(PACKAGES, `@anthropic-ai/claude-code-${process.platform}-${process.arch}/claude`);
+export const CLAUDE = join(PACKAGES, `@anthropic-ai/claude-code-${process.platform}-${process.arch}/claude`);
 const ALLOWED = "Agent,Bash,Edit,Read,WebFetch,WebSearch,Write,mcp__creel,mcp__other";
 
 function stream(response, model, { call, text }) {

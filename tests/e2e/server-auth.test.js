@@ -29,7 +29,9 @@ for (const [revision, scored] of [["2025-11-25", 18], ["2026-07-28", 32]]) {
     for (const scenario of [...scenarios, "auth/client-credentials-basic"]) {
       const record = records.find((path) => new RegExp(`^${scenario}-\\d{4}-`).test(path));
       const checks = JSON.parse(readFileSync(join(results, record), "utf8"));
-      assert.deepEqual(checks.filter(({ status }) => ["FAILURE", "WARNING"].includes(status)), [], scenario);
+      const complaints = readFileSync(join(results, record, "../stderr.txt"), "utf8");
+      const unmet = checks.filter(({ status }) => ["FAILURE", "WARNING"].includes(status));
+      assert.deepEqual(unmet.map(({ id }) => id), [], `${scenario}\n${complaints}`);
       assert.ok(checks.some(({ status }) => status === "SUCCESS"), scenario);
     }
   });

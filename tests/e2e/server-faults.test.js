@@ -29,7 +29,7 @@ test("listing starts nothing, a call starts it once, and it stops when idle", as
   const { user, count, folder } = await withRogue(["--config", "limits.idle=1s"]);
   const creel = await user.serve(t);
   assert.ok((await creel.names()).includes("greet"));
-  assert.match(await user.creel("list"), /rogue +1, 23 tools/);
+  assert.match(await user.creel("list"), /rogue +1, 24 tools/);
   assert.equal(count("started"), 0);
   const pids = await Promise.all([1, 2, 3].map(() => creel.text("pid")));
   assert.deepEqual([new Set(pids).size, count("started")], [1, 1]);
@@ -94,7 +94,8 @@ test("each kind of misbehaviour gets its code, while other calls go on", async (
   }
   assert.equal(count("wrote"), 1, "a write is not repeated");
   assert.match(await creel.text("nonsense"), /^COMPONENT_FAILED: .*broke the protocol/);
-  assert.match(await user.creel("audit", "--tool", "die"), /intent[^]*OUTCOME_UNKNOWN/);
+  assert.match(await user.creel("audit", "--tool", "die"), /die allow OUTCOME_UNKNOWN/);
+  assert.match(await user.creel("audit", "--event", "intent"), /die/);
 });
 
 test("results, errors, progress, junk and the log are redacted, and the log is capped", async (t) => {
@@ -186,6 +187,11 @@ test("a home inside a server's own project stays closed to it", async () => {
   await user.add("rogue", "--grant", "dirs.own=rogue:rw", "--", "node", "program/rogue.mjs", user.folder("rogue"));
   assert.match(await user.call("peek", { at: join(project, "data.txt") }), /^its own/);
   assert.match(await user.call("peek", { at: join(project, "creel/creel.toml") }), /^EACCES/);
+
+  // Once Creel's home is elsewhere, the user's own can be granted.
+  user.env.CREEL_HOME = new User().env.CREEL_HOME;
+  await user.add("rogue", "--grant", "dirs.own=rogue:rw", "--grant", "dirs.all=~", "--", "node", "program/rogue.mjs", user.folder("rogue"));
+  assert.match(await user.call("peek", { at: join(user.folder("other", { note: "granted" }), "note") }), /^granted/);
 });
 
 test("where the kernel has no Landlock, a server starts only with sandbox = false", async () => {

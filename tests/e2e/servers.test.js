@@ -89,17 +89,21 @@ test("server-everything on stdio: tools, content, progress, questions, prompts a
 
 test("server-everything over Streamable HTTP", async (t) => {
   const user = newUser();
-  // The server takes a port and no address, so its listener is held to loopback from outside.
-  const onLoopback = `import { Server } from "node:net";
-    const { listen } = Server.prototype;
-    Server.prototype.listen = function () { return listen.call(this, 0, "127.0.0.1", () => console.log("port", this.address().port)); };`;
-  const args = ["--import", `data:text/javascript,${encodeURIComponent(onLoopback)}`, fromNpm("mcp-server-everything"), "streamableHttp"];
-  const server = spawn(process.execPath, args, { env: user.env });
-  t.after(() => server.kill());
-  let printed = "";
-  server.stdout.on("data", (data) => (printed += data));
-  await until("it listened", () => /port \d+/.test(printed));
-  await user.add("peer", `http://127.0.0.1:${printed.match(/port (\d+)/)[1]}/mcp`);
+  async function listen(wanted) {
+    // The server takes no address, so its listener is held to loopback from outside.
+    const onLoopback = `import { Server } from "node:net";
+      const { listen } = Server.prototype;
+      Server.prototype.listen = function () { return listen.call(this, ${wanted}, "127.0.0.1", () => console.log("port", this.address().port)); };`;
+    const args = ["--import", `data:text/javascript,${encodeURIComponent(onLoopback)}`, fromNpm("mcp-server-everything"), "streamableHttp"];
+    const server = spawn(process.execPath, args, { env: user.env });
+    t.after(() => server.kill());
+    let printed = "";
+    server.stdout.on("data", (data) => (printed += data));
+    await until("it listened", () => /port \d+/.test(printed));
+    return { server, port: printed.match(/port (\d+)/)[1] };
+  }
+  const { server, port } = await listen(0);
+  await user.add("peer", `http://127.0.0.1:${port}/mcp`);
   const direct = await open(fromNpm("mcp-server-everything"), [], user.env, fillIn);
   t.after(() => direct.client.close());
   const creel = await user.serve(t, ["--profile", "only"], fillIn);
@@ -108,6 +112,8 @@ test("server-everything over Streamable HTTP", async (t) => {
   server.kill();
   await once(server, "exit");
   assert.match(await creel.text("toggle-simulated-logging"), /^UNAVAILABLE: .*cannot be reached/);
+  await listen(port);
+  assert.equal(await creel.text("echo", { message: "again" }), "Echo: again");
 });
 
 test("a server gets the variables and the network only as granted, and says which flag it lacks", async (t) => {

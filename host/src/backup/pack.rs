@@ -12,9 +12,16 @@ use crate::config::Home;
 use crate::files::{FileError, PrivateDir};
 
 /// What holds only for this machine and this moment. An old record of conversations would make
-/// them look cleaner than they are.
-const LEFT_OUT: [&str; 6] =
-    ["approvals", "backups", "config-state.json", "connections.json", "conversations.db", "rates"];
+/// them look cleaner than they are. A server's folders hold packages, and links that it chose.
+const LEFT_OUT: [&str; 7] = [
+    "approvals",
+    "backups",
+    "config-state.json",
+    "connections.json",
+    "conversations.db",
+    "rates",
+    "servers",
+];
 
 /// A database's log is part of its copy.
 const SIDE_FILES: [&str; 4] = [".lock", "-wal", "-shm", "-journal"];
@@ -83,7 +90,8 @@ fn sources(home: &Home) -> Result<BTreeMap<String, PathBuf>, FileError> {
     // Where both are one folder, the other home's may be two. creel.toml names what lies beside it.
     let is_config = |name: &str| {
         let is_named = |start| settings.contains(&format!("{start}{name}"));
-        ["creel.toml", ".env"].contains(&name) || ["\"", "'", "./"].into_iter().any(is_named)
+        ["creel.toml", ".env", "pins"].contains(&name)
+            || ["\"", "'", "./"].into_iter().any(is_named)
     };
     let (mut found, mut waiting) = (BTreeMap::new(), Vec::new());
     for root in [&home.config, &home.data].into_iter().filter(|it| it.exists()) {

@@ -12,10 +12,6 @@ use crate::{config, text};
 
 const SECRET_WORDS: [&str; 4] = ["KEY", "PASSWORD", "SECRET", "TOKEN"];
 
-pub fn is_named_like_a_secret(name: &str) -> bool {
-    SECRET_WORDS.iter().any(|it| name.to_uppercase().contains(it))
-}
-
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Variables {
     asked: Vec<String>,
@@ -51,10 +47,12 @@ impl Capability for Variables {
     }
 
     fn risk(entry: &Self::Entry, component: &str) -> Option<Risk> {
+        let is_secret =
+            |name: &String| SECRET_WORDS.iter().any(|it| name.to_uppercase().contains(it));
         let text = format!(
             "`{component}` reads a variable that is named like a secret. If it is for HTTP, have Creel add it with the origin's `value-env`."
         );
-        entry.iter().any(|name| is_named_like_a_secret(name)).then_some(Risk {
+        entry.iter().any(is_secret).then_some(Risk {
             id: "secret-variable",
             text,
             needs_distrust: true,

@@ -31,7 +31,6 @@ pub use capability::{Form, Risk, Site, WasiSubset};
 pub use catalog::{NameError, Names};
 pub use console::Console;
 pub use counters::Charging;
-pub use env::is_named_like_a_secret;
 pub use facts::FactSource;
 use grant::Use;
 pub use grant::{Description, Grant, describe, grants_private_data, risks};

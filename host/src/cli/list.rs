@@ -1,5 +1,7 @@
 //! `creel list`, whose entries the console shows too.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::terminal::{show, with_bar};
@@ -48,6 +50,20 @@ pub async fn entries(config: &Config, loader: &Loader) -> Vec<Entry> {
         };
         entries.push(Entry { name: name.clone(), state, source, grants: in_words(&entry.grant) });
     }
+    let mut loaded = BTreeMap::from_iter(loader.servers(config));
+    for (name, entry) in &config.servers {
+        let state = match loaded.remove(name) {
+            None => "disabled".into(),
+            Some(Ok(component)) => state_of(&component),
+            Some(Err(error)) => format!("broken: {error}"),
+        };
+        let (dirs, env) = (entry.grant.dirs.clone(), entry.grant.env.clone());
+        let mut grants = in_words(&GrantEntry { dirs, env, ..GrantEntry::default() });
+        grants.extend(entry.grant.network.then(|| "network".into()));
+        grants.extend((entry.sandbox == Some(false)).then(|| "no sandbox".into()));
+        let source = format!("server: {}", crate::secrets::mask(&entry.source()));
+        entries.push(Entry { name: name.clone(), state, source, grants });
+    }
     entries.extend(SkillFolder::all(config).map(|(name, path)| Entry {
         name: name.to_string(),
         state: "skills".into(),
@@ -57,13 +73,18 @@ pub async fn entries(config: &Config, loader: &Loader) -> Vec<Entry> {
     entries
 }
 
-fn state_of(Component { manifest, .. }: &Component) -> String {
+fn state_of(component: &Component) -> String {
+    let manifest = &component.manifest;
     let version = crate::text::shorten(manifest.description.version.clone(), 32);
-    let policy = if manifest.is_policy { ", a policy" } else { "" };
+    let remark = match component.server().map_or(0, |server| server.changes().withheld()) {
+        0 if manifest.is_policy => ", a policy".into(),
+        0 => String::new(),
+        withheld => format!(", {withheld} withheld"),
+    };
     match manifest.tools.len() {
-        0 => format!("{version}{policy}"),
-        1 => format!("{version}, 1 tool{policy}"),
-        tools => format!("{version}, {tools} tools{policy}"),
+        0 => format!("{version}{remark}"),
+        1 => format!("{version}, 1 tool{remark}"),
+        tools => format!("{version}, {tools} tools{remark}"),
     }
 }
 

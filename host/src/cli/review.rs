@@ -15,7 +15,7 @@ const MAX_TEXT_LEN: usize = 100;
 
 pub async fn inspect(invocation: &Invocation, options: Inspect) -> Outcome {
     let is_server = |name: &&String| {
-        !Path::new(name).exists()
+        !Path::new(name).is_file()
             && invocation.config().is_ok_and(|it| it.servers.contains_key(*name))
     };
     if let Some(name) = Some(&options.source).filter(is_server).cloned() {

@@ -12,7 +12,7 @@ use super::{CliError, Invocation, Outcome, install};
 use crate::config::{Config, Labels};
 use crate::facts::guess_labels;
 use crate::identity::Identity;
-use crate::packaging::{Assignment, ServerEdit};
+use crate::packaging::{Assignment, ServerEdit, as_argument};
 use crate::runtime::{Declared, Manifest};
 use crate::servers::{Changes, Difference, Pins, Server, ServerError, Settings};
 use crate::{secrets, text};
@@ -71,9 +71,10 @@ fn edit<'a>(
 ) -> Result<ServerEdit<'a>, CliError> {
     let mut edit = ServerEdit::begin(config, name)?;
     match (source.as_str(), command.split_first()) {
-        ("", Some((program, arguments))) => {
-            edit.set_command(program, arguments.iter().map(Into::into).collect())?
-        }
+        ("", Some((program, arguments))) => edit.set_command(
+            program,
+            arguments.iter().map(|it| as_argument(it)).collect::<Result<_, _>>()?,
+        )?,
         (url, None) if url.contains("://") => edit.set_url(url.into()),
         ("", None) if config.servers.contains_key(name) => {}
         _ => {
@@ -179,7 +180,7 @@ pub fn show_settings(settings: &Settings) -> io::Result<()> {
 }
 
 /// A first review shows each description whole, since the model will read all of it.
-fn show_offers(settings: &Settings, manifest: &Manifest, is_first: bool) -> io::Result<()> {
+pub fn show_offers(settings: &Settings, manifest: &Manifest, is_first: bool) -> io::Result<()> {
     section("Version", [text::shorten(manifest.description.version.clone(), 32)])?;
     let width = manifest.tools.iter().map(|tool| tool.served_name.len()).max().unwrap_or(0);
     let tools = manifest.tools.iter().flat_map(|declared| {

@@ -1,6 +1,6 @@
 //! What `creel connect` has done to other programs' files, kept so that it can be undone.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -28,6 +28,9 @@ pub struct Edit {
     pub path: PathBuf,
     /// The file's permissions, or `None` if there was no file.
     pub mode: Option<u32>,
+    /// The servers that it moved behind Creel: the name of each in the client, and in Creel.
+    #[serde(default)]
+    pub adopted: BTreeMap<String, String>,
     before: String,
     after: String,
 }
@@ -57,9 +60,14 @@ impl Edit {
             program: program.into(),
             path: std::path::absolute(path).ok()?,
             mode: path.metadata().ok().map(mode),
+            adopted: BTreeMap::new(),
             before: based_on.clone()?,
             after: text.clone(),
         })
+    }
+
+    pub fn has_adopted(&self, server: &str) -> bool {
+        self.adopted.values().any(|name| name == server)
     }
 
     /// The file's text without this edit, and with whatever was changed in it since.

@@ -3,6 +3,7 @@
 mod claude_hooks;
 mod edits;
 mod file;
+mod servers;
 
 use std::path::PathBuf;
 
@@ -11,6 +12,7 @@ pub use edits::{Edit, Edits};
 use etcetera::BaseStrategy;
 pub use file::{ClientError, ClientFile};
 use serde_json::{Value, json};
+pub use servers::OtherServer;
 
 use crate::config::directory_from;
 

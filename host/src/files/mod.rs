@@ -150,20 +150,12 @@ pub async fn lock_when_free(
     name: &str,
     timeout: Duration,
 ) -> Result<std::fs::File, FileError> {
-    const RETRY_INTERVAL: Duration = Duration::from_millis(20);
-    let (file, began) = (directory.append(name)?, std::time::Instant::now());
-    loop {
-        match file.try_lock() {
-            Err(std::fs::TryLockError::WouldBlock) if began.elapsed() < timeout => {
-                tokio::time::sleep(RETRY_INTERVAL).await;
-            }
-            locked => {
-                return locked
-                    .map(|()| file)
-                    .map_err(|it| FileError::at(directory.path(name))(it.into()));
-            }
-        }
+    let (file, path, mut pauses) = (directory.append(name)?, directory.path(name), pauses(timeout));
+    while !try_lock(&file).map_err(FileError::at(&path))? {
+        let held = || FileError::at(&path)(io::Error::other("another process holds it"));
+        tokio::time::sleep(pauses.next().ok_or_else(held)?).await;
     }
+    Ok(file)
 }
 
 /// A directory that is created for its owner alone, as is every file in it.

@@ -77,6 +77,8 @@ pub enum PackagingError {
         "`{0}` cannot name a server. Choose up to 64 letters, digits, `_` and `-`, and no name of a component."
     )]
     ServerName(String),
+    #[error("{0}")]
+    Unadoptable(&'static str),
     #[error("There is no program `{0}`. Install it, or give its path.")]
     NoProgram(String),
     #[error(

@@ -1,6 +1,7 @@
 //! A component's way from its author to an operator: scaffold, build, sign, push, fetch, install.
 //! Nothing here runs while Creel serves.
 
+mod adoption;
 mod artifact;
 mod build;
 mod config_file;
@@ -15,6 +16,7 @@ mod scaffold;
 mod server;
 mod skill_folder;
 
+pub use adoption::Adoption;
 pub use artifact::Artifact;
 pub use build::{Language, build};
 pub use config_file::{Assignment, ConfigFile};
@@ -26,7 +28,7 @@ pub use origin::Origin;
 pub use registry::push;
 pub use request::{Request, warnings};
 pub use scaffold::{Kind, scaffold};
-pub use server::{ServerEdit, absolute, stored_secret};
+pub use server::{ServerEdit, as_argument};
 pub use skill_folder::SkillFolder;
 
 type Result<T, E = PackagingError> = std::result::Result<T, E>;

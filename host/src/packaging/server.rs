@@ -7,7 +7,7 @@ use toml_edit::{Array, InlineTable, Value};
 use super::config_file::ConfigFile;
 use super::install::{discard, require_no_clash, try_out, utf8};
 use super::{Assignment, PackagingError, Result};
-use crate::config::{Config, Home};
+use crate::config::{Config, Home, McpServerEntry};
 use crate::files::{FileError, PrivateDir};
 use crate::runtime::{Loader, Manifest};
 use crate::servers::{self, Pins, Server};
@@ -24,7 +24,7 @@ pub struct ServerEdit<'a> {
 }
 
 /// Absolute, with `~` spelt out: a path in `creel.toml` is relative to that file.
-pub fn absolute(path: &str) -> Result<String> {
+pub(super) fn absolute(path: &str) -> Result<String> {
     let in_home = (path == "~" || path.starts_with("~/")).then(std::env::home_dir).flatten();
     let path = in_home.map_or(path.into(), |home| home.join(path[1..].trim_start_matches('/')));
     let absolute =
@@ -34,9 +34,10 @@ pub fn absolute(path: &str) -> Result<String> {
     Ok(utf8(absolute.components().as_path())?.into())
 }
 
-/// `{ secret = "NAME" }`.
-pub fn stored_secret(name: &str) -> Value {
-    InlineTable::from_iter([("secret", name)]).into()
+/// A word of a command. Clients start Creel in another directory, so a path is made absolute.
+pub fn as_argument(word: &str) -> Result<Value> {
+    let is_path = word.starts_with("~/") || word.contains(['/', '.']) && Path::new(word).exists();
+    Ok(if is_path { absolute(word)?.into() } else { word.into() })
 }
 
 impl<'a> ServerEdit<'a> {
@@ -68,19 +69,13 @@ impl<'a> ServerEdit<'a> {
         self.set(&["url"], url);
     }
 
-    /// Clients start Creel with another PATH and in another directory, so both are settled here.
+    /// Clients start Creel with another PATH, so the program is looked up now.
     pub fn set_command(&mut self, program: &str, arguments: Vec<Value>) -> Result<()> {
         let named = if program.starts_with('~') { absolute(program)? } else { program.into() };
         let found = servers::find_program(&named, &std::env::var("PATH").unwrap_or_default());
         let found = found.ok_or_else(|| PackagingError::NoProgram(program.into()))?;
         let mut words = Array::from_iter([utf8(&found)?]);
-        for argument in arguments {
-            let is_path = |word: &&str| {
-                word.starts_with("~/") || word.contains(['/', '.']) && Path::new(word).exists()
-            };
-            let path = argument.as_str().filter(is_path).map(absolute).transpose()?;
-            words.push(path.map_or(argument, Value::from));
-        }
+        words.extend(arguments);
         self.unset(&["url", "headers", "oauth"]);
         self.set(&["command"], words);
         Ok(())
@@ -142,10 +137,12 @@ impl<'a> ServerEdit<'a> {
         }
     }
 
-    /// Whether the entry is as it was.
+    pub fn entry(&self) -> Result<McpServerEntry> {
+        Ok(self.file.edited()?.servers.get(&self.name).cloned().unwrap_or_default())
+    }
+
     pub fn is_unchanged(&self) -> Result<bool> {
-        Ok(self.file.edited()?.servers.get(&self.name)
-            == self.file.original.servers.get(&self.name))
+        Ok(self.file.original.servers.get(&self.name) == Some(&self.entry()?))
     }
 
     /// Applies the edit, once a host has been seen to start with it.

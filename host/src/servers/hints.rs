@@ -60,7 +60,9 @@ impl Complaint<'_> {
 
     fn lacking_socket(&self, granted: &Confinement) -> Option<String> {
         let was_refused = has_any(self.text, &NO_SOCKET);
-        if was_refused && self.text.contains(".sock") {
+        let is_socket =
+            |path: PathBuf| path.extension().is_some_and(|it| it == "sock" || it == "pipe");
+        if was_refused && self.text.lines().flat_map(paths_in).any(is_socket) {
             return Some("A Unix socket can be reached only with `sandbox = false`.".into());
         }
         let is_lacking = !granted.network && (was_refused || has_any(self.text, &NETWORK_FAILURES));

@@ -93,7 +93,9 @@ pub struct Local {
 pub struct Confinement {
     pub readable: Vec<PathBuf>,
     pub writable: Vec<PathBuf>,
-    /// Left out of any readable folder that holds them.
+    /// What it can read without a grant.
+    pub ordinary: Vec<PathBuf>,
+    /// Left out of any ordinary folder that holds them.
     pub hidden: Vec<PathBuf>,
     pub network: bool,
 }
@@ -114,7 +116,14 @@ pub struct Launch {
 pub fn read_value(value: &SecretValue, key: &str, home: &Home) -> Result<Secret, ConfigError> {
     match value {
         SecretValue::Written(text) => Ok(text.clone()),
-        stored => stored.read(home).map_err(|message| ConfigError { key: key.into(), message }),
+        stored => {
+            let secret =
+                stored.read(home).map_err(|message| ConfigError { key: key.into(), message })?;
+            // A whole `--key=…` is stored, and the server may repeat the value alone.
+            let option = secret.expose().strip_prefix('-').and_then(|it| it.split_once('='));
+            option.into_iter().for_each(|(_, value)| secrets::hold_for_good(value));
+            Ok(secret)
+        }
     }
 }
 
@@ -143,7 +152,9 @@ impl Local {
         for (name, value) in &entry.env {
             variables.insert(name.clone(), read_value(value, &format!("env.{name}"), site.home)?);
         }
-        for (_, value) in variables.iter().filter(|(name, value)| is_credential(name, value)) {
+        for (_, value) in
+            variables.iter().filter(|(name, it)| secrets::is_credential(name, it.expose()))
+        {
             secrets::hold_with_token(value.expose());
         }
         let dirs = |wanted: bool| {
@@ -153,6 +164,7 @@ impl Local {
         let granted = entry.is_sandboxed().then(|| Confinement {
             readable: dirs(false),
             writable: dirs(true),
+            ordinary: Vec::new(),
             hidden: site.own_files().all().cloned().collect(),
             network: entry.grant.network,
         });
@@ -235,7 +247,8 @@ impl Local {
         let others = SYSTEM_SECRETS.map(PathBuf::from).into_iter().chain(user);
         launch.directory = Some(scratch.into());
         launch.confinement = Some(Confinement {
-            readable: self.ordinary_files(),
+            readable: Vec::new(),
+            ordinary: self.ordinary_files(),
             writable: DEVICES.map(PathBuf::from).into_iter().chain([scratch.into()]).collect(),
             hidden: granted.hidden.iter().cloned().chain(others).collect(),
             network: false,
@@ -309,11 +322,6 @@ impl Local {
     }
 }
 
-/// A variable such as `TOKEN_FILE` names a place, and masking that would garble results.
-fn is_credential(name: &str, value: &Secret) -> bool {
-    capabilities::is_named_like_a_secret(name) && !Path::new(value.expose()).exists()
-}
-
 fn require_sandbox() -> Result<(), ServerError> {
     #[cfg(target_os = "linux")]
     return super::sandbox::require_support().map_err(ServerError::NoSandbox);
@@ -326,7 +334,7 @@ impl Launch {
         let Some(confinement) = &mut self.confinement else { return };
         confinement.network = true;
         for (name, value) in inherited(&TRUST_VARIABLES) {
-            confinement.readable.extend(Path::new(&value).canonicalize());
+            confinement.ordinary.extend(Path::new(&value).canonicalize());
             self.variables.insert(name, value);
         }
     }

@@ -31,11 +31,12 @@ pub use exchange::Request;
 use exchange::{Exchange, Exchanges, Stop};
 use hints::Complaint;
 use local::Local;
+pub use local::is_system;
 pub use logins::forget_login;
 use parking_lot::Mutex;
 pub use pins::{Changes, Difference, Pins};
 use pool::Pool;
-pub use program::find_program;
+pub use program::{find_program, is_script};
 use remote::Remote;
 use serde_json::Value;
 
@@ -121,7 +122,7 @@ impl Settings {
     pub fn program_files(&self) -> Vec<PathBuf> {
         match &self.target {
             Target::Local(local) => {
-                local.program_files().into_iter().filter(|it| !local::is_system(it)).collect()
+                local.program_files().into_iter().filter(|it| !is_system(it)).collect()
             }
             Target::Remote(_) => Vec::new(),
         }
@@ -168,7 +169,11 @@ impl Server {
                 Some(error) => error,
                 None => return Ok(answer),
             },
-            Ok(Err(Stop::Failed(error))) => error,
+            Ok(Err(Stop::Failed(error))) => {
+                // Some remote servers report a session that they have lost as any other error.
+                exchange.connection.doubt();
+                error
+            }
             Ok(Err(Stop::CannotAsk(failure))) => return Err(failure),
             Ok(Err(Stop::Asking)) => {
                 self.waiting.keep(identity, &request, exchange);

@@ -14,7 +14,7 @@ use crate::identity::Identity;
 /// Each may be a process. Past this many, the one that has been idle longest is stopped.
 const MAX_CALLERS: usize = 16;
 
-/// After a call has timed out, a server that cannot list its tools this fast is taken to hang.
+/// After a call has failed, a server that cannot list its tools this fast is taken to hang.
 const DOUBT_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Locked while it starts or is checked, and not while a call runs.

@@ -25,7 +25,7 @@ use super::local::read_value;
 use super::oauth::OAuth;
 use crate::config::{Home, McpServerEntry, SecretValue};
 use crate::contract::ConfigError;
-use crate::{capabilities, net, secrets, text};
+use crate::{net, secrets, text};
 
 /// As many as a component serves at once.
 const MAX_REQUESTS: usize = 64;
@@ -68,7 +68,7 @@ impl Remote {
             let header: HeaderName =
                 name.parse().map_err(|_| mistake(&key, "that cannot name a header"))?;
             let value = read_value(value, &key, home)?;
-            if capabilities::is_named_like_a_secret(name) || header == AUTHORIZATION {
+            if secrets::is_credential(name, value.expose()) {
                 secrets::hold_with_token(value.expose());
             }
             let scheme = if header == AUTHORIZATION && !value.expose().contains(' ') {

@@ -137,7 +137,7 @@ impl Runner {
         // A package that is named by its path must be read from there.
         if let Some(confinement) = &mut launch.confinement {
             let paths = launch.arguments.iter().map(Path::new).filter(|it| it.is_absolute());
-            confinement.readable.extend(paths.filter_map(|path| path.canonicalize().ok()));
+            confinement.ordinary.extend(paths.filter_map(|path| path.canonicalize().ok()));
         }
         run_to_end(&launch).await?;
         folder.write(&fetched, b"")?;

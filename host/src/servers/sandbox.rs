@@ -60,8 +60,9 @@ fn empty_rules() -> Result<RulesetCreated, RulesetError> {
 
 impl Sandbox {
     pub fn prepare(confinement: &Confinement) -> io::Result<Self> {
-        let Confinement { readable, writable, hidden, network } = confinement;
-        let readable = readable.iter().flat_map(|path| without(path, hidden));
+        let Confinement { readable, writable, ordinary, hidden, network } = confinement;
+        let readable =
+            ordinary.iter().flat_map(|path| without(path, hidden)).chain(readable.clone());
         let changes = AccessFs::from_all(WANTED) & !(AccessFs::MakeBlock | AccessFs::MakeChar);
         let rules = empty_rules()
             .and_then(|it| it.add_rules(path_beneath_rules(readable, AccessFs::from_read(WANTED))))

@@ -19,7 +19,8 @@ const FIVE: [(&str, &str); 5] = [
     ("time", "target/tools/python-servers/bin/mcp-server-time"),
 ];
 
-/// Node compiles what runs often, so its first calls say little.
+/// Node compiles what runs often, so a server is timed both as a session finds it and at its fastest.
+const FIRST_CALLS: usize = 300;
 const WARM_UP_CALLS: usize = 3000;
 
 pub fn run() {
@@ -70,19 +71,28 @@ fn idle(subjects: &[Subject; 2]) {
 }
 
 fn on_stdio(creel: &Subject) {
-    let echo = Request::call("echo", json!({ "message": TEXT }));
-    let mut servers = [Subject::installed(EVERYTHING, &[]).start(), creel.start()];
-    for server in &mut servers {
-        (0..WARM_UP_CALLS).for_each(|_| _ = server.ask(&echo, TEXT));
-    }
-    let [direct, through] = medians(15, |subject| {
-        median((0..500).map(|_| seconds(|| _ = servers[subject].ask(&echo, TEXT))).collect())
-    });
+    let (echo, everything) =
+        (Request::call("echo", json!({ "message": TEXT })), absolute(EVERYTHING));
+    let (direct, relay) = (Subject::installed(EVERYTHING, &[]), Subject::bare_relay(&everything));
+    let round_trip = |server: &mut Server, calls| {
+        median((0..calls).map(|_| seconds(|| _ = server.ask(&echo, TEXT))).collect())
+    };
+    let subjects = [&direct, &relay, creel];
+    let fresh = medians(7, |subject| round_trip(&mut subjects[subject].start(), FIRST_CALLS));
+    let mut servers = subjects.map(Subject::start);
+    servers.iter_mut().for_each(|server| _ = round_trip(server, WARM_UP_CALLS));
+    let hot = medians(15, |subject| round_trip(&mut servers[subject], 500));
+
     table(
         "The echo of server-everything on stdio",
-        &["", "direct", "through Creel", "Creel ÷ direct"],
+        &["", "direct", "bare relay", "Creel", "Creel ÷ direct"],
     );
-    row(&["round trip", &us(direct), &us(through), &at_most(through / direct, 1.5)]);
+    for (name, [direct, relay, creel]) in [
+        (format!("its first {FIRST_CALLS} calls"), fresh),
+        (format!("after {WARM_UP_CALLS} calls"), hot),
+    ] {
+        row(&[&name, &us(direct), &us(relay), &us(creel), &at_most(creel / direct, 1.5)]);
+    }
 }
 
 fn over_http(creel: &Subject) {
@@ -92,15 +102,17 @@ fn over_http(creel: &Subject) {
         let (host, listen) = ("--host=127.0.0.1", format!("--port={port}"));
         let subject =
             Subject::installed(program, &[host, &listen, "--", everything.to_str().unwrap()]);
-        (Server::spawn(subject.command(&[])), port)
+        (Server::spawn(subject.command(&[])), port, Some(subject))
     };
+    let (own, own_port) = crowd::serve(creel);
     let servers = [
         proxy("target/tools/mcp-servers/node_modules/.bin/mcp-proxy"),
         proxy("target/tools/python-mcp-proxy/bin/mcp-proxy"),
-        crowd::serve(creel),
+        (own, own_port, None),
     ];
-    let mut callers =
-        servers.each_ref().map(|(_, port)| Caller::connect(*port, Era::Sessions).with_quick_acks());
+    let mut callers = servers
+        .each_ref()
+        .map(|(_, port, _)| Caller::connect(*port, Era::Sessions).with_quick_acks());
     let arguments = json!({ "message": TEXT }).to_string();
     let mut round_trip = |subject: usize| {
         seconds(|| {

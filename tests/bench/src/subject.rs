@@ -45,6 +45,12 @@ impl Subject {
         Self::new(std::env::current_exe().unwrap().with_file_name("bare-pipe"), &[], false)
     }
 
+    /// Passes bytes to a server and back, and does nothing else.
+    pub fn bare_relay(server: &Path) -> Self {
+        let program = std::env::current_exe().unwrap().with_file_name("bare-pipe");
+        Self::installed(program.to_str().unwrap(), &[server.to_str().unwrap()])
+    }
+
     pub fn act() -> Self {
         let guest = absolute("target/tools/act/echo.wasm");
         Self::new(

@@ -13,6 +13,8 @@ const NOT_RUN: &[(&str, &str)] = &[
     // They need a registry, as in tests/e2e/shipping.test.js.
     ("shipping.md", "creel push"),
     ("shipping.md", "creel add registry."),
+    // They need other servers, as in tests/e2e/servers.test.js.
+    ("servers.md", "creel add"),
     // They never end, or need one that never ends, as in tests/e2e/agent.test.js.
     ("agents.md", "creel --http"),
     ("agents.md", "creel doctor"),

@@ -3,10 +3,16 @@
 use std::path::PathBuf;
 
 use super::Options;
+use super::adopt::Moved;
 use crate::cli::{CliError, Invocation, Outcome, terminal};
-use crate::clients::{self, Client, ClientFile};
+use crate::clients::{self, Client, ClientFile, Launch};
 
-pub fn run(invocation: &Invocation, client: Client, options: &Options) -> Outcome {
+/// The client's file with Creel's entry in it, and how that starts Creel.
+fn connected(
+    invocation: &Invocation,
+    client: Client,
+    options: &Options,
+) -> Result<(ClientFile, Launch), CliError> {
     let config = invocation.config()?;
     invocation
         .profile
@@ -17,6 +23,21 @@ pub fn run(invocation: &Invocation, client: Client, options: &Options) -> Outcom
     let mut launch = invocation.launch()?;
     let mut servers = load(options.config.clone().or_else(|| client.usual_path()))?;
     launch.profile = client.connect(&mut servers, &launch)?;
+    Ok((servers, launch))
+}
+
+pub async fn adopt(
+    invocation: &Invocation,
+    client: Client,
+    options: &Options,
+) -> Result<Option<Moved>, CliError> {
+    let (servers, _) = connected(invocation, client, options)?;
+    super::adopt::run(invocation, client, &servers, (options.print, options.yes)).await
+}
+
+pub fn run(invocation: &Invocation, client: Client, options: &Options, moved: &Moved) -> Outcome {
+    let (mut servers, launch) = connected(invocation, client, options)?;
+    moved.keys().for_each(|name| client.remove_server(&mut servers, name));
     let mut edited = vec![servers];
     if options.hooks {
         let mut settings = load(crate::config::claude_settings_path())?;
@@ -35,7 +56,11 @@ pub fn run(invocation: &Invocation, client: Client, options: &Options) -> Outcom
     if replacements.is_empty() {
         lines.push(format!("{name} is connected already. Nothing was changed."));
     } else if !options.print {
-        let backups = super::apply(invocation, options.program, &replacements)?;
+        let mut backups = super::apply(invocation, options.program, &replacements, moved)?;
+        // The copy would keep the moved secrets beside the client's file. Creel's own record has them.
+        if !moved.is_empty() && !backups.is_empty() {
+            std::fs::remove_file(backups.remove(0))?;
+        }
         lines.extend(backups.iter().map(|backup| format!("The old file is {}", backup.display())));
         if !launch.mock && !invocation.has_stored_gateway() {
             lines.push(format!("No gateway is saved yet. `creel login` asks for its token, which {name} never sees."));

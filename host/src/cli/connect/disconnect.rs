@@ -23,10 +23,13 @@ pub struct Options {
 }
 
 pub async fn run(invocation: &Invocation, options: &Options) -> Outcome {
-    until_undisturbed(async || disconnect(invocation, options)).await
+    until_undisturbed(async || disconnect(invocation, options).await).await
 }
 
-fn disconnect(invocation: &Invocation, Options { program, config: only }: &Options) -> Outcome {
+async fn disconnect(
+    invocation: &Invocation,
+    Options { program, config: only }: &Options,
+) -> Outcome {
     let (home, name) = (&invocation.home, program.name());
     let only = only.as_deref().map(std::path::absolute).transpose()?;
     let is_meant =
@@ -54,6 +57,9 @@ fn disconnect(invocation: &Invocation, Options { program, config: only }: &Optio
     }
     if !edits.is_empty() {
         Edits::update(&home.data, |all| all.retain(|edit| !is_meant(edit)))?;
+    }
+    if let Program::Client(client) = program {
+        super::adopt::release(invocation, *client, &edits).await?;
     }
     if replacements.is_empty() {
         terminal::show(&format!("{name} is not connected. Nothing was changed."))?;

@@ -1,5 +1,6 @@
 //! `creel connect` and `creel disconnect`.
 
+mod adopt;
 mod client;
 pub mod disconnect;
 mod openclaw;
@@ -28,6 +29,12 @@ pub struct Options {
     /// Print what would change, and change nothing
     #[arg(long)]
     print: bool,
+    /// Also move the client's other MCP servers behind Creel; `creel disconnect` puts them back
+    #[arg(long)]
+    adopt: bool,
+    /// Move them without a question
+    #[arg(long, short, requires = "adopt")]
+    yes: bool,
     /// Also add the hooks that judge Claude Code's own tools and give it memory
     #[arg(long, help_heading = "For claude-code")]
     hooks: bool,
@@ -76,9 +83,21 @@ pub async fn run(invocation: &Invocation, options: &Options) -> Outcome {
         let message = "--agent, --url and --start are for openclaw. Leave them out.";
         return Err(CliError::Usage(message.into()));
     }
+    let moved = match options.program {
+        _ if !options.adopt => Some(adopt::Moved::new()),
+        Program::Client(client) => client::adopt(invocation, client, options).await?,
+        Program::OpenClaw => {
+            let message = "--adopt is not for openclaw. Add its servers with `creel add --server`.";
+            return Err(CliError::Usage(message.into()));
+        }
+    };
+    let Some(moved) = moved else {
+        terminal::show("Nothing was changed.")?;
+        return Ok(false);
+    };
     let connect = async || match options.program {
         Program::OpenClaw => openclaw::run(invocation, options).await,
-        Program::Client(client) => client::run(invocation, client, options),
+        Program::Client(client) => client::run(invocation, client, options, &moved),
     };
     let outcome = until_undisturbed(connect).await?;
     if !options.print {
@@ -110,9 +129,16 @@ fn apply(
     Invocation { home, .. }: &Invocation,
     program: Program,
     replacements: &[Replacement],
+    moved: &adopt::Moved,
 ) -> Result<Vec<PathBuf>, FileError> {
     let foreign = replacements.iter().filter(|it| it.path != home.config_file());
-    let edits: Vec<_> = foreign.filter_map(|it| Edit::of(program.name(), it)).collect();
+    let mut edits: Vec<_> = foreign.filter_map(|it| Edit::of(program.name(), it)).collect();
+    // The file of servers comes first.
+    if let Some(first) = edits.first_mut() {
+        first
+            .adopted
+            .extend(moved.iter().filter_map(|(own, name)| Some((own.clone(), name.clone()?))));
+    }
     let count = edits.len();
     Edits::update(&home.data, |all| all.extend(edits))?;
     replace(replacements).inspect_err(|_| {

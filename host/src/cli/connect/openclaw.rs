@@ -58,7 +58,8 @@ pub async fn run(invocation: &Invocation, options: &Options) -> Outcome {
     } else if options.print {
         lines.insert(0, "Without --print, this would write:".into());
     } else {
-        let backups = super::apply(invocation, options.program, &replacements)?;
+        let backups =
+            super::apply(invocation, options.program, &replacements, &Default::default())?;
         lines.insert(0, "Wrote:".into());
         lines.extend(backups.iter().map(|backup| format!("The old file is {}", backup.display())));
         lines.extend(next);
