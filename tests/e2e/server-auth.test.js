@@ -83,12 +83,18 @@ async function startRemote(t) {
       return id === undefined ? [202, {}] : [200, { jsonrpc: "2.0", id, ...(result ? { result } : { error: { code: -32601, message: "No." } }) }];
     },
   };
+  const sockets = [];
+  let dead = new Set();
   const server = createServer(async (request, response) => {
     const { pathname, searchParams: query } = new URL(request.url, origin);
+    // The authorization server's connections that were open while the person logged in have died unnoticed.
+    if (pathname !== "/mcp" && dead.has(request.socket)) return request.socket.destroy();
+    if (pathname === "/authorize") dead = new Set(sockets);
     const route = routes[pathname] ?? (() => [404, {}]);
     const [status, json, headers] = await route({ query, headers: request.headers, body: await readAll(request) });
     response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(json));
   }).listen(0, "127.0.0.1");
+  server.on("connection", (socket) => sockets.push(socket));
   await once(server, "listening");
   t.after(() => server.close().closeAllConnections());
   const origin = `http://127.0.0.1:${server.address().port}`;

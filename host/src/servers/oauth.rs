@@ -7,8 +7,8 @@ use std::time::Duration;
 use axum::Router;
 use axum::routing::get;
 use rmcp::transport::auth::{
-    AuthError, AuthorizationManager, AuthorizationRequest, AuthorizationSession,
-    ClientCredentialsConfig, CredentialStore, InMemoryCredentialStore, OAuthClientConfig,
+    AuthError, AuthorizationCallback, AuthorizationManager, ClientCredentialsConfig,
+    CredentialStore, InMemoryCredentialStore, InMemoryStateStore, OAuthClientConfig,
     StoredCredentials, WWWAuthenticateParams,
 };
 use tokio::net::TcpListener;
@@ -127,11 +127,8 @@ impl OAuth {
             self.log_in_as_client(login.map(|it| it.challenge)).await?;
         } else if let Some(login) = login {
             let (mut manager, store) = self.discover(Some(&login.challenge)).await?;
-            let mut client =
-                OAuthClientConfig::new(&login.credentials.client_id, self.url.as_str());
-            let secret = self.client_secret.as_ref().or(login.client_secret.as_ref());
-            client.client_secret = secret.map(|it| it.expose().into());
-            manager.configure_client(client)?;
+            let (id, secret) = (&login.credentials.client_id, login.client_secret.as_ref());
+            manager.configure_client(self.client(id, self.url.as_str(), secret))?;
             store.save(login.credentials.clone()).await?;
             match manager.refresh_token().await {
                 Err(AuthError::AuthorizationRequired | AuthError::TokenRefreshRejected(_)) => {
@@ -143,6 +140,14 @@ impl OAuth {
             self.slot.change(|now| Some(Login { credentials, ..now? }))?;
         }
         Ok(self.login()?.and_then(|login| login.access_token()))
+    }
+
+    /// `given_secret` is the one from Creel's own registration.
+    fn client(&self, id: &str, redirect: &str, given_secret: Option<&Secret>) -> OAuthClientConfig {
+        let mut client = OAuthClientConfig::new(id, redirect);
+        client.client_secret =
+            self.client_secret.as_ref().or(given_secret).map(|it| it.expose().into());
+        client
     }
 
     /// Finds the server's authorization server.
@@ -224,44 +229,45 @@ impl OAuth {
         if self.entry.client_credentials {
             return self.log_in_as_client(Some(challenge)).await;
         }
-        let (mut manager, store) = self.discover(Some(&challenge)).await?;
+        let (mut manager, _) = self.discover(Some(&challenge)).await?;
         let unheard =
             |error| ServerError::Login(format!("its `oauth.port` cannot be listened on ({error})"));
         let listener = TcpListener::bind(("127.0.0.1", self.entry.port)).await.map_err(unheard)?;
         let origin = format!("http://{}", listener.local_addr().map_err(unheard)?);
         let (redirect, scopes) = (format!("{origin}/callback"), self.scopes(&manager).await?);
 
-        let (mut request, mut given_secret) = (AuthorizationRequest::new(&redirect), None);
-        request.client_id.clone_from(&self.entry.client_id);
-        if request.client_id.is_none() {
-            let scopes: Vec<_> = scopes.iter().map(String::as_str).collect();
-            let client = manager.register_client("Creel", &redirect, &scopes).await.map_err(|error| {
+        let scopes: Vec<_> = scopes.iter().map(String::as_str).collect();
+        let client = match &self.entry.client_id {
+            Some(id) => self.client(id, &redirect, None),
+            None => manager.register_client("Creel", &redirect, &scopes).await.map_err(|error| {
                 ServerError::Login(format!(
                     "it did not register Creel ({error}). Give it a token with `--config headers.Authorization.secret=NAME`, or a client with `--config oauth.client-id=ID`"
                 ))
-            })?;
-            (request.client_id, given_secret) =
-                (Some(client.client_id), client.client_secret.as_deref().map(Secret::from));
-        }
-        let secret = self.client_secret.as_ref().or(given_secret.as_ref());
-        request.client_secret = secret.map(|it| it.expose().into());
-        let request = request.with_initial_scope_selection().with_scopes(scopes);
-        let session =
-            AuthorizationSession::new(manager, request).await.map_err(|(_, error)| error)?;
+            })?,
+        };
+        let states = InMemoryStateStore::new();
+        manager.set_state_store(states.clone());
+        manager.configure_client(client.clone())?;
+        let page = manager.get_authorization_url(&scopes).await?;
 
-        open_page(session.get_authorization_url());
-        let state = parameter(session.get_authorization_url(), "state");
+        open_page(&page);
+        let returning = await_browser(listener, origin, parameter(&page, "state"));
+        let returned = tokio::time::timeout(BROWSER_TIMEOUT, returning).await.ok().flatten();
         let returned =
-            tokio::time::timeout(BROWSER_TIMEOUT, await_browser(listener, origin, state)).await;
-        let returned = returned
-            .ok()
-            .flatten()
-            .ok_or_else(|| ServerError::Login("nobody finished logging in".into()))?;
+            returned.ok_or_else(|| ServerError::Login("nobody finished logging in".into()))?;
         if let Some(error) = parameter(&returned, "error") {
             return Err(ServerError::Login(format!("the login ended with `{error}`")));
         }
-        session.handle_callback_url(&returned).await?;
-        self.keep(challenge, given_secret, credentials_in(&store).await?)
+        // A code can be sent only once, and the old connection may have died while the person typed.
+        let (mut manager, store) = self.discover(Some(&challenge)).await?;
+        let given_secret =
+            client.client_secret.as_deref().filter(|_| self.entry.client_id.is_none());
+        manager.set_state_store(states);
+        manager.configure_client(client.clone())?;
+        let AuthorizationCallback { code, csrf_token, issuer, .. } =
+            AuthorizationCallback::from_redirect_url(&returned)?;
+        manager.exchange_code_for_token_with_issuer(&code, &csrf_token, issuer.as_deref()).await?;
+        self.keep(challenge, given_secret.map(Secret::from), credentials_in(&store).await?)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytesize::ByteSize;
 use futures_util::stream::BoxStream;
@@ -29,6 +30,9 @@ use crate::{net, secrets, text};
 
 /// As many as a component serves at once.
 const MAX_REQUESTS: usize = 64;
+
+/// Common servers close an idle connection after five seconds, and a write that meets that is lost.
+const REUSE_TIMEOUT: Duration = Duration::from_secs(3);
 
 type Headers = HashMap<HeaderName, HeaderValue>;
 type HttpError = StreamableHttpError<reqwest::Error>;
@@ -93,7 +97,9 @@ impl Remote {
         probes: bool,
     ) -> Result<Connection, ServerError> {
         // A redirect would take the headers to another host.
-        let mut http = net::http_client().redirect(reqwest::redirect::Policy::none());
+        let mut http = net::http_client()
+            .redirect(reqwest::redirect::Policy::none())
+            .pool_idle_timeout(REUSE_TIMEOUT);
         if self.url.scheme() == "http" {
             http = http.no_proxy();
         }
