@@ -14,7 +14,7 @@
 //! cli -> backup -> state
 //! gateway, state -> identity, postgres -> config -> net, secrets -> contract, files, jsonc, text
 //! runtime -> allocator, fair_semaphore, message
-//! contract -> text
+//! contract, jsonc -> text
 //! ```
 
 mod allocator;

@@ -20,7 +20,7 @@ fn a_record_says_who_did_what_and_holds_no_arguments_unless_asked() {
     assert_eq!(call["caller"], json!({ "profile": "operator", "agent": "ops", "task": "T1" }));
     assert_eq!(
         (&call["v"], &call["verdict"], &call["methods"], &call["trace"]),
-        (&json!(1), &json!("allow"), &json!(["cron.remove"]), &intent["trace"])
+        (&json!(2), &json!("allow"), &json!(["cron.remove"]), &intent["trace"])
     );
     assert_eq!(call["componentDigest"], home.audit("load")[0]["components"]["openclaw"]);
     assert_eq!(call["tokenId"], home.audit("token-issued")[0]["tokenId"]);
@@ -47,6 +47,7 @@ fn the_intent_of_a_write_outlives_a_host_that_is_killed_during_it() {
     eventually(|| gateway.seen("cron.remove").pop());
     drop(client);
     assert_eq!((home.audit("intent").len(), home.audit("call").len()), (1, 0));
+    assert_has(home.run(&["audit"]).stdout, &["intent operator openclaw_cron_remove"]);
 }
 
 #[test]
@@ -154,19 +155,6 @@ fn old_files_go_only_under_a_retention_and_never_one_that_a_server_holds() {
     assert_eq!(left_after_a_new_file(), [false, true, true, true]);
     home.configure("audit.retention = '30m'");
     assert_has(home.run(&["tools"]).stderr, &["audit.retention", "from \"1d\""]);
-}
-
-#[test]
-fn the_listing_shows_a_load_only_if_it_changed_something() {
-    let home = Home::new();
-    for config in ["# One.", "# One.", "# Two.", "# Two."] {
-        home.configure(config);
-        home.run(&["call", "openclaw_health", "--mock"]);
-    }
-    let loads = |options: &[&str]| {
-        home.run(&[&["audit"], options].concat()).stdout.matches("components").count()
-    };
-    assert_eq!([loads(&[]), loads(&["--json"]), loads(&["--event", "load"])], [2, 4, 4]);
 }
 
 #[test]

@@ -41,7 +41,7 @@ fn it_keeps_the_rest_of_the_file_makes_a_backup_and_can_be_repeated() {
     let edited = home.read(FILE);
     assert_has(&edited, &["// Mine.", "/* two */", "'other', // keep", "'bad']", "creel__*"]);
     assert!(!edited.contains("'creel'") && !edited.contains(&home.read("openclaw-credential")));
-    assert_has(ran.stdout, &["Bearer [REDACTED:credential]", "creel --http"]);
+    assert_has(ran.stdout, &["Bearer [REDACTED:credential]", "will run Creel"]);
     assert_has(home.read("creel.toml"), &["main = \"agent\"", "helper = \"agent\"", "memory/*"]);
     let files = files_beside(&home, FILE);
     assert_eq!(home.read(&FILE.replace("openclaw.json", &files[1])), OPENCLAW);

@@ -154,7 +154,7 @@ fn an_exported_identity_works_elsewhere_and_writes_no_secret() {
     let mut written: Vec<_> =
         elsewhere.path("").read_dir().unwrap().map(|entry| entry.unwrap().file_name()).collect();
     written.sort();
-    assert_eq!(written, ["audit", "rates"]);
+    assert_eq!(written, ["audit", "audit-keys", "rates"]);
 }
 
 /// A store as openclaw-control-mcp writes it, and the id of its device.

@@ -74,7 +74,9 @@ fn a_plugin_that_is_blind_stale_or_unanswered_is_a_fault_that_connect_mends() {
     assert_eq!(faults(&home), "");
 
     drop(web);
-    assert_has(faults(&home), &["no answer", "creel --http"]);
+    assert_has(faults(&home), &["no answer", "Start the gateway"]);
+    home.run(&["connect", "openclaw", "--start=false"]);
+    assert_has(faults(&home), &["no answer", "`creel --http --http-port="]);
 }
 
 #[test]

@@ -185,3 +185,29 @@ fn a_callers_idlest_session_makes_room_for_its_newest() {
     let newest = open();
     assert_eq!([&sessions[0], &sessions[1], &newest].map(ping), [200, 404, 200]);
 }
+
+#[test]
+fn a_listed_page_passes_its_preflight_and_any_type_may_be_accepted() {
+    let home = Home::with("http.allowed-origins = [\"https://app.test\"]");
+    let web = Web::start(&home, &["--mock"]);
+    let preflight = |origin| {
+        let headers =
+            [("origin", origin), ("access-control-request-headers", "authorization,mcp-method")];
+        web.ask("OPTIONS", "/mcp", &headers, &json!({}))
+    };
+    let (listed, other) = (preflight("https://app.test"), preflight("https://other.test"));
+    assert_eq!((listed.status, other.status), (204, 401));
+    assert_eq!(listed.headers["access-control-allow-headers"], "authorization,mcp-method");
+    assert!(!other.headers.contains_key("access-control-allow-origin"));
+
+    let bearer = format!("Bearer {}", home.token(&["--bearer"]));
+    let headers = [("authorization", &*bearer), ("origin", "https://app.test"), ("accept", "*/*")];
+    let greeting = json!({ "jsonrpc": "2.0", "id": 1, "method": "initialize", "params": Era::greeting("2025-11-25", &json!({})) });
+    let answer = web.ask("POST", "/mcp", &headers, &greeting);
+    assert_eq!(answer.status, 200, "{}", answer.body);
+    assert_eq!(answer.headers["access-control-allow-origin"], "https://app.test");
+    assert_has(
+        answer.headers["access-control-expose-headers"].to_str().unwrap(),
+        &["mcp-session-id"],
+    );
+}

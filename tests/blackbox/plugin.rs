@@ -23,9 +23,9 @@ const CONFIG: &str = r#"
 const PRIVATE: &str = "agent:ann:main";
 const GROUP: &str = "agent:ann:telegram:group:1";
 
-struct Plugin {
-    home: Home,
-    web: Web,
+pub struct Plugin {
+    pub home: Home,
+    pub web: Web,
     /// The credentials for events and for MCP.
     hooks: String,
     connection: String,
@@ -33,7 +33,11 @@ struct Plugin {
 
 impl Plugin {
     fn start() -> Self {
-        let home = Home::with(CONFIG);
+        Self::with(CONFIG)
+    }
+
+    pub fn with(config: &str) -> Self {
+        let home = Home::with(config);
         let web = Web::start(&home, &["--mock"]);
         home.write("../user/.openclaw/openclaw.json", "{}");
         assert_eq!(home.run(&["connect", "openclaw", "--url", &web.url]).code, 0);
@@ -44,14 +48,14 @@ impl Plugin {
     }
 
     /// The answer, or the refusal as a string.
-    fn post(&self, session: &str, mut event: Value) -> Value {
+    pub fn post(&self, session: &str, mut event: Value) -> Value {
         let agent = session.split(':').nth(1);
         event["who"] = json!({ "agent": agent, "sessionKey": session, "projects": ["one"] });
         let response = self.web.post_event(&self.hooks, &event);
         if response.status == 200 { response.body.parse().unwrap() } else { response.body.into() }
     }
 
-    fn before(&self, session: &str, tool: &str, arguments: Value) -> Value {
+    pub fn before(&self, session: &str, tool: &str, arguments: Value) -> Value {
         self.post(session, json!({ "event": "call", "tool": tool, "arguments": arguments }))
     }
 
@@ -59,7 +63,7 @@ impl Plugin {
         self.before(session, &format!("creel__{tool}"), json!({ "page": 1 }))["arguments"].take()
     }
 
-    fn send(&self, tool: &str, arguments: Value) -> Reply {
+    pub fn send(&self, tool: &str, arguments: Value) -> Reply {
         self.web.call(&self.connection, tool, arguments).reply()
     }
 
@@ -192,9 +196,9 @@ fn a_rewrite_comes_with_its_note_and_a_question_with_the_call_redacted() {
 
     let arguments = json!({ "url": "/a", "theirs": fake_token(), "ours": plugin.hooks });
     let asked = plugin.before(PRIVATE, "web_fetch", arguments);
-    assert_eq!(asked["shown"]["url"], "/a");
-    for secret in ["theirs", "ours"] {
-        assert_has(asked["shown"][secret].as_str().unwrap(), &["[REDACTED:"]);
-    }
-    assert!(asked["arguments"].is_null());
+    let shown = asked["question"]["description"].as_str().unwrap();
+    assert_has(
+        shown,
+        &[r#"web_fetch {"url":"/a","#, r#""theirs":"[REDACTED:"#, r#""ours":"[REDACTED:"#],
+    );
 }

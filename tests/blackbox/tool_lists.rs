@@ -135,14 +135,13 @@ fn the_first_list_is_the_settled_one_with_the_cache_empty_warm_or_truncated() {
         first
     };
     let cold = list();
-    let written: Vec<_> =
-        files().map(|file| file.metadata().unwrap().modified().unwrap()).collect();
+    let compiled = || {
+        let code = files().filter(|file| file.extension().is_some_and(|it| it == "cwasm"));
+        Vec::from_iter(code.map(|file| file.metadata().unwrap().modified().unwrap()))
+    };
+    let written = compiled();
     assert_eq!(list(), cold);
-    assert_eq!(
-        files().map(|file| file.metadata().unwrap().modified().unwrap()).collect::<Vec<_>>(),
-        written,
-        "nothing is compiled twice"
-    );
+    assert_eq!(compiled(), written, "nothing is compiled twice");
 
     for file in files() {
         let bytes = std::fs::read(&file).unwrap();

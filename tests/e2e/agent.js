@@ -19,15 +19,17 @@ export const textOf = ({ content }) =>
  * `agents` holds each agent's entry in OpenClaw's configuration. Without it the agents are those
  * that `connect` writes, after `setUp` has had Creel's command line and the path of creel.toml.
  * `tools` adds to their `tools` settings.
+ * `edit` changes OpenClaw's configuration before that. With `unattended` the plugin runs Creel,
+ * which reaches this gateway and not the mock.
  * `plugin` names a directory beside this file, which OpenClaw loads as a second plugin.
  */
-export async function startAgents({ toml, agents, tools, setUp, plugin }) {
-  const env = { ...newHome(toml), OPENCLAW_MOCK: "1" };
+export async function startAgents({ toml, agents, tools, setUp, plugin, edit, unattended = false }) {
+  const env = { ...newHome(toml), ...(!unattended && { OPENCLAW_MOCK: "1" }) };
   const port = await freePort();
   const url = `http://127.0.0.1:${port}`;
   const creel = (...words) => spawnSync(BINARY, words, { env, cwd: env.HOME, encoding: "utf8" });
   const tomlPath = join(env.CREEL_HOME, "creel.toml");
-  let host, workspace;
+  let host, workspace, original;
   setUp?.(creel, tomlPath);
 
   async function startHost() {
@@ -35,7 +37,7 @@ export async function startAgents({ toml, agents, tools, setUp, plugin }) {
     host = spawn(BINARY, ["--http", `--http-port=${port}`], options);
     await until("Creel to serve", () => fetch(`${url}/health`).catch(() => false));
   }
-  const stopHost = async () => host.kill("SIGKILL") && (await once(host, "exit"));
+  const stopHost = async () => host?.kill("SIGKILL") && (await once(host, "exit"));
 
   function prepare(path) {
     const config = JSON.parse(readFileSync(path, "utf8"));
@@ -57,11 +59,13 @@ export async function startAgents({ toml, agents, tools, setUp, plugin }) {
         Object.entries(agents).map(([id, entry]) => [id, { workspace, ...entry }]),
       );
     }
-    writeFileSync(path, `// The operator's own file.\n${JSON.stringify(config, null, 2)}`);
+    edit?.(config);
+    original = `// The operator's own file.\n${JSON.stringify(config, null, 2)}`;
+    writeFileSync(path, original);
     env.OPENCLAW_CONFIG_PATH = path;
-    const connected = creel("connect", "openclaw", "--url", url);
+    const connected = creel("connect", "openclaw", "--url", url, `--start=${unattended}`);
     assert.equal(connected.status, 0, connected.stderr);
-    return startHost();
+    return unattended || startHost();
   }
 
   process.once("exit", () => host?.kill("SIGKILL"));
@@ -97,6 +101,10 @@ export async function startAgents({ toml, agents, tools, setUp, plugin }) {
 
   return {
     gateway,
+    env,
+    url,
+    /** OpenClaw's file, before `connect`. */
+    original,
     workspace,
     creel,
     turn,

@@ -47,17 +47,20 @@ export async function startBrowser() {
   await send("Page.enable");
   await send("Network.enable");
 
+  const resize = (width, height = 900) =>
+    send("Emulation.setDeviceMetricsOverride", { width, height, deviceScaleFactor: 1, mobile: false });
+
   return {
     /** Every address that a page has asked for. */
     requests,
+    resize,
     async open(url, width) {
-      const screen = { width, height: 900, deviceScaleFactor: 1, mobile: false };
-      await send("Emulation.setDeviceMetricsOverride", screen);
+      await resize(width);
       await Promise.all([next("Page.loadEventFired"), send("Page.navigate", { url })]);
     },
-    /** Runs a function in the page, and gives it the document. */
-    async evaluate(script) {
-      const call = { expression: `(${script})(document)`, returnByValue: true };
+    /** Runs a function in the page, and gives it the document and these values. */
+    async evaluate(script, ...values) {
+      const call = { expression: `(${script})(document, ...${JSON.stringify(values)})`, returnByValue: true };
       const { result, exceptionDetails } = await send("Runtime.evaluate", call);
       if (exceptionDetails) throw new Error(result.description);
       return result.value;

@@ -25,6 +25,10 @@ async function complete(request, response, inputs, model) {
     const choices = [{ index: 0, delta, finish_reason: reason }];
     response.write(`data: ${JSON.stringify({ object: "chat.completion.chunk", choices })}\n\n`);
   };
+  const end = () => {
+    const counts = { object: "chat.completion.chunk", choices: [], usage: model.usage };
+    response.end(`${model.usage ? `data: ${JSON.stringify(counts)}\n\n` : ""}data: [DONE]\n\n`);
+  };
   response.writeHead(200, { "content-type": "text/event-stream" });
   const [, ...told] = prompt.match(/Call: (\S+) (\{.*\})$/m) ?? [];
   const chosen = model.script?.(input);
@@ -32,7 +36,7 @@ async function complete(request, response, inputs, model) {
   if (name) {
     const call = { index: 0, id: `call_${inputs.length}`, type: "function" };
     send({ tool_calls: [{ ...call, function: { name, arguments: params } }] }, "tool_calls");
-    return response.end("data: [DONE]\n\n");
+    return end();
   }
   // Pieces that ignore the words' bounds, as a real model's do.
   for (const content of reply.match(/.{1,9}/g)) {
@@ -41,7 +45,7 @@ async function complete(request, response, inputs, model) {
     if (manner) await sleep(300);
   }
   send({}, "stop");
-  response.end("data: [DONE]\n\n");
+  end();
 }
 
 export async function startOutside() {
@@ -62,7 +66,10 @@ export async function startOutside() {
     requests,
     /** What the model was sent. */
     inputs,
-    /** Its `script`, if it is given one, turns an input into the next call: `[tool, arguments]`. */
+    /**
+     * Its `script`, if it is given one, turns an input into the next call: `[tool, arguments]`. It
+     * reports its `usage`, if it is given one, with each answer.
+     */
     model,
     stop: () => server.close().closeAllConnections(),
   };

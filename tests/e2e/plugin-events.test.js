@@ -21,7 +21,7 @@ const recorder = createServer(async (request, response) => {
   events.push(event);
   const path = event.event === "call" && event.arguments.path;
   if (path === "denied.txt") return response.writeHead(403).end("POLICY_DENIED");
-  response.end(JSON.stringify(path === "asked.txt" ? { ask: "Why?", shown: {} } : {}));
+  response.end(JSON.stringify(path === "asked.txt" ? { question: { title: "read", description: "Why?" } } : {}));
 });
 await once(recorder.listen(0, "127.0.0.1"), "listening");
 

@@ -1,13 +1,16 @@
 // Three HTTP replicas that have nothing in common but creel.toml and a PostgreSQL database.
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { after, before, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 
 import { BINARY, newHome, pluck } from "./creel.js";
-import { until } from "./gateway.js";
+import { ROOT, until } from "./gateway.js";
 import { startPostgres } from "./postgres.js";
 import { audit, buildReach, creel, startReplica, tally } from "./replica.js";
 
@@ -63,7 +66,7 @@ const recovered = () =>
   until("every replica answers", async () => tally(await race(3, bearer, "look")).OK === 3);
 
 test("replicas that start at once make the tables once, and accept one bearer", async () => {
-  assert.equal(store.sql("SELECT version FROM creel_version"), "1");
+  assert.equal(store.sql("SELECT version FROM creel_version"), "1\n2");
   assert.deepEqual(tally(await race(3, bearer, "look")), { OK: 3 });
   for (const { CREEL_HOME } of [desk, ...pluck(replicas, "env")]) {
     const own = ["keys.json", "state.db", "audit"].filter((it) => existsSync(join(CREEL_HOME, it)));
@@ -239,6 +242,69 @@ test("a call whose record is refused gets no answer, and a write does not begin"
   assert.equal(writes(), before);
 });
 
+test("all replicas' records are one chain, in which an edit and a truncation are found", async () => {
+  const kept = join(desk.HOME, "checkpoint");
+  writeFileSync(kept, await creel(desk, "audit", "checkpoint"));
+  const verify = () => creel(desk, "audit", "verify", "--against", kept).catch(({ stdout }) => stdout);
+  assert.match(await verify(), /^All \d+ chained records are as they were written\.$/);
+  const change = (from, to) => store.sql(`UPDATE creel_audit SET record = replace(record::TEXT, '${from}', '${to}')::JSON WHERE id = 9`);
+  change('"event"', '"Event"');
+  assert.match(await verify(), /^creel_audit, row 9: this record was changed/);
+  change('"Event"', '"event"');
+  store.sql("DELETE FROM creel_audit WHERE id = (SELECT max(id) FROM creel_audit)");
+  assert.match(await verify(), /ends here without a record that a checkpoint has seen/);
+});
+
+test("a store of the first release keeps its quotas, and gains a budget that every home shares", async (t) => {
+  const old = postgres.database("old");
+  const tables = readFileSync(join(ROOT, "host/src/state/shared-1.sql"), "utf8");
+  const charges = "INSERT INTO creel_charges (key) SELECT 'mock:security-policy/task|fifty|T||' FROM generate_series(1, 49)";
+  old.sql(`SET ROLE old; CREATE TABLE creel_version (version INTEGER NOT NULL); ${tables} ${charges}`);
+  const settings = `policy.defaults.budget.usd = 1\n${configFor(old.url)}`;
+  const both = await Promise.all([1, 2].map(() => startReplica(newHome(settings))));
+  t.after(() => Promise.all(both.map((it) => it.kill())));
+  const { env } = both[0];
+  const caller = await creel(env, "token", "--profile=fifty", "--task=T");
+  assert.deepEqual(tally(await Promise.all(both.map((it) => it.call(caller, "look")))), { OK: 1, QUOTA_EXCEEDED: 1 });
+
+  writeFileSync(join(env.HOME, "openclaw.json"), "{}");
+  await creel(env, "connect", "openclaw", "--config=openclaw.json");
+  const credential = readFileSync(join(env.CREEL_HOME, "openclaw-credential"), "utf8");
+  const post = async (at, event) => (await both[at].post("/hooks/openclaw", credential, { who: { agent: "ann" }, ...event })).json();
+  for (const at of [0, 1]) {
+    assert.deepEqual(await post(at, { event: "turn" }), { isLimited: true });
+    await post(at, { event: "usage", model: "m", tokens: 5, usd: 0.6 });
+  }
+  assert.match((await post(0, { event: "turn" })).refusal, /has spent \$1\.20/);
+});
+
+test("connections that a proxy has silently dropped cost no call, and a standby's are left", async (t) => {
+  const sockets = [];
+  const proxy = createServer((near) => {
+    const far = connect(postgres.port, "127.0.0.1");
+    sockets.push(near.on("error", () => {}), far.on("error", () => {}));
+    near.pipe(far).pipe(near);
+  });
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  const url = store.url.replace(`:${postgres.port}/`, `:${proxy.address().port}/`);
+  const replica = await startReplica(newHome(configFor(`${url}?target_session_attrs=read-write`)));
+  t.after(() => replica.kill().then(() => sockets.forEach((it) => it.destroy())).then(() => proxy.close()));
+  const calls = async (count) => tally(await Promise.all(Array.from({ length: count }, () => replica.call(bearer, "look"))));
+  assert.deepEqual(await calls(30), { OK: 30 });
+  for (const socket of sockets) socket.unpipe();
+  await sleep(1500);
+  assert.deepEqual(await calls(8), { OK: 8 });
+
+  postgres.sql("postgres", "ALTER SYSTEM SET default_transaction_read_only = on");
+  postgres.sql("postgres", "SELECT pg_reload_conf()");
+  await until("the standby to be left", async () => (await replica.call(bearer, "look")).text.match(/target_session_attrs/)).finally(() => {
+    postgres.sql("postgres", "ALTER SYSTEM RESET default_transaction_read_only");
+    postgres.sql("postgres", "SELECT pg_reload_conf()");
+  });
+  await until("calls to pass again", async () => (await calls(8)).OK === 8);
+  await recovered();
+});
+
 test("what has expired is pruned, and old records only under a retention", async () => {
   store.sql(`
     INSERT INTO creel_slips SELECT 'old', n, '', 1 FROM generate_series(1, 6000) AS n;
@@ -264,8 +330,8 @@ test("a running host keeps its store, and a newer store is left alone", async ()
     replicas[1].log.some((it) => /Restart/.test(it.message)),
   );
 
-  store.sql("UPDATE creel_version SET version = 2");
-  await assert.rejects(creel(desk, "tools"), /has version 2.*Upgrade Creel/);
+  store.sql("INSERT INTO creel_version VALUES (3)");
+  await assert.rejects(creel(desk, "tools"), /has version 3.*Upgrade Creel/);
 });
 
 test("the password is in no log and no record", () => {

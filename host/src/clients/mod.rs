@@ -96,7 +96,7 @@ impl Client {
 
     pub fn disconnect(self, file: &mut ClientFile) {
         // `connect` never writes an entry that is reached by URL.
-        if self.entry(file).get("command").is_some() {
+        if self.entry(file).get("url").is_none() {
             file.remove(&self.entry_path());
         }
     }

@@ -93,7 +93,8 @@ impl Keyring {
             return Ok(());
         }
         // The gateway repeats it at each connection, which need not wait for the store's lock.
-        if self.store.read()?.device_tokens.get(&gateway_id(url)) == Some(&issued) {
+        let is_known = self.store.read()?.device_tokens.get(&gateway_id(url)) == Some(&issued);
+        if is_known && self.store.is_saved() {
             return Ok(());
         }
         self.store.update(|stored| {

@@ -99,6 +99,10 @@ impl Store {
         Ok(self.remember(fingerprint, self.load()?))
     }
 
+    pub fn is_saved(&self) -> bool {
+        self.file.as_ref().is_some_and(|file| file.exists())
+    }
+
     fn load(&self) -> Result<Credentials, FileError> {
         match &self.file {
             Some(file) => match files::load::<Credentials>(file)? {

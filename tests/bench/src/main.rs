@@ -13,6 +13,7 @@ mod ingest;
 mod large;
 mod launch;
 mod memory;
+mod records;
 mod report;
 mod server;
 mod subject;
@@ -25,6 +26,7 @@ fn main() {
         ("launch", launch::run),
         ("features", features::run),
         ("guards", guards::run),
+        ("records", records::run),
         ("gateway", gateway::run),
         ("memory", memory::run),
         ("history", history::run),

@@ -2,6 +2,7 @@
 
 mod clients;
 mod fairness;
+mod files;
 mod gateway;
 mod input;
 mod soak;

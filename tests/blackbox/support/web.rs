@@ -49,11 +49,15 @@ impl Web {
             Some(line.split_once("Serving MCP at ")?.1.split_once("/mcp")?.0.to_owned())
         });
         std::thread::spawn(move || log.count());
+        Self::of(server, url.expect("it serves"))
+    }
+
+    pub fn of(server: Child, url: String) -> Self {
         let client = {
             let _ = super::tls_provider().install_default();
             reqwest::Client::builder().no_proxy().timeout(super::HANG_TIMEOUT).build().unwrap()
         };
-        Self { server, url: url.expect("it serves"), runtime: Runtime::new().unwrap(), client }
+        Self { server, url, runtime: Runtime::new().unwrap(), client }
     }
 
     pub fn get(&self, path: &str) -> Response {
@@ -104,6 +108,20 @@ impl Web {
 
     pub fn end_session(&self, id: &str) -> Response {
         self.send(self.client.delete(format!("{}/mcp", self.url)).header("mcp-session-id", id))
+    }
+
+    pub fn ask(
+        &self,
+        method: &str,
+        path: &str,
+        headers: &[(&str, &str)],
+        body: &Value,
+    ) -> Response {
+        let request = self.client.request(method.parse().unwrap(), format!("{}{path}", self.url));
+        let request = request.header("content-type", "application/json").body(body.to_string());
+        self.send(
+            headers.iter().fold(request, |request, (name, value)| request.header(*name, *value)),
+        )
     }
 
     fn send(&self, request: reqwest::RequestBuilder) -> Response {

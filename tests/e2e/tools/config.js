@@ -35,6 +35,24 @@ export function config({ call, fails, result, gateway }) {
     });
   });
 
+  test("a write says what changed and points out an unknown model, and is undone", async () => {
+    const [path, { agents, messages }] = ["agents.defaults.model.primary", gateway.config()];
+    await call("config_set", { path: "messages.groupChat.historyLimit", value: 1 });
+    const { content } = await result("config_set", { path, value: "scripted/parot" });
+    holds(JSON.parse(content[0].text), { changed: [path], before: { agents: { defaults: { model: agents.defaults.model } } } });
+    assert.ok(content[0].text.length < 1000, content[0].text);
+    assert.match(content[1].text, /no model `scripted\/parot`.*nearest names: scripted\/parrot/);
+    holds(await call("config_undo"), { changed: [path] });
+    await call("config_undo");
+    assert.deepEqual([gateway.config().agents, gateway.config().messages], [agents, messages]);
+
+    await call("config_set", { path: "messages.groupChat.historyLimit", value: 2 });
+    const { hash } = await call("config_get");
+    gateway.writeConfig({ ...gateway.config(), messages });
+    await until("the new file", async () => (await call("config_get")).hash !== hash);
+    await fails("config_undo", {}, /^CONFLICT.*edited messages.groupChat.historyLimit/);
+  });
+
   test("a value sent as a string is saved as what its place takes", async () => {
     const model = { primary: "scripted/parrot" };
     await call("config_set", { path: "agents.defaults.model", value: JSON.stringify(model) });

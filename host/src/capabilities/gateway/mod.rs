@@ -73,7 +73,12 @@ impl Host for Sandbox {
             supervisor.judge_request(&name, &method, traits, Value::Object(params)).await?;
 
         let shown = |json: &dyn Display| {
-            if traits.handles_secrets() { "(withheld)".into() } else { json.to_string() }
+            // The configuration holds whatever has been written to it.
+            if traits.handles_secrets() || method == "config.get" {
+                "(withheld)".into()
+            } else {
+                json.to_string()
+            }
         };
         debug(&*supervisor, || format!("gateway <- {method} {}", shown(&params))).await;
         let answer = link.request(&method, &params, Duration::from_millis(wait_ms.into())).await;

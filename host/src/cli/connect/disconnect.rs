@@ -97,12 +97,15 @@ fn without_creel(
 }
 
 fn remove_plugin(file: &mut ClientFile, home: &Home) -> Result<(), CliError> {
-    const ENTRY: [&str; 3] = ["plugins", "entries", "creel"];
-    if file.get(&ENTRY)["config"].is_null() {
+    const SERVER: [&str; 3] = ["mcp", "servers", "creel"];
+    // `connect` never writes an entry that starts a command.
+    if file.get(&SERVER).get("command").is_none() {
+        file.remove(&SERVER);
+    }
+    file.remove(&["plugins", "entries", "creel"]);
+    if file.changes.is_empty() {
         return Ok(());
     }
-    file.remove(&ENTRY);
-    file.remove(&["mcp", "servers", "creel"]);
     let plugin = home.openclaw_plugin();
     file.retain(&["plugins", "load", "paths"], |it| it.as_str().map(Path::new) != Some(&plugin))?;
     for path in [["plugins", "allow"], ["tools", "allow"], ["tools", "alsoAllow"]] {
