@@ -18,7 +18,7 @@ function card({ citation, text, kind, time, agent, person, project }) {
 
 /** @returns {import("./common.js").Page} */
 export function memoryPage() {
-  const search = element("input", { type: "search", placeholder: "Search what agents remember", ariaLabel: "Search" });
+  const search = element("input", { type: "search", placeholder: "Words or a question", ariaLabel: "Search" });
   const list = element("div", "cards");
 
   async function load() {

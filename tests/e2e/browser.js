@@ -12,9 +12,10 @@ export async function startBrowser() {
   const HOME = mkdtempSync(join(tmpdir(), "creel-chromium-"));
   const options = [
     "--headless",
+    "--hide-scrollbars",
     "--remote-debugging-pipe",
     `--user-data-dir=${HOME}`,
-    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--disable-background-networking",
     "--disable-component-update",
     ...(process.getuid() === 0 ? ["--no-sandbox"] : []),

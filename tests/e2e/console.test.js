@@ -33,7 +33,7 @@ const credential = readFileSync(join(env.CREEL_HOME, "openclaw-credential"), "ut
 const post = (sessionKey, event) =>
   host.post("/hooks/openclaw", credential, { who: { agent: sessionKey.split(":")[1], sessionKey }, ...event });
 const [OPS, CHAT, RESEARCH] = ["agent:ops:main", "agent:ops:telegram:direct:4821", "agent:research:main"];
-const token = await creel(env, "token", "--profile=assistant", "--agent=ops");
+let token;
 const remove = (id) => host.call(token, "openclaw_cron_remove", { id });
 
 /** At both widths, at neither of which the page may scroll sideways. */
@@ -94,6 +94,7 @@ test("the timeline grows by itself, filters, and opens a denial to its rule", as
 });
 
 test("an approval lets the call run once, and a denial does not", async () => {
+  token = await creel(env, "token", "--profile=assistant", "--agent=ops");
   await remove("sample-weekly");
   await page.sees(/Approvals\s+1/);
   await page.click("Approvals");

@@ -12,13 +12,15 @@ import { openConsole } from "./console.js";
 import { BINARY, holds, pluck } from "./creel.js";
 import { until } from "./gateway.js";
 import { connectPeer } from "./peer.js";
-import { newSession } from "./person.js";
 import { creel } from "./replica.js";
+
+/** Not one of the dashboard's, for which OpenClaw asks the model for a title beside the turn. */
+const newSession = (agent) => `agent:${agent}:explicit:${randomUUID()}`;
 
 const toml = `
   agents = { ann = "helper", bob = "spender", cy = "spender" }
   policy.defaults.rules = [{ tools = ["openclaw_cron_status", "agent/write"], action = "ask" }]
-  profiles.helper.tools = ["openclaw_cron_*", "openclaw_call"]
+  profiles.helper.tools = ["openclaw_cron_list", "openclaw_cron_status", "openclaw_call"]
   profiles.spender = { tools = ["openclaw_cron_list"], policy.budget = { usd = 0.5 } }`;
 
 const world = await startAgents({

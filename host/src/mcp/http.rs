@@ -17,6 +17,7 @@ pub use super::bearer::{Bearer, Credentials};
 use super::connections::{self, Bounds};
 use super::quiet_sessions::QuietSessions;
 use super::server::Server;
+use super::session_store::Handshakes;
 use super::sessions::{self, Sessions};
 use super::shortcut::{self, Shortcut};
 use crate::message::MAX_MESSAGE_LEN;
@@ -65,7 +66,7 @@ pub async fn serve(
             .with_max_request_body_bytes(MAX_MESSAGE_LEN)
             .with_cancellation_token(streams.clone())
     };
-    config.session_store = super::shared_sessions::store(&host);
+    config.session_store = Some(Arc::new(Handshakes(host.services.state.shared().cloned())));
     let mut sessions = LocalSessionManager::default();
     sessions.session_config.keep_alive = Some(IDLE_SESSION);
     sessions.session_config.completed_cache_ttl = RESUMABLE;

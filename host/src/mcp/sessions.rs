@@ -11,7 +11,8 @@ use parking_lot::Mutex;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::session::{SessionId, SessionManager};
 
-use crate::identity::Identity;
+use super::session_store::IS_OPENCLAW;
+use crate::identity::{EntryPoint, Identity};
 
 /// As many as an OpenClaw gateway opens. Past it, the caller's idlest session is closed.
 const MAX_PER_CALLER: usize = 256;
@@ -66,15 +67,13 @@ pub async fn bound(
     request: Request,
     next: Next,
 ) -> Response {
-    let caller = request
-        .extensions()
-        .get::<Arc<Identity>>()
-        .map(|identity| Arc::clone(&identity.key))
-        .unwrap_or_default();
+    let identity = request.extensions().get::<Arc<Identity>>();
+    let is_openclaw = identity.is_some_and(|it| it.entry_point == EntryPoint::Plugin);
+    let caller = identity.map(|identity| Arc::clone(&identity.key)).unwrap_or_default();
     if let Some(id) = session_in(request.headers()) {
         let is_counted = sessions.touch(&caller, &id);
-        let response = next.run(request).await;
-        // Another replica opened it, and this one has just taken it up.
+        let response = IS_OPENCLAW.scope(is_openclaw, next.run(request)).await;
+        // Another process opened it, and this one has just taken it up.
         if !is_counted && response.status().is_success() && !sessions.touch(&caller, &id) {
             sessions.add(caller, id).await;
         }

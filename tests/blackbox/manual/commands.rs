@@ -14,11 +14,10 @@ const NOT_RUN: &[(&str, &str)] = &[
     ("shipping.md", "creel push"),
     ("shipping.md", "creel add registry."),
     // They never end, or need one that never ends, as in tests/e2e/agent.test.js.
-    ("agents.md", "creel --http"),
     ("agents.md", "creel doctor"),
     ("audit.md", "creel audit --follow"),
     ("callers.md", "creel --http"),
-    ("plant.md", "creel --http"),
+    ("operating.md", "creel console"),
     // They need an agent's report or the reader's own files, as in ../plant.
     ("plant.md", "creel call plant_report_page"),
     ("plant.md", "creel call plant_import_"),

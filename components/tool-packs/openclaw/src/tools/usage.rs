@@ -13,7 +13,11 @@ use crate::gateway::{Timer, extend, items};
 use crate::text::now_ms;
 
 const COUNTING_TIMEOUT_MS: u64 = 45_000;
-const PAUSE: Duration = Duration::from_millis(250);
+const MIN_PAUSE: Duration = Duration::from_millis(250);
+const MAX_PAUSE: Duration = Duration::from_secs(4);
+
+/// The gateway reuses an answer for half of this without counting again.
+const MAX_AGE_MS: u64 = 60_000;
 
 pub fn cost(mut call: Call) -> Result<Output> {
     for (instant, date) in [("sinceMs", "startDate"), ("untilMs", "endDate")] {
@@ -54,18 +58,27 @@ pub fn cost(mut call: Call) -> Result<Output> {
     call.reply(summary)
 }
 
-/// The gateway answers at once with what it has counted so far, which may be nothing.
+/// The gateway answers at once with what it has counted so far, or with its last answer however old
+/// that is, and only then counts. Asking often slows that down.
 fn counted(call: &mut Call, timer: &Timer) -> Result<Value> {
+    let (mut pause, mut old) = (MIN_PAUSE, None);
     loop {
         let summary = call.fetch()?;
-        if summary["cacheStatus"]["status"].as_str().is_none_or(|status| status == "fresh") {
+        let time = summary["updatedAt"].as_u64();
+        let is_whole = summary["cacheStatus"]["status"].as_str().is_none_or(|it| it == "fresh");
+        // A gateway whose clock is behind gives only old times, so a change of time will do too.
+        let is_old = time.is_some_and(|time| now_ms().saturating_sub(time) > MAX_AGE_MS)
+            && *old.get_or_insert(time) == time
+            && pause < MAX_PAUSE;
+        if is_whole && !is_old {
             return Ok(summary);
         }
         if timer.left_ms() == 0 {
             let message = "The gateway is still counting, and its figures would be too low.";
             return Err(Failure::new(Code::Unavailable, message).retry(Retry::Later));
         }
-        time::sleep(PAUSE);
+        time::sleep(pause);
+        pause = MAX_PAUSE.min(2 * pause);
     }
 }
 
