@@ -12,9 +12,10 @@ export async function startBrowser() {
   const HOME = mkdtempSync(join(tmpdir(), "creel-chromium-"));
   const options = [
     "--headless",
+    "--hide-scrollbars",
     "--remote-debugging-pipe",
     `--user-data-dir=${HOME}`,
-    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--disable-background-networking",
     "--disable-component-update",
     ...(process.getuid() === 0 ? ["--no-sandbox"] : []),
@@ -47,17 +48,20 @@ export async function startBrowser() {
   await send("Page.enable");
   await send("Network.enable");
 
+  const resize = (width, height = 900) =>
+    send("Emulation.setDeviceMetricsOverride", { width, height, deviceScaleFactor: 1, mobile: false });
+
   return {
     /** Every address that a page has asked for. */
     requests,
+    resize,
     async open(url, width) {
-      const screen = { width, height: 900, deviceScaleFactor: 1, mobile: false };
-      await send("Emulation.setDeviceMetricsOverride", screen);
+      await resize(width);
       await Promise.all([next("Page.loadEventFired"), send("Page.navigate", { url })]);
     },
-    /** Runs a function in the page, and gives it the document. */
-    async evaluate(script) {
-      const call = { expression: `(${script})(document)`, returnByValue: true };
+    /** Runs a function in the page, and gives it the document and these values. */
+    async evaluate(script, ...values) {
+      const call = { expression: `(${script})(document, ...${JSON.stringify(values)})`, returnByValue: true };
       const { result, exceptionDetails } = await send("Runtime.evaluate", call);
       if (exceptionDetails) throw new Error(result.description);
       return result.value;

@@ -13,6 +13,7 @@ mod ingest;
 mod large;
 mod launch;
 mod memory;
+mod records;
 mod report;
 mod server;
 mod servers;
@@ -27,6 +28,7 @@ fn main() {
         ("servers", servers::run),
         ("features", features::run),
         ("guards", guards::run),
+        ("records", records::run),
         ("gateway", gateway::run),
         ("memory", memory::run),
         ("history", history::run),
