@@ -24,6 +24,7 @@ test("Cursor's servers move with their folders and secrets, and come back as the
     everything: { command: fromNpm("mcp-server-everything"), env: { GITHUB_TOKEN: token, REGION: "north" } },
     broken: { command: "false", env: { API_KEY: "never-stored" } },
     project: { command: "node", args: ["${workspaceFolder}/server.js"] },
+    whole: { command: fromNpm("mcp-server-filesystem"), args: ["~"] },
     old: { type: "sse", url: "http://127.0.0.1:1/sse" },
   };
   const original = `// Mine.\n${JSON.stringify({ mcpServers }, null, 4)}\n`;
@@ -33,14 +34,14 @@ test("Cursor's servers move with their folders and secrets, and come back as the
   const plan = await user.creel("connect", "cursor", "--adopt", "--print");
   assert.match(plan, /`files` moves behind Creel:\n.*\n +It may read and change \S+\/notes\./);
   assert.match(plan, /`memory` moves behind Creel, as `memory-server`[^]*secret `everything\.GITHUB_TOKEN`/);
-  assert.match(plan, /`project` stays in the client: .*workspaceFolder[^]*`old` stays/);
+  assert.match(plan, /`project` stays in the client: .*workspaceFolder[^]*`whole` stays.*Creel's own files[^]*`old` stays/);
   assert.match((await user.run(["connect", "cursor", "--adopt"])).text, /no terminal/);
   assert.deepEqual([read(file), read(user.config), await user.creel("secret", "list")], [original, config, ""]);
 
   const said = await user.creel("connect", "cursor", "--adopt", "--yes");
   assert.match(said, /`broken` stays in the client: The server `broken` exited/);
   const { creel: entry, ...left } = JSON.parse(read(file).replace("// Mine.", "")).mcpServers;
-  assert.deepEqual(Object.keys(left), ["broken", "project", "old"]);
+  assert.deepEqual(Object.keys(left), ["broken", "project", "whole", "old"]);
   assert.deepEqual([readdirSync(join(file, "..")), await user.creel("secret", "list")], [["mcp.json"], "everything.GITHUB_TOKEN\n"]);
   assert.ok(![plan, said, read(file), read(user.config)].join().includes(token));
   assert.equal(read(user.config).match(/network = true/g).length, 1, "only one has a use for the network");

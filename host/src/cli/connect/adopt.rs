@@ -1,11 +1,12 @@
 //! `creel connect --adopt`: moves a client's other servers behind Creel, and takes them out again.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use crate::cli::terminal::{self, show, with_bar};
 use crate::cli::{CliError, Invocation, install, servers};
 use crate::clients::{Client, ClientFile, Edit, Edits, OtherServer};
-use crate::config::{Config, SecretStore, SecretValue};
+use crate::config::{Config, Home, SecretStore, SecretValue};
 use crate::packaging::{self, Adoption, PackagingError};
 use crate::runtime::{Loader, Manifest};
 use crate::{secrets, text};
@@ -33,7 +34,9 @@ pub async fn run(
     let (config, store) = (invocation.config()?, SecretStore::new(&invocation.home));
     let mut moves: Vec<Move> = Vec::new();
     for (name, server) in client.other_servers(file) {
-        match server.and_then(|server| plan(&config, &store, client, &name, server, &moves)) {
+        match server
+            .and_then(|server| plan(&config, &invocation.home, client, &name, server, &moves))
+        {
             Ok(planned) => {
                 describe(&config, &planned)?;
                 moves.push(planned);
@@ -82,7 +85,7 @@ fn stays(name: &str, cause: &str) -> std::io::Result<()> {
 /// Finds it a name that is free, or is that of the same server.
 fn plan(
     config: &Config,
-    store: &SecretStore,
+    home: &Home,
     client: Client,
     name_in_client: &str,
     server: OtherServer,
@@ -93,12 +96,17 @@ fn plan(
             "creel.toml names its tools as the agent's, and that would no longer bind them".into(),
         );
     }
+    let store = SecretStore::new(home);
     let stem = text::to_name(name_in_client, 48);
     let names = [stem.clone(), format!("{stem}-server"), format!("{stem}-{}", client.name())];
     let is_usable =
         |name: &String| !config.is_name_taken(name) && earlier.iter().all(|it| it.name != *name);
     for name in names.into_iter().filter(is_usable) {
         let adoption = Adoption::plan(config, &name, &server).map_err(|error| error.to_string())?;
+        let holds_home = |it: &&PathBuf| home.config.starts_with(it) || home.data.starts_with(it);
+        if let Some(folder) = adoption.folders.iter().find(holds_home) {
+            return Err(format!("it is given {}, which holds Creel's own files", folder.display()));
+        }
         let is_there =
             config.servers.get(&name).is_some_and(|it| it.is_enabled() && it.sha256.is_some());
         let fits = |(name, value): (&String, &String)| {
