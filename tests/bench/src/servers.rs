@@ -120,9 +120,9 @@ fn over_http(creel: &Subject) {
             callers[subject].receive(TEXT);
         })
     };
-    (0..WARM_UP_CALLS * 3).for_each(|call| _ = round_trip(call % 3));
+    (0..FIRST_CALLS * 3).for_each(|call| _ = round_trip(call % 3));
     let [npm, pypi, creel] =
-        medians(9, |subject| median((0..200).map(|_| round_trip(subject)).collect()));
+        medians(9, |subject| median((0..30).map(|_| round_trip(subject)).collect()));
     table(
         "The same echo over HTTP",
         &["", "mcp-proxy (npm)", "mcp-proxy (PyPI)", "Creel", "Creel ÷ the faster"],

@@ -33,7 +33,10 @@ fn arguments(line: &str) -> Option<Vec<String>> {
     words.find(|word| {
         ["|", ";"].contains(&&*std::mem::replace(&mut before, word.clone())) && word == "creel"
     })?;
-    let ends = |word: &str| word.chars().all(|c| c.is_ascii_uppercase() || "|<>;…".contains(c));
+    // After `--`, an added `--help` would be another program's.
+    let ends = |word: &str| {
+        word == "--" || word.chars().all(|c| c.is_ascii_uppercase() || "|<>;…".contains(c))
+    };
     Some(words.take_while(|word| !ends(word)).collect())
 }
 
