@@ -3,9 +3,9 @@ import { readFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { earlierCalls, forgetCalls, keepCall, takeCalls } from "./calls.js";
-import { hostService } from "./service.js";
+import { hostService, service } from "./service.js";
 import { entryOf, isNewThread, senderOf, speakerOf, threadOf } from "./thread.js";
-import { noteInput, sendUsage, usageOf } from "./usage.js";
+import { isSendingUsage, noteInput, sendUsage, usageOf } from "./usage.js";
 
 /**
  * @typedef {{ type: string, text?: string }} Block
@@ -165,8 +165,8 @@ async function post(api, event, context, fields) {
         typeof value === "string" ? value.toWellFormed() : value,
       ),
     }).catch((error) => {
-      const isStarting = start && error.cause?.code === "ECONNREFUSED" && Date.now() - began < START_TIMEOUT_MS;
-      return isStarting ? sleep(RETRY_MS).then(send) : Promise.reject(error);
+      const isStarting = start && !service.hasStopped && Date.now() - began < START_TIMEOUT_MS;
+      return isStarting && error.cause?.code === "ECONNREFUSED" ? sleep(RETRY_MS).then(send) : Promise.reject(error);
     });
   const response = await send().catch((cause) => {
     const advice = "The operator can run `creel doctor`.";
@@ -203,10 +203,10 @@ async function judge(api, { toolName: tool, toolCallId: callId = "", params }, c
   const earlier = earlierCalls(context.runId, callId);
   if (callId) keepCall(call);
   try {
-    await sendUsage();
+    if (!unlimited.has(context.agentId)) await sendUsage(context.agentId);
     await reportInner(api, earlier, context);
     const workspace = workspaceOf(api, context);
-    const answer = await post(api, "call", context, { tool, arguments: params, workspace });
+    const answer = await post(api, "call", context, { tool, callId, arguments: params, workspace });
     Object.assign(call, { arguments: answer.arguments ?? params, note: answer.note, isCleared: !answer.ask });
     // OpenClaw lays these over the old ones, which a rewrite may have dropped.
     const blanks = Object.fromEntries(Object.keys(params).map((name) => [name, undefined]));
@@ -277,9 +277,11 @@ async function review(api, { toolName, toolCallId = "", args, isError, result },
  */
 async function judgeTurn(api, { systemPrompt, prompt, messages }, context) {
   noteInput(context.sessionKey, [systemPrompt, messages, prompt]);
-  const { isLimited, refusal } = await sendUsage()
+  const isFree = unlimited.has(context.agentId);
+  const { isLimited, refusal } = await sendUsage(context.agentId)
+    .catch((error) => isFree || Promise.reject(error))
     .then(() => post(api, "turn", context))
-    .catch(({ message }) => (unlimited.has(context.agentId) ? {} : { isLimited: true, refusal: message }));
+    .catch(({ message }) => (isFree ? {} : { isLimited: true, refusal: message }));
   if (isLimited) unlimited.delete(context.agentId);
   else unlimited.add(context.agentId);
   return refusal ? { outcome: "block", reason: "Creel refused the turn.", message: refusal } : { outcome: "pass" };
@@ -288,13 +290,13 @@ async function judgeTurn(api, { systemPrompt, prompt, messages }, context) {
 /** @param {Api} api */
 function register(api) {
   const { url, start } = api.pluginConfig;
-  if (start) api.registerService(hostService(url, start, api.logger));
+  if (start) api.registerService(hostService(url, start, api.logger, () => runs.size > 0 || isSendingUsage()));
 
   api.on("before_agent_run", (input, context) => judgeTurn(api, input, context));
   // This hook alone sees each answer with its price, and does so before the answer's calls run.
   api.on("before_message_write", ({ message }, context) => {
     const usage = usageOf(context.sessionKey, message);
-    if (usage) sendUsage(() => post(api, "usage", context, usage)).catch(() => {});
+    if (usage) sendUsage(context.agentId, () => post(api, "usage", context, usage)).catch(() => {});
   });
 
   api.on("before_prompt_build", async (event, context) => {

@@ -21,6 +21,15 @@ const WATCH_MS = 1000;
 /** Creel gives its calls ten seconds to finish. */
 const STOP_TIMEOUT_MS = 12_000;
 
+/** How long a stop waits for the last events of the turns that are ending. */
+const DRAIN_MS = 3000;
+
+/**
+ * Each copy of the plugin that OpenClaw loads shares this.
+ * @type {{ hasStopped?: boolean }}
+ */
+export const service = (/** @type {any} */ (globalThis)[Symbol.for("creel.service")] ??= {});
+
 /** The gateway's other variables of this kind would be taken for Creel's own settings. */
 const FOREIGN = /^OPENCLAW_(?!CONFIG_PATH$|HOME$|STATE_DIR$)/;
 
@@ -75,16 +84,19 @@ async function keepRunning(url, start, logger, stopped) {
  * @param {string} url
  * @param {Start} start
  * @param {Logger} logger
+ * @param {() => boolean} isBusy
  */
-export function hostService(url, start, logger) {
+export function hostService(url, start, logger, isBusy) {
   let [stopping, running] = [new AbortController(), Promise.resolve()];
   return {
     id: "creel-host",
     start() {
-      stopping = new AbortController();
+      [stopping, service.hasStopped] = [new AbortController(), false];
       running = keepRunning(url, start, logger, stopping.signal);
     },
-    stop() {
+    async stop() {
+      for (const end = Date.now() + DRAIN_MS; isBusy() && Date.now() < end; ) await sleep(MIN_PAUSE_MS);
+      service.hasStopped = true;
       stopping.abort();
       return running;
     },

@@ -12,6 +12,7 @@
  * @typedef {"input" | "output" | "cacheRead" | "cacheWrite"} Kind
  * @typedef {{ model: string, tokens: number, usd?: number }} Usage
  * @typedef {() => Promise<unknown>} Report
+ * @typedef {{ unsent: Report[], sending?: Promise<void> }} Queue
  */
 
 /** @type {Kind[]} */
@@ -19,17 +20,17 @@ const KINDS = ["input", "output", "cacheRead", "cacheWrite"];
 
 const CHARACTERS_PER_TOKEN = 4;
 
-/** Bounds what is remembered of answers and of sessions. */
+/** Bounds what is remembered of answers, of sessions and of unsent usage. */
 const MAX_REMEMBERED = 1000;
 
 /**
  * Each copy of the plugin that OpenClaw loads shares these.
- * @type {{ seen: Set<string>, sizes: Map<string | undefined, number>, unsent: Report[], sending?: Promise<void> }}
+ * @type {{ seen: Set<string>, sizes: Map<string | undefined, number>, queues: Map<string | undefined, Queue> }}
  */
 const kept = (/** @type {any} */ (globalThis)[Symbol.for("creel.usage")] ??= {
   seen: new Set(),
   sizes: new Map(),
-  unsent: [],
+  queues: new Map(),
 });
 
 /** @param {Set<any> | Map<any, number>} all */
@@ -71,14 +72,20 @@ export function usageOf(sessionKey, { role, provider, model, stopReason, timesta
 }
 
 /**
- * Sends all that Creel does not have yet, in order. Throws if some of it is still unsent.
+ * Sends what Creel does not have yet of one agent's usage, in order. Throws if some is still unsent.
+ * @param {string | undefined} agent
  * @param {Report} [report]
  */
-export function sendUsage(report) {
-  if (report) kept.unsent.push(report);
+export function sendUsage(agent, report) {
+  const queue = kept.queues.get(agent) ?? { unsent: [] };
+  kept.queues.set(agent, queue);
+  // An agent with a budget is stopped long before it has this many.
+  if (report && queue.unsent.length < MAX_REMEMBERED) queue.unsent.push(report);
   const send = async () => {
-    for (; kept.unsent.length > 0; kept.unsent.shift()) await kept.unsent[0]();
+    for (; queue.unsent.length > 0; queue.unsent.shift()) await queue.unsent[0]();
   };
-  if (kept.unsent.length > 0) kept.sending ??= send().finally(() => (kept.sending = undefined));
-  return kept.sending ?? Promise.resolve();
+  if (queue.unsent.length > 0) queue.sending ??= send().finally(() => (queue.sending = undefined));
+  return queue.sending ?? Promise.resolve();
 }
+
+export const isSendingUsage = () => [...kept.queues.values()].some(({ sending }) => sending);

@@ -18,6 +18,8 @@ fn a_backup_that_is_made_among_writes_opens_whole_in_a_home_of_another_layout() 
     let (home, is_done) = (Home::with(DENYING), AtomicBool::new(false));
     let (mut client, token) = (home.serve(&[]), home.token(&["--profile", "operator"]));
     store(&mut client, "The first entry.");
+    home.write("../user/skill/run.lock", "echo");
+    home.shell("chmod +x ~/skill/run.lock; ln -s ~/skill ~/skill/again; mkdir $CREEL_HOME/skills; ln -s ~/skill $CREEL_HOME/skills").status().unwrap();
     std::thread::scope(|scope| {
         scope.spawn(|| {
             (0..)
@@ -36,6 +38,8 @@ fn a_backup_that_is_made_among_writes_opens_whole_in_a_home_of_another_layout() 
     other.run(&["call", "openclaw_cron_status"]);
     let ran = other.run(&["restore", "--yes", archive.to_str().unwrap()]);
     assert_eq!(ran.code, 0, "{ran:?}");
+    let script = other.path("../user/.local/share/creel/skills/skill/run.lock");
+    assert_eq!(script.metadata().unwrap().permissions().mode() & 0o777, 0o700);
     assert_eq!(other.read("../user/.config/creel/creel.toml"), DENYING);
     assert_has(other.run(&["memory", "list"]).stdout, &["The first entry."]);
     assert_eq!(other.run(&["audit", "verify"]).code, 0);

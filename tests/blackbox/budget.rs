@@ -84,6 +84,14 @@ fn a_model_without_a_price_is_never_free_and_tokens_serve_for_it() {
 }
 
 #[test]
+fn the_default_budget_binds_an_agent_that_has_no_profile() {
+    let plugin = Plugin::with("agents.bob = \"operator\"\npolicy.defaults.budget.usd = 1");
+    assert_eq!(turn(&plugin, ANN), json!({ "isLimited": true }));
+    spend(&plugin, 1, Some(2.0));
+    assert_has(turn(&plugin, ANN)["refusal"].to_string(), &["has spent $2.00"]);
+}
+
+#[test]
 fn spending_leaves_the_window_as_it_slides() {
     let plugin = with_budget(r#"{ usd = 1, window = "1s" }"#);
     spend(&plugin, 1, Some(2.0));

@@ -143,3 +143,17 @@ fn the_plugin_runs_the_host_on_the_urls_port_unless_the_operator_does() {
     assert_eq!(start(), false);
     assert_eq!(home.run(&["connect", "openclaw", "--start=true", "--url=https://a.test"]).code, 2);
 }
+
+#[test]
+fn the_users_own_entry_is_put_back_and_a_file_that_has_changed_stays_private() {
+    let (home, own) = (Home::new(), r#"{"mcpServers":{"creel":{"command":"creel"}}}"#);
+    home.write(CLAUDE, own);
+    run(&home, "connect claude-code");
+    run(&home, "disconnect claude-code");
+    assert_eq!(home.read(CLAUDE), own);
+
+    run(&home, "connect claude-code");
+    edit(&home, CLAUDE, |it| it["secret"] = "a".into());
+    run(&home, "disconnect claude-code");
+    assert_eq!(home.path(CLAUDE).metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}

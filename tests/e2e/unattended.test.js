@@ -110,6 +110,7 @@ test("a model without a price is reported, and not counted as free", async () =>
 });
 
 test("the gateway's costs are whole, and by agent", async () => {
+  await until("each answer's record", () => world.audit("usage").length === gateway.outside.inputs.length, 10);
   const { totals, byAgent } = JSON.parse(await creel(env, "call", "openclaw_usage_cost"));
   const recorded = world.audit("usage").reduce((sum, { usd = 0 }) => sum + usd, 0);
   assert.deepEqual([totals.totalCost.toFixed(2), byAgent.bob.totalCost.toFixed(2)], [recorded.toFixed(2), "0.72"]);
@@ -150,8 +151,8 @@ test("the console answers both kinds of question, and the first answer wins", as
   await assert.rejects(answer(id, "deny"));
   assert.match(await status(session), /"enabled"/);
 
-  const writing = call(session, "write", { path: "approved.txt", content: "x" });
-  await page.sees(/agent\/write[^]*approved\.txt/);
+  const writing = call(session, "write", { path: "approved.txt", content: `${"word ".repeat(200)}last` });
+  await page.sees(/agent\/write[^]*approved\.txt[^]*word last/);
   await page.click("Approve");
   await writing;
   assert.ok(existsSync(join(world.workspace, "approved.txt")));

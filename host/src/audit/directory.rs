@@ -42,13 +42,14 @@ pub fn name_of(path: &Path) -> String {
 }
 
 pub fn recently_begun(directory: &Path) -> Vec<PathBuf> {
-    let names = File::open(directory.join(BEGUN)).and_then(|it| tail(&it, RECENT_NAMES_LEN));
+    names_begun(directory, RECENT_NAMES_LEN).iter().map(|name| directory.join(name)).collect()
+}
+
+/// The names in the last `length` bytes of the list.
+pub fn names_begun(directory: &Path, length: u64) -> Vec<String> {
+    let names = File::open(directory.join(BEGUN)).and_then(|it| tail(&it, length));
     let names = String::from_utf8_lossy(&names.unwrap_or_default()).into_owned();
-    names
-        .lines()
-        .filter(|it| crate::text::is_name(it, 64, true))
-        .map(|it| directory.join(it))
-        .collect()
+    names.lines().filter(|it| crate::text::is_name(it, 64, true)).map(Into::into).collect()
 }
 
 pub fn heads(paths: &[PathBuf]) -> Heads {

@@ -17,7 +17,7 @@ const LEFT_OUT: [&str; 6] =
     ["approvals", "backups", "config-state.json", "connections.json", "conversations.db", "rates"];
 
 /// A database's log is part of its copy.
-const SIDE_FILES: [&str; 4] = [".lock", "-wal", "-shm", "-journal"];
+const SIDE_FILES: [&str; 3] = ["-wal", "-shm", "-journal"];
 
 pub struct Made {
     pub files: usize,
@@ -60,9 +60,9 @@ pub fn pack(home: &Home, archive: &Path) -> Result<Made, BackupError> {
 /// Moves a file into the archive, and gives its digest.
 fn add(tar: &mut tar::Builder<impl io::Write>, name: &str, copy: &Path) -> io::Result<String> {
     let mut header = tar::Header::new_gnu();
-    header.set_size(copy.metadata()?.len());
-    header.set_mode(0o600);
-    header.set_mtime(Timestamp::now().as_second().unsigned_abs());
+    header.set_metadata(&copy.metadata()?);
+    // A skill's script stays executable.
+    header.set_mode(header.mode()? & 0o100 | 0o600);
     tar.append_data(&mut header, name, File::open(copy)?)?;
     digest_of(copy).and_then(|digest| fs::remove_file(copy).map(|()| digest))
 }
@@ -99,7 +99,7 @@ fn sources(home: &Home) -> Result<BTreeMap<String, PathBuf>, FileError> {
     while let Some((name, path)) = waiting.pop() {
         if path.is_file() {
             found.insert(name, path);
-        } else if path.is_dir() && (!path.is_symlink() || name.matches('/').count() == 1) {
+        } else if path.is_dir() && !leads_back(&path) {
             waiting.extend(
                 entries(&path)?.into_iter().map(|(inner, path)| (format!("{name}/{inner}"), path)),
             );
@@ -108,10 +108,23 @@ fn sources(home: &Home) -> Result<BTreeMap<String, PathBuf>, FileError> {
     Ok(found)
 }
 
+/// Whether a link leads to a folder on the way to it, which would never end.
+fn leads_back(path: &Path) -> bool {
+    let Ok(target) = path.canonicalize() else { return true };
+    path.ancestors().skip(1).any(|step| step.canonicalize().is_ok_and(|it| it.starts_with(&target)))
+}
+
 fn entries(directory: &Path) -> Result<Vec<(String, PathBuf)>, FileError> {
     let entries = directory.read_dir().and_then(Iterator::collect::<io::Result<Vec<_>>>);
     let entries = entries.map_err(FileError::at(directory))?.into_iter();
     let named =
         entries.map(|entry| (entry.file_name().to_string_lossy().into_owned(), entry.path()));
-    Ok(named.filter(|(name, _)| !SIDE_FILES.iter().any(|end| name.ends_with(end))).collect())
+    let is_side_file = |name: &str| {
+        let of = SIDE_FILES.iter().find_map(|end| name.strip_suffix(end));
+        of.is_some_and(|database| is_database(&directory.join(database)))
+    };
+    let is_lock = |name: &str, path: &Path| {
+        name.ends_with(".lock") && path.metadata().is_ok_and(|it| it.len() == 0)
+    };
+    Ok(named.filter(|(name, path)| !is_side_file(name) && !is_lock(name, path)).collect())
 }

@@ -9,6 +9,7 @@ use rusqlite::ErrorCode;
 use super::{BackupError, MANIFEST, Manifest, copy_database, digest_of, is_database, scratch};
 use crate::config::Home;
 use crate::files::{self, FileError, PrivateDir};
+use crate::identity::Keys;
 use crate::state;
 
 const SETTINGS: &str = "config/creel.toml";
@@ -39,6 +40,14 @@ impl Unpacked {
                 && digest_of(&folder.path().join(name)).is_ok_and(|it| it == *digest)
         });
         if is_whole { Ok(Self { folder, manifest }) } else { Err(unfit()) }
+    }
+
+    /// Whether tokens of the backup's time would work again, and later ones would not.
+    pub fn changes_keys(&self, home: &Home) -> bool {
+        let read = |data: &Path| fs::read(Keys::path(data)).ok();
+        read(&home.data)
+            .zip(read(&self.folder.path().join("data")))
+            .is_some_and(|(now, then)| now != then)
     }
 
     /// Files that the archive lacks stay. So do revocations, and records that were written since.
@@ -74,11 +83,14 @@ fn make_way_for_records(source: &Path, target: &Path) -> io::Result<bool> {
     if present.starts_with(&old) {
         return Ok(false);
     }
-    if !old.starts_with(&present) {
-        fs::rename(
-            target,
-            target.with_added_extension(format!("{}.aside", jiff::Timestamp::now().as_second())),
-        )?;
+    if !old.starts_with(&present) && target.extension().is_some_and(|it| it == "jsonl") {
+        let aside =
+            target.with_added_extension(format!("{}.aside", jiff::Timestamp::now().as_second()));
+        fs::rename(target, &aside)?;
+        tracing::warn!(
+            "The backup has other records for that day, so this home's are now in {}.",
+            aside.display()
+        );
     }
     Ok(true)
 }
@@ -102,5 +114,10 @@ fn replace(source: &Path, target: &Path) -> Result<(), FileError> {
         // The log of the file that was there would be applied to this one.
         let _ = ["wal", "shm"].map(|it| fs::remove_file(dir.path(&format!("{name}-{it}"))));
     }
-    dir.write_from(&name, &mut File::open(source).map_err(FileError::at(source))?, || Ok(()))
+    let mut content = File::open(source).map_err(FileError::at(source))?;
+    dir.write_from(&name, &mut content, || Ok(()))?;
+    content
+        .metadata()
+        .and_then(|it| fs::set_permissions(target, it.permissions()))
+        .map_err(FileError::at(target))
 }

@@ -17,7 +17,7 @@ pub async fn run(invocation: &Invocation, id: Option<&str>) -> Outcome {
     let (state, audit) = (invocation.state().await?, invocation.audit().await?);
     let gateways = invocation.gateways()?;
     gateways.configure(&invocation.config().map(|it| it.gateway.clone()).unwrap_or_default());
-    let approver = Approver { approvals: &state.approvals, audit: &audit, gateways: &gateways };
+    let approver = Approver { state: &state, audit: &audit, gateways: &gateways };
     let mut waiting = approver.waiting().await?;
     waiting.retain(|approval| id.is_none_or(|id| id == approval.id));
     match id {

@@ -35,6 +35,11 @@ pub fn restore(Invocation { home, .. }: &Invocation, Restore { file, yes }: &Res
     let unpacked = Unpacked::of(home, file)?;
     let what =
         format!("the {} files of {:.0}", unpacked.manifest.files.len(), unpacked.manifest.time);
+    if unpacked.changes_keys(home) {
+        show(
+            "The backup has other keys. With them its tokens work again, and later ones do not. Run `creel connect openclaw` afterwards if you use OpenClaw.",
+        )?;
+    }
     if !yes && !terminal::is_attended() {
         let message = "Nothing was changed, as there is no terminal to ask at. Run this in one, or add --yes.";
         return Err(CliError::Refused(message.into()));

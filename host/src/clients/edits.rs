@@ -28,13 +28,17 @@ pub struct Edit {
     pub path: PathBuf,
     /// The file's permissions, or `None` if there was no file.
     pub mode: Option<u32>,
-    before: String,
+    pub before: String,
     after: String,
 }
 
 impl Edits {
+    /// Without the record, `creel disconnect` still takes Creel's entries out.
     pub fn load(data: &Path) -> Result<Self, FileError> {
-        Ok(files::load(&data.join(FILE))?.unwrap_or_default())
+        match files::load(&data.join(FILE)) {
+            Err(FileError::Damaged { .. }) => Ok(Self::default()),
+            loaded => Ok(loaded?.unwrap_or_default()),
+        }
     }
 
     pub fn update(data: &Path, change: impl FnOnce(&mut Vec<Edit>)) -> Result<(), FileError> {

@@ -31,7 +31,7 @@ pub struct Pending {
 #[serde(rename_all = "camelCase")]
 pub struct Asked {
     plugin_id: Option<String>,
-    tool_call_id: Option<String>,
+    pub tool_call_id: Option<String>,
     pub title: String,
     pub description: String,
     pub agent_id: Option<String>,

@@ -39,7 +39,7 @@ fn unavailable(error: StoreError) -> Failure {
 impl Host {
     pub fn approver(&self) -> Approver<'_> {
         let Services { state, gateways, .. } = &*self.services;
-        Approver { approvals: &state.approvals, audit: &self.audit, gateways }
+        Approver { state, audit: &self.audit, gateways }
     }
 
     /// Drops a caller's own request, which its user turned down.
@@ -106,7 +106,7 @@ impl CallContext {
         consent: Option<&str>,
     ) -> Result<Option<Approval>, StoreError> {
         let (approver, digest) = (self.host.approver(), self.digest_of_call(call));
-        match approver.approvals.of_call(&digest).await? {
+        match approver.state.approvals.of_call(&digest).await? {
             None => return Ok(None),
             Some(granted) if granted.granted => {}
             Some(asked) if consent == Some(&asked.id) => {
@@ -114,7 +114,7 @@ impl CallContext {
             }
             Some(asked) => _ = approver.settle(&asked).await?,
         }
-        approver.approvals.redeem(&digest).await
+        approver.state.approvals.redeem(&digest).await
     }
 
     /// Keeps a caller from answering its own question at the gateway, or having an agent answer it.

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use crate::audit::{Audit, Event, Record, Verdict};
 use crate::gateway::{Gateways, Link, Pending, Question};
 use crate::identity::Principal;
-use crate::state::{Approval, Approvals, StoreError};
+use crate::state::{Approval, State, StoreError, WholeCall};
 
 /// The code in the record of a question that nobody answered.
 const UNANSWERED: &str = "UNANSWERED";
@@ -18,7 +18,7 @@ pub type Reply = (bool, &'static str);
 
 #[derive(Clone, Copy)]
 pub struct Approver<'a> {
-    pub approvals: &'a Approvals,
+    pub state: &'a State,
     pub audit: &'a Audit,
     pub gateways: &'a Gateways,
 }
@@ -47,7 +47,7 @@ impl Approver<'_> {
         call_digest: &str,
         approval: Approval,
     ) -> Result<Approval, StoreError> {
-        let (mut approval, dropped) = self.approvals.request(call_digest, approval).await?;
+        let (mut approval, dropped) = self.state.approvals.request(call_digest, approval).await?;
         dropped.iter().for_each(|it| self.record(it, None));
         let Some(gateway) =
             self.gateway().filter(|_| approval.at_gateway.is_none() && approval.is_open())
@@ -57,7 +57,7 @@ impl Approver<'_> {
         let question = Question::new(&approval.tool, &approval.arguments, &approval.reason);
         let lifetime = Timestamp::now().duration_until(approval.expires).unsigned_abs();
         match gateway.ask(&approval.id, &approval.caller, question, lifetime).await {
-            Ok(Some(id)) if self.approvals.set_at_gateway(&approval.id, &id).await? => {
+            Ok(Some(id)) if self.state.approvals.set_at_gateway(&approval.id, &id).await? => {
                 approval.at_gateway = Some(id)
             }
             Ok(Some(surplus)) => drop(gateway.answer(&surplus, false).await),
@@ -70,7 +70,7 @@ impl Approver<'_> {
     /// Takes up the gateway's answers, and lets go of what has expired. Gives what still waits.
     pub async fn settle_all(self) -> Result<Vec<Approval>, StoreError> {
         let mut waiting = Vec::new();
-        for approval in self.approvals.unanswered().await? {
+        for approval in self.state.approvals.unanswered().await? {
             waiting.extend((!self.settle(&approval).await?).then_some(approval));
         }
         Ok(waiting)
@@ -94,7 +94,16 @@ impl Approver<'_> {
         let mut waiting = self.settle_all().await?;
         if let Some(gateway) = self.gateway() {
             let pending = gateway.pending().await.unwrap_or_default().into_iter();
-            waiting.extend(pending.filter(|it| !it.is_from_host()).map(as_approval));
+            for pending in pending.filter(|it| !it.is_from_host()) {
+                let (conversation, id) =
+                    (&pending.request.session_key, &pending.request.tool_call_id);
+                let whole = self
+                    .state
+                    .whole_calls
+                    .get(conversation.as_deref(), id.as_deref().unwrap_or_default())
+                    .await;
+                waiting.push(as_approval(pending, whole));
+            }
         }
         Ok(waiting)
     }
@@ -113,7 +122,7 @@ impl Approver<'_> {
 
     async fn conclude(self, approval: &Approval, reply: Option<Reply>) -> Result<bool, StoreError> {
         let grants = reply.is_some_and(|(is_granted, _)| is_granted) && approval.is_grantable();
-        let is_first = self.approvals.decide(&approval.id, grants).await?;
+        let is_first = self.state.approvals.decide(&approval.id, grants).await?;
         if is_first {
             self.record(approval, reply);
         }
@@ -127,9 +136,14 @@ impl Approver<'_> {
 }
 
 /// The plugin itself has the answer to such a question recorded.
-fn as_approval(Pending { id, expires_at_ms, request }: Pending) -> Approval {
+fn as_approval(
+    Pending { id, expires_at_ms, request }: Pending,
+    whole: Option<WholeCall>,
+) -> Approval {
     let (reason, call) = request.description.split_once('\n').unwrap_or(("", &request.description));
     let arguments = call.strip_prefix(&request.title).unwrap_or(call).trim().into();
+    let (arguments, reason) =
+        whole.map_or((arguments, reason.into()), |it| (it.arguments, it.reason));
     let caller = Principal {
         agent: request.agent_id,
         conversation: request.session_key,
@@ -139,6 +153,6 @@ fn as_approval(Pending { id, expires_at_ms, request }: Pending) -> Approval {
         expires: Timestamp::from_millisecond(expires_at_ms).unwrap_or_default(),
         at_gateway: Some(id.clone()),
         id,
-        ..Approval::new(caller, format!("agent/{}", request.title), arguments, reason.into())
+        ..Approval::new(caller, format!("agent/{}", request.title), arguments, reason)
     }
 }

@@ -27,7 +27,7 @@ use crate::net;
 pub const STALL_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// A connection that has been idle for longer is tried before it is used.
-const TRUSTED_IDLE_TIME: Duration = Duration::from_secs(1);
+const TRUSTED_IDLE_TIME: Duration = Duration::from_millis(500);
 const PING_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// For each database. A server allows 100 in all unless it is told otherwise.

@@ -48,7 +48,13 @@ pub struct Embedded {
     path: PathBuf,
     layout: Layout,
     /// Opened when first needed: most callers have neither a quota nor a token.
-    database: Mutex<Option<(Connection, Opened)>>,
+    database: Mutex<Option<Open>>,
+}
+
+struct Open {
+    database: Connection,
+    file: Opened,
+    log: Opened,
 }
 
 impl Embedded {
@@ -76,10 +82,19 @@ impl Embedded {
         action: impl FnOnce(&mut Connection) -> rusqlite::Result<T>,
     ) -> Result<T, FileError> {
         let mut slot = self.database.lock();
-        slot.take_if(|(_, file)| !file.is_in_place(|size| size > 0));
-        let (database, _) = match &mut *slot {
+        if let Some(Open { mut log, database: _still_open, .. }) =
+            slot.take_if(|it| !it.file.is_in_place(|size| size > 0))
+            && log.is_in_place_now(|_| true)
+        {
+            self.remove_side_files();
+        }
+        let Open { database, .. } = match &mut *slot {
             Some(open) => open,
-            None => slot.insert((self.open()?, Opened::at(self.path.clone()))),
+            None => slot.insert(Open {
+                database: self.open()?,
+                file: Opened::at(self.path.clone()),
+                log: Opened::at(self.side_file("wal")),
+            }),
         };
         // After a fault, what is put in the file's place is read afresh.
         action(database).map_err(|error| self.failed(error)).inspect_err(|error| {
@@ -91,13 +106,17 @@ impl Embedded {
         self.path.with_file_name(format!("{}-{suffix}", self.layout.file))
     }
 
+    /// SQLite would apply the log of a file that is gone to the one that takes its name.
+    fn remove_side_files(&self) {
+        let _ = ["wal", "shm"].map(|it| std::fs::remove_file(self.side_file(it)));
+    }
+
     fn open(&self) -> Result<Connection, FileError> {
         if !self.path.exists() {
             let dir = PrivateDir::create(&self.path.with_file_name(""))?;
             let _lock = dir.lock()?;
             if !self.path.exists() {
-                // They belong to a file that was deleted.
-                let _ = ["wal", "shm"].map(|it| std::fs::remove_file(self.side_file(it)));
+                self.remove_side_files();
                 // SQLite gives its side files the permissions of this one.
                 dir.append(self.layout.file)?;
             }

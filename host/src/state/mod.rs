@@ -11,6 +11,7 @@ mod rates;
 mod shared;
 mod spending;
 mod tickets;
+mod whole_calls;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -28,6 +29,8 @@ use serde::{Deserialize, Serialize};
 pub use shared::Shared;
 use tickets::Tickets;
 use tokio::sync::OnceCell;
+pub use whole_calls::WholeCall;
+use whole_calls::WholeCalls;
 
 use crate::contract::Failure;
 use crate::files::{FileError, Format};
@@ -73,6 +76,7 @@ pub struct State {
     /// How far a test of a policy has put the clock forward.
     skipped: Mutex<Duration>,
     pub approvals: Approvals,
+    pub whole_calls: WholeCalls,
     pub tickets: Tickets,
     spent: ExpiringStore<Spent>,
     sealing_key: OnceCell<Secret>,
@@ -110,6 +114,10 @@ impl State {
             approvals: Approvals(ExpiringStore::new(
                 shared,
                 ExpiringStore::Files(data.join("approvals")),
+            )),
+            whole_calls: WholeCalls(ExpiringStore::new(
+                shared,
+                ExpiringStore::Files(data.join("approvals").join("calls")),
             )),
             tickets: Tickets(ExpiringStore::new(shared, ExpiringStore::in_memory())),
             spent: ExpiringStore::new(shared, ExpiringStore::in_memory()),

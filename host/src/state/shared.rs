@@ -81,6 +81,7 @@ impl Shared {
             true => Err(postgres::stalled()),
             false => tokio::time::timeout(STALL_TIMEOUT, attempt).await.unwrap_or_else(|_| {
                 *self.stalled_at.lock() = Some(Instant::now());
+                self.server.close_idle();
                 Err(postgres::stalled())
             }),
         };

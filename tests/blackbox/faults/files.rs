@@ -75,9 +75,14 @@ fn a_host_follows_state_and_keys_that_are_deleted_or_damaged() {
     std::thread::sleep(Duration::from_millis(20));
     assert_eq!([status(&first), status(&second)], [401, 200]);
 
+    let other = Home::new();
+    other.write("keys.json", home.read("keys.json"));
+    other.run(&["token", "--revoke", &second]);
+    fs::rename(other.path("state.db"), home.path("state.db")).unwrap();
+    eventually(|| ([status(&first), status(&second)] == [200, 401]).then_some(()));
+
     home.write("junk", "junk".repeat(2000));
     fs::rename(home.path("junk"), home.path("state.db")).unwrap();
-    let _ = ["wal", "shm"].map(|it| fs::remove_file(home.path(&format!("state.db-{it}"))));
     let refusal =
         eventually(|| Some(web.call(&second, "x", json!({}))).filter(|it| it.status == 503));
     assert_has(refusal.body, &["state.db is damaged", "move it aside"]);

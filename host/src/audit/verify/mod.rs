@@ -19,7 +19,7 @@ use serde::Deserialize;
 use super::chain::{Chain, ChainedLine, Hash};
 use super::directory::{self, Heads};
 use super::table::{self, TableReader};
-use super::{Event, Record, keys};
+use super::{Event, Record, keys, reader};
 use crate::config::Home;
 use crate::files::FileError;
 use crate::state::{Shared, StoreError};
@@ -117,9 +117,25 @@ impl Verifier<'_> {
         mut expected: Expected,
         findings: &mut Findings,
     ) -> Result<(), FileError> {
-        let modified = |path: &Path| directory::modified(&path.metadata().ok()?);
-        let (logs, old): (Vec<_>, Vec<_>) =
-            self.logs()?.into_iter().partition(|path| modified(path) >= self.since);
+        let (logs, old): (Vec<_>, Vec<_>) = self
+            .logs()?
+            .into_iter()
+            .partition(|path| self.since.is_none() || last_use(path) >= self.since);
+        let day = |time: Option<Timestamp>| time.map(|it| it.strftime("%Y-%m-%d").to_string());
+        let must_be_there = |name: &str| {
+            let begun = name.get(..10).map(String::from);
+            begun > day(self.pruned_before()) && begun >= day(self.since)
+        };
+        // The list is not signed, but shows what an accident did to files that no checkpoint names.
+        let mut begun = HashSet::new();
+        for name in directory::names_begun(&self.home.audit(), u64::MAX) {
+            expected.entry(name.clone()).or_default();
+            if !begun.insert(name.clone()) && must_be_there(&name) {
+                findings
+                    .faults
+                    .push(format!("{name} was deleted or emptied, and then begun again."));
+            }
+        }
         for path in &logs {
             // Records of version 1 may come before the checkpoint with which a file begins.
             let mut lines = lines_of(path)?.map_while(Result::ok);
@@ -128,7 +144,8 @@ impl Verifier<'_> {
         }
         for path in &logs {
             let name = directory::name_of(path);
-            let wanted = expected.remove(&name).unwrap_or_default();
+            let (wanted, chained_before) = (expected.remove(&name), findings.chained);
+            let (must_be_chained, wanted) = (wanted.is_some(), wanted.unwrap_or_default());
             let mut check = LineCheck::new(
                 &name,
                 "line",
@@ -141,14 +158,14 @@ impl Verifier<'_> {
             }
             let end = File::open(path).and_then(|file| directory::tail(&file, 1));
             check.finish(end.is_ok_and(|it| it != b"\n"));
-        }
-        let day = |time: Option<Timestamp>| time.map(|it| it.strftime("%Y-%m-%d").to_string());
-        for name in expected.keys().filter(|name| !old.iter().any(|it| it.ends_with(name))) {
-            let begun = name.get(..10).map(String::from);
-            if begun > day(self.pruned_before()) && begun >= day(self.since) {
-                findings.faults.push(format!("{name} is missing: a checkpoint names it."));
+            if must_be_chained && findings.chained == chained_before {
+                findings.faults.push(format!("{name} has lost all of its chained records."));
             }
         }
+        let missing = expected
+            .keys()
+            .filter(|name| must_be_there(name) && !old.iter().any(|it| it.ends_with(name)));
+        findings.faults.extend(missing.map(|name| format!("{name} is missing.")));
         Ok(())
     }
 
@@ -179,11 +196,17 @@ impl Verifier<'_> {
         };
         rows.read(visit).await?;
         check.finish(false);
-        findings.faults.extend(
-            expected.keys().map(|name| format!("{name} is missing: a checkpoint names it.")),
-        );
+        findings.faults.extend(expected.keys().map(|name| format!("{name} is missing.")));
         Ok(())
     }
+}
+
+/// A file's own date can be set to anything.
+fn last_use(path: &Path) -> Option<Timestamp> {
+    let file = File::open(path).ok()?;
+    let end = directory::tail(&file, 8 << 10).ok()?;
+    let last = end.rsplit(|byte| *byte == b'\n').find_map(reader::parse);
+    last.map(|(time, _)| time).max(directory::modified(&file.metadata().ok()?))
 }
 
 fn lines_of(path: &Path) -> Result<io::Split<BufReader<File>>, FileError> {

@@ -140,10 +140,12 @@ fn a_later_file_shows_that_an_earlier_one_was_deleted_renamed_or_cut() {
     let (name, whole) = (directory::name_of(&path), fs::read_to_string(&path).unwrap());
     assert_eq!(scene.faults(""), [""; 0]);
 
+    fs::write(&path, "").unwrap();
+    assert!(scene.faults("").concat().contains("has lost all of its chained records"));
     fs::write(&path, whole.split_inclusive('\n').take(2).collect::<String>()).unwrap();
     assert!(scene.faults("")[0].starts_with(&format!("{name}, line 2: it ends here")));
     fs::remove_file(&path).unwrap();
-    assert_eq!(scene.faults(""), [format!("{name} is missing: a checkpoint names it.")]);
+    assert_eq!(scene.faults(""), [format!("{name} is missing.")]);
     let pruning = Verifier { retention: Some(Duration::ZERO), ..scene.verifier() };
     assert_eq!(done(pruning.verify("")).unwrap().faults, [""; 0]);
     fs::write(path.with_file_name("other.jsonl"), whole).unwrap();
@@ -173,4 +175,14 @@ fn records_of_version_1_and_a_line_that_a_crash_left_are_no_faults() {
     );
     append(old);
     assert!(scene.faults("")[0].ends_with("line 6: this record is not part of the chain."));
+}
+
+#[test]
+fn a_days_file_that_was_deleted_and_begun_again_is_a_fault() {
+    let (scene, record) = (Scene::new(), Record::new(Event::Call));
+    let write = || Files::new(&scene.home, "s".into(), None).write(&record).unwrap();
+    write();
+    fs::remove_file(&directory::logs(&scene.home.audit()).unwrap()[0]).unwrap();
+    write();
+    assert!(scene.faults("")[0].ends_with("and then begun again."));
 }

@@ -21,8 +21,11 @@ fn parse(text: &str, now: &ZonedDateTime, bound: fn(Date) -> Option<Date>) -> Op
     let day = match text.to_lowercase().as_str() {
         "today" => Some(now.date()),
         "yesterday" => now.date().yesterday().ok(),
-        _ => Date::strptime("%Y-%m-%d", text).ok(),
+        _ => ["%Y-%m-%d", "%Y%m%d"].iter().find_map(|form| Date::strptime(form, text).ok()),
     };
+    if day.is_some_and(|day| day.year() < 1970) {
+        return None;
+    }
     let local = |time: DateTime| zone.to_timestamp(time).ok();
     let ago = || humantime::parse_duration(text.trim_end_matches(" ago")).ok();
     match day {
@@ -51,6 +54,6 @@ mod tests {
         ] {
             assert_eq!(parse(text, &now, Some), moment.parse().ok(), "{text}");
         }
-        assert_eq!(parse("01/05/2027", &now, Some), None);
+        assert_eq!(["01/05/2027", "27-01-05"].map(|it| parse(it, &now, Some)), [None; 2]);
     }
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::{Program, program, replace, until_undisturbed};
-use crate::cli::{CliError, Invocation, Outcome, terminal};
+use crate::cli::{CliError, Invocation, Outcome, log, terminal};
 use crate::clients::{self, Client, ClientFile, Edit, Edits};
 use crate::config::{self, Home};
 use crate::files::{FileError, Replacement};
@@ -41,7 +41,8 @@ fn disconnect(invocation: &Invocation, Options { program, config: only }: &Optio
         let Some(now) = config::read_text(path)? else { continue };
         let mut own = edits.iter().filter(|edit| edit.path == *path);
         let undone = own.try_rfold(now.clone(), |text, edit| edit.undo(text))?;
-        let text = without_creel(invocation, *program, ClientFile::of(path, undone)?)?;
+        let was_undone = undone != now;
+        let text = without_creel(invocation, *program, ClientFile::of(path, undone)?, was_undone)?;
         if text != now {
             replacements.push(Replacement { path: path.clone(), text, based_on: Some(now) });
         }
@@ -85,10 +86,18 @@ fn without_creel(
     invocation: &Invocation,
     program: Program,
     mut file: ClientFile,
+    was_undone: bool,
 ) -> Result<String, CliError> {
     match program {
         Program::OpenClaw => remove_plugin(&mut file, &invocation.home)?,
-        Program::Client(client) => client.disconnect(&mut file),
+        Program::Client(client) => match client.entry(&file)["command"].as_str() {
+            Some(command) if was_undone && command != invocation.launch()?.program => {
+                log::say(
+                    "Your own earlier entry for Creel is put back. To remove it, run this again.",
+                );
+            }
+            _ => client.disconnect(&mut file),
+        },
     }
     if program == Program::Client(Client::ClaudeCode) {
         clients::remove_claude_hooks(&mut file, &invocation.launch()?)?;
@@ -119,8 +128,9 @@ fn remove_plugin(file: &mut ClientFile, home: &Home) -> Result<(), CliError> {
 
 /// Gives a file back its permissions, or deletes it if `connect` made it and nothing else is in it.
 fn finish(path: &Path, text: &str, first: Option<&Edit>) -> std::io::Result<&'static str> {
-    match first.map(|edit| edit.mode) {
-        Some(None) if text.is_empty() => return fs::remove_file(path).map(|()| "Deleted"),
+    // A file that has changed since may hold a secret by now, and stays private.
+    match first.filter(|edit| edit.before == text).map(|edit| edit.mode) {
+        Some(None) => return fs::remove_file(path).map(|()| "Deleted"),
         #[cfg(unix)]
         Some(Some(mode)) => {
             fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(mode))?;

@@ -58,6 +58,8 @@ enum PluginEvent {
     },
     Call {
         tool: String,
+        #[serde(default, rename = "callId")]
+        call_id: String,
         arguments: Map<String, Value>,
         workspace: Option<PathBuf>,
     },
@@ -146,9 +148,9 @@ async fn answer(host: Arc<Host>, Post { mut who, event }: Post) -> Result<Value,
             }
             Err(_) => Ok(json!({ "tools": [] })),
         },
-        PluginEvent::Call { tool, arguments, workspace } => {
+        PluginEvent::Call { tool, call_id, arguments, workspace } => {
             let call = AgentCall { tool: &tool, arguments, directory: workspace.as_deref() };
-            before_call(&host, required(&tool)?, call).await
+            before_call(&host, required(&tool)?, &call_id, call).await
         }
         PluginEvent::Result { tool, texts, arguments, workspace, failed } => {
             let call = AgentCall { tool: &tool, arguments, directory: workspace.as_deref() };
@@ -157,13 +159,15 @@ async fn answer(host: Arc<Host>, Post { mut who, event }: Post) -> Result<Value,
                 async { after_call(&host, required(&tool)?, call, texts, has_failed).await }.await;
             reviewed.map_err(|failure| failure.after_running(Effect::Destructive))
         }
-        PluginEvent::Turn => match &identity {
-            Ok(identity) => Ok(match host.judge_turn(identity).await {
+        PluginEvent::Turn => {
+            // The default settings bind an agent that has no profile.
+            let identity =
+                identity.unwrap_or_else(|_| Identity::new(who.without_profile(), None).into());
+            Ok(match host.judge_turn(&identity).await {
                 Ok(is_limited) => json!({ "isLimited": is_limited }),
                 Err(failure) => json!({ "isLimited": true, "refusal": failure.message }),
-            }),
-            Err(_) => Ok(json!({})),
-        },
+            })
+        }
         PluginEvent::Usage { model, tokens, usd } => {
             let caller = identity.map_or_else(|_| who.without_profile(), |it| it.principal.clone());
             host.note_usage(&caller, &model, tokens, usd).await.map(|()| json!({}))
@@ -219,6 +223,7 @@ async fn before_prompt(
 async fn before_call(
     host: &Arc<Host>,
     identity: &Arc<Identity>,
+    call_id: &str,
     mut call: AgentCall<'_>,
 ) -> Result<Value, Failure> {
     if let Some(tool) = own_tool(host, call.tool).await {
@@ -232,6 +237,8 @@ async fn before_call(
     let mut answer = json!({ "arguments": arguments, "note": note });
     if let Some(Ask { reason, arguments, trace }) = ask {
         answer["question"] = json!(Question::new(tool, &arguments, &reason));
+        let conversation = identity.principal.conversation.as_deref();
+        host.services.state.whole_calls.keep(conversation, call_id, arguments, reason).await?;
         // A gateway that has not restarted since an upgrade runs a plugin that knows only `ask`.
         (answer["ask"], answer["trace"]) =
             (answer["question"]["description"].clone(), trace.into());

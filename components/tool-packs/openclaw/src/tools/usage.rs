@@ -9,12 +9,12 @@ use jiff::{Timestamp, ToSpan};
 use serde_json::{Map, Value, json};
 
 use crate::call::Call;
-use crate::gateway::{Timer, extend, items};
+use crate::gateway::{Timer, extend, items, keep};
 use crate::text::now_ms;
 
-const COUNTING_TIMEOUT_MS: u64 = 45_000;
-const MIN_PAUSE: Duration = Duration::from_millis(250);
-const MAX_PAUSE: Duration = Duration::from_secs(4);
+const COUNTING_TIMEOUT_MS: u64 = 50_000;
+const PAUSE: Duration = Duration::from_millis(500);
+const MAX_TRIES_FOR_NEWER: u32 = 6;
 
 /// The gateway reuses an answer for half of this without counting again.
 const MAX_AGE_MS: u64 = 60_000;
@@ -46,6 +46,7 @@ pub fn cost(mut call: Call) -> Result<Output> {
         call.set("agentScope", "all");
     }
     let timer = Timer::start(COUNTING_TIMEOUT_MS);
+    await_count(&call, &timer)?;
     let mut summary = counted(&mut call, &timer)?;
     if call.params.shift_remove("agentScope").is_some() && agents.len() > 1 {
         let mut by_agent = Map::new();
@@ -58,28 +59,50 @@ pub fn cost(mut call: Call) -> Result<Output> {
     call.reply(summary)
 }
 
-/// The gateway answers at once with what it has counted so far, or with its last answer however old
-/// that is, and only then counts. Asking often slows that down.
+/// The gateway answers with what it has counted so far, which may be nothing, and repeats that answer
+/// for half a minute. So it is asked about other days, a new one each time, until it has counted.
+fn await_count(call: &Call, timer: &Timer) -> Result<()> {
+    while !call.gateway.is_old()? {
+        let day = day_of(now_ms() / PAUSE.as_millis() as u64 % 10_000 * 86_400_000)?.to_string();
+        let mut params = Value::Object(call.params.clone());
+        keep(&mut params, &["agentId", "agentScope"]);
+        extend(&mut params, json!({ "startDate": day, "endDate": day }));
+        if is_whole(&call.gateway.ask(call.method, params)?) {
+            break;
+        }
+        pause(timer)?;
+    }
+    Ok(())
+}
+
+/// The gateway also repeats its last answer once, however old that is.
 fn counted(call: &mut Call, timer: &Timer) -> Result<Value> {
-    let (mut pause, mut old) = (MIN_PAUSE, None);
+    let (mut old, mut tries) = (None, 0);
     loop {
         let summary = call.fetch()?;
         let time = summary["updatedAt"].as_u64();
-        let is_whole = summary["cacheStatus"]["status"].as_str().is_none_or(|it| it == "fresh");
         // A gateway whose clock is behind gives only old times, so a change of time will do too.
         let is_old = time.is_some_and(|time| now_ms().saturating_sub(time) > MAX_AGE_MS)
-            && *old.get_or_insert(time) == time
-            && pause < MAX_PAUSE;
-        if is_whole && !is_old {
+            && *old.get_or_insert(time) == time;
+        tries += 1;
+        if is_whole(&summary) && (!is_old || tries > MAX_TRIES_FOR_NEWER) {
             return Ok(summary);
         }
-        if timer.left_ms() == 0 {
-            let message = "The gateway is still counting, and its figures would be too low.";
-            return Err(Failure::new(Code::Unavailable, message).retry(Retry::Later));
-        }
-        time::sleep(pause);
-        pause = MAX_PAUSE.min(2 * pause);
+        pause(timer)?;
     }
+}
+
+fn is_whole(summary: &Value) -> bool {
+    summary["cacheStatus"]["status"].as_str().is_none_or(|status| status == "fresh")
+}
+
+fn pause(timer: &Timer) -> Result<()> {
+    if timer.left_ms() == 0 {
+        let message = "The gateway is still counting, and its figures would be too low.";
+        return Err(Failure::new(Code::Unavailable, message).retry(Retry::Later));
+    }
+    time::sleep(PAUSE);
+    Ok(())
 }
 
 fn day_of(milliseconds: u64) -> Result<Date> {

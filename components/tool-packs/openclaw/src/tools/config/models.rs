@@ -17,7 +17,10 @@ pub fn unknown(gateway: &Gateway, change: &Change) -> Vec<String> {
     if named.is_empty() {
         return Vec::new();
     }
-    let listed = gateway.ask("models.list", json!({ "view": "all" }));
+    // With several agents, the gateway lists models only for one that is named.
+    let agents = gateway.ask("agents.list", json!({})).unwrap_or_default();
+    let listed =
+        gateway.ask("models.list", json!({ "view": "all", "agentId": agents["agents"][0]["id"] }));
     let Ok(listed) = listed.or_else(|_| gateway.ask("models.list", json!({}))) else {
         return Vec::new();
     };
@@ -36,6 +39,7 @@ pub fn unknown(gateway: &Gateway, change: &Change) -> Vec<String> {
         nearest.sort_by_cached_key(|it| strsim::osa_distance(it, name));
         nearest.dedup();
         nearest.truncate(MAX_SUGGESTIONS);
+        nearest.extend(known.is_empty().then_some("none"));
         format!(
             "The gateway lists no model `{name}`, which `{}` now names, so turns may fail. The nearest names: {}. openclaw_config_undo reverts this.",
             spell(&path),
