@@ -31,13 +31,17 @@ pub struct Edit {
     /// The servers that it moved behind Creel: the name of each in the client, and in Creel.
     #[serde(default)]
     pub adopted: BTreeMap<String, String>,
-    before: String,
+    pub before: String,
     after: String,
 }
 
 impl Edits {
+    /// Without the record, `creel disconnect` still takes Creel's entries out.
     pub fn load(data: &Path) -> Result<Self, FileError> {
-        Ok(files::load(&data.join(FILE))?.unwrap_or_default())
+        match files::load(&data.join(FILE)) {
+            Err(FileError::Damaged { .. }) => Ok(Self::default()),
+            loaded => Ok(loaded?.unwrap_or_default()),
+        }
     }
 
     pub fn update(data: &Path, change: impl FnOnce(&mut Vec<Edit>)) -> Result<(), FileError> {
