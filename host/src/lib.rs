@@ -7,10 +7,11 @@
 //! ```text
 //! cli -> mcp, hooks, ingest, reload -> pipeline -> runtime -> capabilities -> gateway, state
 //! mcp -> ingest
+//! runtime -> servers -> capabilities, message
 //! pipeline -> facts -> config
 //! pipeline -> metrics -> audit -> state
 //! cli -> packaging -> runtime
-//! cli -> clients -> config
+//! packaging -> clients -> config
 //! cli -> backup -> state
 //! gateway, state -> identity, postgres -> config -> net, secrets -> contract, files, jsonc, text
 //! runtime -> allocator, fair_semaphore, message
@@ -45,6 +46,7 @@ mod postgres;
 mod reload;
 mod runtime;
 mod secrets;
+mod servers;
 mod state;
 mod text;
 

@@ -133,12 +133,29 @@ pub fn parse_json<T: DeserializeOwned>(path: &Path, bytes: &[u8]) -> Result<T, F
 
 /// Loads a versioned file that may be absent.
 pub fn load<T: Format>(path: &Path) -> Result<Option<T>, FileError> {
-    let Some(bytes) = read_optional(path)? else { return Ok(None) };
-    let Versioned::<serde_json::Map<_, _>> { version, .. } = parse_json(path, &bytes)?;
+    read_optional(path)?.map(|bytes| parse_versioned(path, &bytes)).transpose()
+}
+
+pub fn parse_versioned<T: Format>(path: &Path, bytes: &[u8]) -> Result<T, FileError> {
+    let Versioned::<serde_json::Map<_, _>> { version, .. } = parse_json(path, bytes)?;
     if version > T::VERSION {
         return Err(FileError::Newer { path: path.into(), found: version, known: T::VERSION });
     }
-    Ok(Some(parse_json::<Versioned<T>>(path, &bytes)?.content))
+    Ok(parse_json::<Versioned<T>>(path, bytes)?.content)
+}
+
+/// Takes a lock that another process may hold for long, without holding up the thread.
+pub async fn lock_when_free(
+    directory: &PrivateDir,
+    name: &str,
+    timeout: Duration,
+) -> Result<std::fs::File, FileError> {
+    let (file, path, mut pauses) = (directory.append(name)?, directory.path(name), pauses(timeout));
+    while !try_lock(&file).map_err(FileError::at(&path))? {
+        let held = || FileError::at(&path)(io::Error::other("another process holds it"));
+        tokio::time::sleep(pauses.next().ok_or_else(held)?).await;
+    }
+    Ok(file)
 }
 
 /// A directory that is created for its owner alone, as is every file in it.

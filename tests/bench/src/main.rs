@@ -16,6 +16,7 @@ mod memory;
 mod records;
 mod report;
 mod server;
+mod servers;
 mod subject;
 
 fn main() {
@@ -24,6 +25,7 @@ fn main() {
         ("crowd", crowd::run),
         ("large", large::run),
         ("launch", launch::run),
+        ("servers", servers::run),
         ("features", features::run),
         ("guards", guards::run),
         ("records", records::run),

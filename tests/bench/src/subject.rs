@@ -45,6 +45,12 @@ impl Subject {
         Self::new(std::env::current_exe().unwrap().with_file_name("bare-pipe"), &[], false)
     }
 
+    /// Passes bytes to a server and back, and does nothing else.
+    pub fn bare_relay(server: &Path) -> Self {
+        let program = std::env::current_exe().unwrap().with_file_name("bare-pipe");
+        Self::installed(program.to_str().unwrap(), &[server.to_str().unwrap()])
+    }
+
     pub fn act() -> Self {
         let guest = absolute("target/tools/act/echo.wasm");
         Self::new(
@@ -58,6 +64,13 @@ impl Subject {
     pub fn safety_net() -> Self {
         let program = absolute("target/tools/cc-safety-net/node_modules/.bin/cc-safety-net");
         let mut subject = Self::new(program, &["hook", "--coding-cli"], false);
+        subject.variables.push(("PATH", std::env::var("PATH").unwrap()));
+        subject
+    }
+
+    /// Another server or a proxy, which may need Node.
+    pub fn installed(program: &str, arguments: &[&str]) -> Self {
+        let mut subject = Self::new(absolute(program), arguments, true);
         subject.variables.push(("PATH", std::env::var("PATH").unwrap()));
         subject
     }

@@ -13,6 +13,8 @@ const NOT_RUN: &[(&str, &str)] = &[
     // They need a registry, as in tests/e2e/shipping.test.js.
     ("shipping.md", "creel push"),
     ("shipping.md", "creel add registry."),
+    // They need other servers, as in tests/e2e/servers.test.js.
+    ("servers.md", "creel add"),
     // They never end, or need one that never ends, as in tests/e2e/agent.test.js.
     ("agents.md", "creel doctor"),
     ("audit.md", "creel audit --follow"),
@@ -31,7 +33,10 @@ fn arguments(line: &str) -> Option<Vec<String>> {
     words.find(|word| {
         ["|", ";"].contains(&&*std::mem::replace(&mut before, word.clone())) && word == "creel"
     })?;
-    let ends = |word: &str| word.chars().all(|c| c.is_ascii_uppercase() || "|<>;…".contains(c));
+    // After `--`, an added `--help` would be another program's.
+    let ends = |word: &str| {
+        word == "--" || word.chars().all(|c| c.is_ascii_uppercase() || "|<>;…".contains(c))
+    };
     Some(words.take_while(|word| !ends(word)).collect())
 }
 

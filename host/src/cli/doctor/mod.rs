@@ -7,6 +7,7 @@ mod parts;
 #[cfg(unix)]
 mod permissions;
 mod risks;
+mod servers;
 
 use super::{Invocation, Outcome, terminal};
 use crate::secrets;
@@ -50,6 +51,7 @@ pub async fn run(invocation: &Invocation) -> Outcome {
         }
         parts::check_recent_records(invocation, &mut findings).await;
         parts::check_memories(invocation, host, &mut findings).await;
+        servers::check(invocation, &host.snapshot(), &mut findings).await;
         risks::check(&host.snapshot(), &mut findings).await;
     }
     #[cfg(unix)]
