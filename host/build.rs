@@ -6,7 +6,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use sha2::{Digest, Sha256};
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 const TARGET: &str = "wasm32-unknown-unknown";
 const BUILT_INS: [&str; 5] = ["memory", "openclaw", "plant", "security-policy", "skills"];
@@ -20,6 +20,7 @@ const SCAFFOLD_SOURCES: [&str; 7] = [
     "Cargo.toml",
     "LICENSE",
 ];
+const LEFT_BY_TOOLS: [&str; 2] = ["__pycache__", "node_modules"];
 
 fn main() {
     if let Err(error) = build() {
@@ -70,7 +71,9 @@ fn list_scaffold_files(workspace: &Path, out: &Path) -> Result<(), Box<dyn std::
     let mut table = String::from("[");
     for source in SCAFFOLD_SOURCES {
         println!("cargo::rerun-if-changed={}", workspace.join(source).display());
-        for entry in WalkDir::new(workspace.join(source)).sort_by_file_name() {
+        let is_own = |entry: &DirEntry| !LEFT_BY_TOOLS.iter().any(|it| entry.file_name() == *it);
+        let entries = WalkDir::new(workspace.join(source)).sort_by_file_name();
+        for entry in entries.into_iter().filter_entry(is_own) {
             let path = entry?.into_path();
             if path.is_file() {
                 let name = path.strip_prefix(workspace)?.to_string_lossy().replace('\\', "/");

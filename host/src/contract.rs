@@ -26,12 +26,12 @@ mod generated {
 
 pub use generated::creel::plugin::types::*;
 pub use generated::creel::plugin::{
-    catalog, context, conversation, counters, delivery, elicitation, facts, gateway, gateway_admin,
-    grants, participant, spending, sql, types,
+    attachment, cache, catalog, context, conversation, counters, delivery, elicitation, facts,
+    gateway, gateway_admin, grants, participant, spending, sql, types,
 };
 pub use generated::exports::creel::plugin::{
-    aliases, completion, component, labels, listener, memory_hooks, policy, prompts, resources,
-    skills, subscriber, tools, turns,
+    aliases, completion, component, credentials, labels, listener, memory_hooks, policy, prompts,
+    resources, skills, subscriber, tools, turns,
 };
 
 /// The contract's version, such as `0.1.1`.

@@ -123,7 +123,7 @@ fn digests_are_of_what_a_client_reads_after_redaction() {
 
     let files = entry["resources"].as_array().unwrap();
     let uris: Vec<_> = files.iter().map(|file| file["uri"].as_str().unwrap()).collect();
-    let paths = ["SKILL.md", "chart.png", "notes/on%20call%20%231.md"];
+    let paths = ["SKILL.md", "chart.png", "large.txt", "notes/on%20call%20%231.md"];
     assert_eq!(uris, paths.map(|path| format!("skill://triage/{path}")));
     for (file, uri) in files.iter().zip(uris) {
         let bytes = read(&mut client, uri).unwrap();
@@ -281,4 +281,42 @@ fn a_skill_past_the_prompts_budget_is_left_out_whole() {
         assert_eq!(system.matches("</skill>").count(), expected);
         assert_eq!(system.contains("Go on."), expected == 2);
     }
+}
+
+#[test]
+fn a_skill_is_served_as_it_was_written_but_for_real_secrets() {
+    let home = home("");
+    let samples =
+        "DB_PASSWORD=changeme\npassword: \"testpass123\"\npostgres://app:test@localhost/db\n";
+    let text = skill("long", "", &format!("{samples}{}", "Go on. ".repeat(20_000)));
+    home.write("skills/long/SKILL.md", &text);
+    home.write("skills/long/a/b/c/d/e/f.md", "Deep.");
+    symlink("long", home.path("skills/link")).unwrap();
+    let secrets = [fake_token(), ["k8Jd", "93Lm", "Qz71", "xVb5"].concat(), "Lobster2027!".into()];
+    let lines = secrets.clone().map(|secret| format!("DB_PASSWORD={secret}\n")).concat();
+    home.write("skills/long/real.md", lines);
+
+    let mut client = home.serve(&[]);
+    assert!(read(&mut client, "skill://long/SKILL.md").unwrap() == text.as_bytes());
+    assert_eq!(read(&mut client, "skill://long/a/b/c/d/e/f.md").unwrap(), b"Deep.");
+    let real = String::from_utf8(read(&mut client, "skill://long/real.md").unwrap()).unwrap();
+    assert!(secrets.iter().all(|secret| !real.contains(secret)), "{real}");
+    home.write("../work/samples", samples);
+    assert_has(home.run(&["redact", "samples"]).stdout, &["DB_PASSWORD=[REDACTED"]);
+}
+
+#[test]
+fn add_serves_a_skill_in_utf_16_and_refuses_one_that_would_not_be_served() {
+    let home = Home::new();
+    let text = format!("\u{feff}{}", skill("wide", "", "Sort é."));
+    home.write(
+        "../work/wide/SKILL.md",
+        Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes)),
+    );
+    assert_eq!(home.run(&["add", "wide", "--yes"]).code, 0);
+    assert_has(prompt(&mut home.serve(&[]), "wide"), &["Sort é."]);
+
+    home.write("../work/open/SKILL.md", "---\nname: open\n");
+    assert_has(home.run(&["add", "open", "--yes"]).stderr, &["would not be served", "has no end"]);
+    assert!(!home.read("creel.toml").contains("open"));
 }

@@ -6,7 +6,7 @@ export default [
   js.configs.recommended,
   {
     languageOptions: { globals: globals.nodeBuiltin },
-    rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" },
+    rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error", "no-unused-vars": ["error", { argsIgnorePattern: "^_" }] },
   },
   { files: ["host/console/*.js"], languageOptions: { globals: globals.browser } },
 ];

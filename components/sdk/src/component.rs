@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Capability, ConfigError, Store};
+use crate::{Capability, ConfigError, Credential, Store};
 
 /// A component. One value lives as long as its instance, and serves one caller.
 pub trait Component: Sized + 'static {
@@ -16,6 +16,29 @@ pub trait Component: Sized + 'static {
     /// What it asks for. It gets what the operator also grants.
     fn capabilities() -> Vec<Capability> {
         Vec::new()
+    }
+
+    /// The keys that its origins need. Each also asks for its origin.
+    fn credentials() -> Vec<Credential> {
+        Vec::new()
+    }
+}
+
+impl Credential {
+    /// A key that goes as `Authorization: Bearer KEY`. The operator is asked for `description`.
+    pub fn bearer(origin: impl Into<String>, description: impl Into<String>) -> Self {
+        let (origin, description) = (origin.into(), description.into());
+        Self { origin, description, header: None, prefix: None, query: None }
+    }
+
+    /// A key that goes in a header of its own, such as `X-Api-Key`.
+    pub fn header(origin: impl Into<String>, name: &str, description: impl Into<String>) -> Self {
+        Self { header: Some(name.into()), ..Self::bearer(origin, description) }
+    }
+
+    /// A key that goes in the URL's query.
+    pub fn query(origin: impl Into<String>, name: &str, description: impl Into<String>) -> Self {
+        Self { query: Some(name.into()), ..Self::bearer(origin, description) }
     }
 }
 
@@ -54,6 +77,7 @@ macro_rules! export {
             }
 
             $crate::export!(@role component, export_component);
+            $crate::export!(@role credentials, export_credentials);
             $($crate::export!(@$role);)+
         };
     };
@@ -79,10 +103,14 @@ macro_rules! export {
     };
 }
 
-/// Exports a pack that is only a list of tools, and perhaps the capabilities that they use.
+/// Exports a pack that is only a list of tools, and perhaps their capabilities and credentials.
 #[macro_export]
 macro_rules! pack {
-    ($(capabilities: [$($capability:expr),* $(,)?],)? tools: [$($tool:expr),* $(,)?] $(,)?) => {
+    (
+        $(capabilities: [$($capability:expr),* $(,)?],)?
+        $(credentials: [$($credential:expr),* $(,)?],)?
+        tools: [$($tool:expr),* $(,)?] $(,)?
+    ) => {
         /// The pack that this crate exports.
         pub struct ThisPack;
 
@@ -95,6 +123,10 @@ macro_rules! pack {
 
             fn capabilities() -> Vec<$crate::Capability> {
                 vec![$($($capability),*)?]
+            }
+
+            fn credentials() -> Vec<$crate::Credential> {
+                vec![$($($credential),*)?]
             }
         }
 

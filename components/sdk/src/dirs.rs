@@ -11,13 +11,13 @@
 
 use std::io::{self, Read, Seek, SeekFrom};
 
-use wasip2::filesystem::preopens::get_directories;
-use wasip2::filesystem::types::{
-    Descriptor, DescriptorFlags, DescriptorType, ErrorCode, OpenFlags, PathFlags,
-};
+use wasip2::filesystem::types::{ErrorCode, OpenFlags};
 
-use crate::bindings::creel::plugin::grants;
-use crate::{Code, Failure, Result, streams};
+#[cfg(not(target_family = "wasm"))]
+use crate::fake::files::{self, Handle, Root};
+#[cfg(target_family = "wasm")]
+use crate::files::{self, Handle, Root};
+use crate::{Code, Failure, Result};
 
 /// A directory, by the name under which it is granted. Paths are relative to it.
 #[derive(Clone, Copy, Debug)]
@@ -34,18 +34,14 @@ pub struct Entry {
 
 /// A file that is read in pieces. Each read is a call to the host, so make them large.
 pub struct File {
-    descriptor: Descriptor,
+    handle: Handle,
     size: u64,
     position: u64,
 }
 
 impl Read for File {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let read = self.descriptor.read(buffer.len() as u64, self.position);
-        let (bytes, _) = read.map_err(|error| io::Error::other(error.name()))?;
-        buffer[..bytes.len()].copy_from_slice(&bytes);
-        self.position += bytes.len() as u64;
-        Ok(bytes.len())
+        self.handle.read_at(buffer, self.position).inspect(|&read| self.position += read as u64)
     }
 }
 
@@ -63,28 +59,19 @@ impl Seek for File {
 
 /// The names of the directories that the component has. One that asks for `*` learns them here.
 pub fn granted() -> Vec<String> {
-    get_directories().into_iter().map(|(_, at)| at.trim_start_matches('/').into()).collect()
+    files::granted()
 }
 
 impl Dir<'_> {
     /// Reads a file.
     pub fn read(self, path: &str) -> Result<Vec<u8>> {
-        self.using(path, false, |root| {
-            let file = open(root, path, OpenFlags::empty(), DescriptorFlags::READ)?;
-            streams::read_all(&file.read_via_stream(0)?).map_err(|_| ErrorCode::Io)
-        })
+        self.using(path, false, |root| root.read(path))
     }
 
     /// Opens a file that may be too large to read at once.
     pub fn open(self, path: &str) -> Result<File> {
-        self.using(path, false, |root| {
-            let descriptor = open(root, path, OpenFlags::empty(), DescriptorFlags::READ)?;
-            let status = descriptor.stat()?;
-            if status.type_ == DescriptorType::Directory {
-                return Err(ErrorCode::IsDirectory);
-            }
-            Ok(File { descriptor, size: status.size, position: 0 })
-        })
+        let (handle, size) = self.using(path, false, |root| root.open(path))?;
+        Ok(File { handle, size, position: 0 })
     }
 
     /// Reads a file of UTF-8.
@@ -95,7 +82,7 @@ impl Dir<'_> {
 
     /// Whether anything has this path.
     pub fn exists(self, path: &str) -> Result<bool> {
-        self.using(path, false, |root| match root.stat_at(PathFlags::SYMLINK_FOLLOW, path) {
+        self.using(path, false, |root| match root.size(path) {
             Err(ErrorCode::NoEntry) => Ok(false),
             found => found.map(|_| true),
         })
@@ -103,21 +90,14 @@ impl Dir<'_> {
 
     /// The number of bytes in a file.
     pub fn size(self, path: &str) -> Result<u64> {
-        self.using(path, false, |root| Ok(root.stat_at(PathFlags::SYMLINK_FOLLOW, path)?.size))
+        self.using(path, false, |root| root.size(path))
     }
 
     /// Lists a directory, in the order of the names. The granted one itself is `.`.
     pub fn list(self, path: &str) -> Result<Vec<Entry>> {
-        self.using(path, false, |root| {
-            let directory = open(root, path, OpenFlags::DIRECTORY, DescriptorFlags::READ)?;
-            let (listing, mut entries) = (directory.read_directory()?, Vec::new());
-            while let Some(entry) = listing.read_directory_entry()? {
-                let is_dir = entry.type_ == DescriptorType::Directory;
-                entries.push(Entry { name: entry.name, is_dir });
-            }
-            entries.sort_by(|a, b| a.name.cmp(&b.name));
-            Ok(entries)
-        })
+        let mut entries = self.using(path, false, |root| root.list(path))?;
+        entries.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(entries)
     }
 
     /// Creates a file, or replaces its contents.
@@ -137,7 +117,7 @@ impl Dir<'_> {
 
     /// Creates a directory, unless it is there.
     pub fn create_dir(self, path: &str) -> Result<()> {
-        self.using(path, true, |root| match root.create_directory_at(path) {
+        self.using(path, true, |root| match root.create_dir(path) {
             Err(ErrorCode::Exist) => Ok(()),
             created => created,
         })
@@ -145,31 +125,27 @@ impl Dir<'_> {
 
     /// Moves a file or a directory, replacing any file at `to`.
     pub fn rename(self, from: &str, to: &str) -> Result<()> {
-        self.using(from, true, |root| root.rename_at(from, root, to))
+        self.using(from, true, |root| root.rename(from, to))
     }
 
     /// Removes a file.
     pub fn remove(self, path: &str) -> Result<()> {
-        self.using(path, true, |root| root.unlink_file_at(path))
+        self.using(path, true, |root| root.remove(path))
     }
 
     fn add(self, path: &str, flags: OpenFlags, bytes: &[u8]) -> Result<()> {
-        self.using(path, true, |root| {
-            let file = open(root, path, OpenFlags::CREATE | flags, DescriptorFlags::WRITE)?;
-            streams::write_all(&file.append_via_stream()?, bytes).map_err(|_| ErrorCode::Io)
-        })
+        self.using(path, true, |root| root.add(path, flags, bytes))
     }
 
     fn using<T>(
         self,
         path: &str,
         writing: bool,
-        action: impl FnOnce(&Descriptor) -> Result<T, ErrorCode>,
+        action: impl FnOnce(&Root) -> Result<T, ErrorCode>,
     ) -> Result<T> {
         let Self(name) = self;
-        grants::check_dir(name, writing)?;
-        let root = get_directories().into_iter().find(|(_, at)| at.strip_prefix('/') == Some(name));
-        root.ok_or(ErrorCode::NoEntry).and_then(|(root, _)| action(&root)).map_err(|error| {
+        let root = Root::find(name, writing)?;
+        root.ok_or(ErrorCode::NoEntry).and_then(|root| action(&root)).map_err(|error| {
             let (code, what) = match error {
                 ErrorCode::NotPermitted => {
                     (Code::CapabilityDenied, "leads out of the directory that `dirs` grants")
@@ -183,13 +159,4 @@ impl Dir<'_> {
             Failure::new(code, format!("`{path}` in `{name}` {what}."))
         })
     }
-}
-
-fn open(
-    root: &Descriptor,
-    path: &str,
-    how: OpenFlags,
-    rights: DescriptorFlags,
-) -> Result<Descriptor, ErrorCode> {
-    root.open_at(PathFlags::SYMLINK_FOLLOW, path, how, rights)
 }

@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use crate::bindings::aliases::exports::creel::plugin::aliases;
 use crate::bindings::completion::exports::creel::plugin::completion;
 use crate::bindings::component::exports::creel::plugin::component;
+use crate::bindings::credentials::exports::creel::plugin::credentials;
 use crate::bindings::labels::exports::creel::plugin::labels;
 use crate::bindings::listener::exports::creel::plugin::listener;
 use crate::bindings::memory_hooks::exports::creel::plugin::memory_hooks;
@@ -21,8 +22,9 @@ use crate::bindings::tools::exports::creel::plugin::tools;
 use crate::bindings::turns::exports::creel::plugin::turns;
 use crate::policy::{Call, Decision, Outcome, Policy, Redaction, Request, Revision};
 use crate::{
-    Body, Code, Completion, Component, ConfigError, Failure, MemoryHooks, Output, Pack, Prompt,
-    Prompts, Resources, Result, Skill, Skills, Subscriber, Tool, Typing, context, parse_arguments,
+    Body, Capability, Code, Completion, Component, ConfigError, Credential, Failure, MemoryHooks,
+    Output, Pack, Prompt, Prompts, Resources, Result, Skill, Skills, Subscriber, Tool, Typing,
+    parse_arguments, prints,
 };
 
 /// What only the author's crate knows.
@@ -47,7 +49,7 @@ impl<M: Manifest> Exported<M> {
     fn with<T>(action: impl FnOnce(&mut M::Component) -> T) -> T {
         COMPONENT.with_borrow_mut(|component| {
             let component = component.as_mut().and_then(|any| any.downcast_mut());
-            action(component.expect("the host calls `configure` first"))
+            prints::logging(|| action(component.expect("the host calls `configure` first")))
         })
     }
 }
@@ -73,19 +75,27 @@ pub(crate) fn parse<T: DeserializeOwned>(json: &str) -> Result<T, ConfigError> {
 
 impl<M: Manifest> component::Guest for Exported<M> {
     fn describe() -> component::Description {
-        component::Description {
-            name: M::NAME.into(),
-            version: M::VERSION.into(),
-            capabilities: M::Component::capabilities(),
+        let mut capabilities = M::Component::capabilities();
+        for credential in M::Component::credentials() {
+            let origin = Capability::Http(credential.origin);
+            if !capabilities.contains(&origin) {
+                capabilities.push(origin);
+            }
         }
+        component::Description { name: M::NAME.into(), version: M::VERSION.into(), capabilities }
     }
 
     fn configure(config: String) -> Result<(), ConfigError> {
-        std::panic::set_hook(Box::new(|panic| {
-            context::log(context::Level::Error, &panic.to_string());
-        }));
-        COMPONENT.set(Some(Box::new(M::Component::new(parse(&config)?)?)));
+        prints::catch();
+        let config = parse(&config)?;
+        COMPONENT.set(Some(Box::new(prints::logging(|| M::Component::new(config))?)));
         Ok(())
+    }
+}
+
+impl<M: Manifest> credentials::Guest for Exported<M> {
+    fn list_credentials() -> Vec<Credential> {
+        M::Component::credentials()
     }
 }
 
@@ -96,7 +106,7 @@ impl<M: Manifest<Component: Pack>> tools::Guest for Exported<M> {
 
     fn call_tool(name: String, arguments: String) -> Result<Output> {
         Self::with_tools(|tools| match tools.iter().find(|tool| tool.name() == name) {
-            Some(tool) => tool.call(&arguments),
+            Some(tool) => prints::logging(|| tool.call(&arguments)),
             None => Err(unknown(&name)),
         })
     }

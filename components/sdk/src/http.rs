@@ -20,16 +20,20 @@ use wasip2::http::types::{
 };
 
 use crate::bindings::creel::plugin::grants;
-use crate::{Code, Failure, Result, Retry, streams};
+use crate::{Code, Failure, Result, Retry, or_fake, streams};
 
 /// A request that has not been sent.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Request {
-    method: String,
-    url: String,
-    headers: Vec<(String, Vec<u8>)>,
-    body: Vec<u8>,
+    /// In capitals.
+    pub method: String,
+    /// With its query.
+    pub url: String,
+    /// In the order in which they were added.
+    pub headers: Vec<(String, Vec<u8>)>,
+    /// At most 16 MiB.
+    pub body: Vec<u8>,
     timeout: Option<Duration>,
 }
 
@@ -111,6 +115,7 @@ impl Request {
     /// Sends the request, and waits for the whole response. Unless the method is one that only
     /// reads, a failure after the request may have left is `OUTCOME_UNKNOWN`.
     pub fn send(&self) -> Result<Response> {
+        or_fake!(send(self));
         grants::check_http(&self.method, &self.url)?;
         let request = self.build().ok_or_else(|| {
             Failure::invalid("The request's URL or one of its headers is not allowed in HTTP.")
@@ -174,6 +179,11 @@ impl Request {
 }
 
 impl Response {
+    /// One with no headers, for a test's fake to answer with.
+    pub fn new(status: u16, body: impl Into<Vec<u8>>) -> Self {
+        Self { status, headers: Vec::new(), body: body.into() }
+    }
+
     /// Fails unless the status is 2xx.
     pub fn success(self) -> Result<Self> {
         let message = format!("The server answered with the status {}.", self.status);

@@ -22,21 +22,31 @@
 //! each role ([`Pack`], [`Prompts`], [`Resources`], [`Skills`], [`Subscriber`], [`policy::Policy`],
 //! [`MemoryHooks`]), and names them in [`export!`].
 
+#![cfg_attr(catches_prints, feature(internal_output_capture), allow(internal_features))]
+
 #[doc(hidden)]
 pub mod bindings;
+pub mod cache;
 mod completion;
 mod component;
+pub mod context;
 pub mod dirs;
 pub mod elicitation;
 pub mod env;
 pub mod facts;
 mod failure;
+#[cfg(not(target_family = "wasm"))]
+pub mod fake;
+#[cfg(target_family = "wasm")]
+mod files;
+pub mod gateway;
 #[doc(hidden)]
 pub mod glue;
 pub mod http;
 mod memory;
 mod output;
 pub mod policy;
+mod prints;
 mod prompt;
 pub mod random;
 mod resource;
@@ -49,12 +59,13 @@ pub mod time;
 mod tool;
 
 pub use bindings::component::exports::creel::plugin::component::{Capability, Store};
+pub use bindings::credentials::exports::creel::plugin::credentials::Credential;
 pub use bindings::creel::plugin::types::{
     Audience, Body, Caller, Code, Conduct, ConfigError, Content, Document, Effect, Failure, Link,
     Media, Output, Place, Retry, Scope, Scoped, Scoping,
 };
 pub use bindings::creel::plugin::{
-    catalog, context, conversation, counters, gateway, gateway_admin, participant, spending,
+    catalog, conversation, counters, gateway_admin, participant, spending,
 };
 pub use completion::{Completion, Target, Typing};
 pub use component::{Component, NoConfig};
@@ -67,6 +78,17 @@ pub use schema::schema_of;
 pub use skill::{Skill, Skills};
 pub use subscriber::Subscriber;
 pub use tool::{Labels, NoArguments, Pack, Tool, parse_arguments};
+
+/// Outside a component, returns what the fake gives in place of the host's answer.
+macro_rules! or_fake {
+    ($($call:tt)*) => {
+        #[cfg(not(target_family = "wasm"))]
+        if true {
+            return $crate::fake::host::$($call)*;
+        }
+    };
+}
+use or_fake;
 
 /// What the host puts in place of its own credentials, even in raw replies. Content that holds it
 /// must not be written back.

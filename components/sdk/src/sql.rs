@@ -17,8 +17,11 @@
 
 use serde::de::DeserializeOwned;
 
+#[cfg(target_family = "wasm")]
 use crate::bindings::creel::plugin::sql as host;
 pub use crate::bindings::creel::plugin::sql::{Table, Value};
+#[cfg(not(target_family = "wasm"))]
+use crate::fake::host::sql as host;
 use crate::{Code, Failure, Result};
 
 /// A database, by the name under which it is granted.

@@ -14,6 +14,8 @@ const MAX_FRONT_MATTER_DEPTH: usize = 32;
 /// How Claude Code and OpenClaw begin the names of Creel's tools.
 const TOOL_PREFIXES: [&str; 2] = ["mcp__creel__", "creel__"];
 
+const HAS_ALIAS: &str = "it has an alias. Write the value out";
+
 type Fields = Map<String, Value>;
 
 #[derive(Debug, PartialEq)]
@@ -22,17 +24,16 @@ pub struct Document {
     /// As JSON.
     pub front_matter: String,
     pub tools: Vec<String>,
-    /// The whole file. Its front matter is written anew, so that every reader of YAML finds in it
-    /// just what is listed, which MCP clients check.
+    /// The whole file. MCP clients check that its front matter is strict YAML that holds just what is
+    /// listed, so where it is not, it is written anew.
     pub text: String,
 }
 
 impl Document {
     /// The error says what is wrong, and what to do.
     pub fn parse(bytes: &[u8], folder: &str) -> Result<Self, String> {
-        let text = str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-        let text = text.ok_or("SKILL.md is not UTF-8. Save it as that")?;
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        let saved = decode(bytes).ok_or("SKILL.md is not UTF-8. Save it as that")?;
+        let text = saved.replace("\r\n", "\n").replace('\r', "\n");
         let (mut fields, body) = split(&text)?;
         let body = body.trim_start_matches('\n').trim_end();
         if body.is_empty() {
@@ -54,7 +55,10 @@ impl Document {
                 if is_plain { key.clone() } else { Value::from(&**key).to_string() }
             )
         };
-        let text = format!("---\n{}---\n\n{body}\n", fields.iter().map(line).collect::<String>());
+        let text = match strict_fields(&saved) {
+            Some(Value::Object(written)) if written == fields => saved,
+            _ => format!("---\n{}---\n\n{body}\n", fields.iter().map(line).collect::<String>()),
+        };
         Ok(Self {
             name,
             tools: tools(&fields),
@@ -62,6 +66,30 @@ impl Document {
             text,
         })
     }
+}
+
+/// UTF-8, or UTF-16 as Windows saves it, without the byte-order mark.
+fn decode(bytes: &[u8]) -> Option<String> {
+    let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        let (pairs, odd) = rest.as_chunks();
+        let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>();
+        text.ok().filter(|_| odd.is_empty())
+    };
+    let text: Option<String> = match bytes {
+        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
+        _ => str::from_utf8(bytes).ok().map(|text| text.trim_start_matches('\u{feff}').into()),
+    };
+    text.filter(|text| !text.contains('\0'))
+}
+
+/// The front matter as a reader that forgives nothing finds it.
+fn strict_fields(text: &str) -> Option<Value> {
+    let mut lines = text.lines();
+    lines.next().filter(|line| *line == "---")?;
+    let end = lines.clone().position(|line| line.trim_end() == "---")?;
+    let yaml: String = lines.by_ref().take(end).flat_map(|line| [line, "\n"]).collect();
+    lines.next().filter(|line| *line == "---").and_then(|_| load(&yaml).ok())
 }
 
 /// The front matter, which Claude Code lets a skill go without, and the rest.
@@ -93,7 +121,10 @@ fn read_yaml(yaml: &str) -> Result<Fields, String> {
     if yaml.len() > MAX_FRONT_MATTER_LEN {
         return Err("the front matter of SKILL.md is over 16 KiB. Shorten it".into());
     }
-    let read = load(yaml).or_else(|flaw| load(&quote_loose_values(yaml)).map_err(|_| flaw));
+    let read = load(yaml).or_else(|flaw| match &*flaw {
+        HAS_ALIAS => Err(flaw),
+        _ => load(&quote_loose_values(yaml)).map_err(|_| flaw),
+    });
     match read.map_err(|flaw| format!("the front matter of SKILL.md is not usable YAML: {flaw}"))? {
         Value::Object(fields) => Ok(fields),
         Value::Null => Ok(Fields::new()),
@@ -101,17 +132,38 @@ fn read_yaml(yaml: &str) -> Result<Fields, String> {
     }
 }
 
-/// Agents accept `description: Use when: ...` and `argument-hint: [a] [b]`, which YAML does not.
+/// Agents accept `description: Use when: ...` and `globs: *.py`, which YAML does not. An entry that
+/// is not YAML is read as text, with the lines that it wraps onto.
 fn quote_loose_values(yaml: &str) -> String {
-    let quote = |line: &str| match line.split_once(": ") {
-        Some((key @ ("description" | "argument-hint" | "when_to_use"), value))
-            if load(line).is_err() =>
-        {
-            format!("{key}: {}\n", Value::from(value.trim()))
-        }
-        _ => format!("{line}\n"),
+    let starts_entry = |line: &str| {
+        let key = line
+            .trim_end()
+            .split_once(':')
+            .filter(|(_, rest)| rest.is_empty() || rest.starts_with(char::is_whitespace));
+        key.is_some_and(|(key, _)| {
+            key.chars().all(|c| c.is_ascii_alphanumeric() || "-_\"".contains(c))
+        })
     };
-    yaml.lines().map(quote).collect()
+    let mut entries: Vec<String> = Vec::new();
+    for line in yaml.split_inclusive('\n') {
+        match entries.last_mut() {
+            Some(entry) if !starts_entry(line) => *entry += line,
+            _ => entries.push(line.into()),
+        }
+    }
+    let quote = |entry: &String| match entry.split_once(':') {
+        // `metadata` limits who sees the skill, so a mistake in it must not pass for text.
+        Some((key, value)) if key != "metadata" && starts_entry(entry.lines().next()?) => {
+            let read = load(entry)
+                .ok()
+                .filter(|read| read.is_object() && (key != "description" || read[key].is_string()));
+            let lines = value.lines().filter(|line| !line.starts_with('#'));
+            let words: Vec<_> = lines.flat_map(str::split_whitespace).collect();
+            read.is_none().then(|| format!("{key}: {}\n", Value::from(words.join(" "))))
+        }
+        _ => None,
+    };
+    entries.into_iter().map(|entry| quote(&entry).unwrap_or(entry)).collect()
 }
 
 /// Aliases and depth are refused first, as either could use up the memory that all skills share.
@@ -123,7 +175,7 @@ fn load(yaml: &str) -> Result<Value, String> {
     loop {
         match parser.next_token().map_err(flaw)?.0 {
             Event::StreamEnd => break,
-            Event::Alias(_) => return Err("it has an alias. Write the value out".into()),
+            Event::Alias(_) => return Err(HAS_ALIAS.into()),
             Event::MappingStart(..) | Event::SequenceStart(..) => depth += 1,
             Event::MappingEnd | Event::SequenceEnd => depth -= 1,
             _ => {}
@@ -168,17 +220,18 @@ fn slug(name: &str) -> Option<String> {
 fn describe(fields: &Fields, body: &str) -> Result<String, String> {
     let is_prose = |line: &&str| !line.trim().is_empty() && !line.starts_with('#');
     let description = match fields.get("description").unwrap_or(&Value::Null) {
-        Value::String(text) => text.trim().into(),
-        Value::Null => {
+        Value::String(text) if !text.trim().is_empty() => text.clone(),
+        Value::Null | Value::String(_) => {
             let paragraph = body.lines().skip_while(|it| !is_prose(it)).take_while(is_prose);
-            paragraph.collect::<Vec<_>>().join(" ").chars().take(MAX_DESCRIPTION_LEN).collect()
+            paragraph.collect::<Vec<_>>().join(" ")
         }
         _ => String::new(),
     };
-    if !(1..=MAX_DESCRIPTION_LEN).contains(&description.chars().count()) {
-        return Err("SKILL.md needs a `description` that is text, of up to 1,024 characters".into());
+    if description.is_empty() {
+        return Err("SKILL.md needs a `description` that is text".into());
     }
-    Ok(description)
+    // Clients refuse a skill whose description is longer.
+    Ok(description.chars().take(MAX_DESCRIPTION_LEN).collect())
 }
 
 /// Those in `metadata.creel-tools`, and those of Creel's in `allowed-tools`.
@@ -223,9 +276,55 @@ mod tests {
             CLEAN.replace('\n', "\r"),
             format!("\n \n{CLEAN}\n\n"),
             CLEAN.replace("---\n", "---  \n"),
-            CLEAN.replace("triage", "'Triage'").replace(": Sorts", ": >\n  Sorts\n "),
+            CLEAN.replace("triage", "'Triage'").replace(": Sorts", ": >-\n  Sorts\n "),
         ] {
-            assert_eq!(parse(&saved), parse(CLEAN), "{saved:?}");
+            assert_eq!(fields(&saved), fields(CLEAN), "{saved:?}");
+            let served = parse(&saved).text;
+            assert_eq!(strict_fields(&served), Some(fields(CLEAN)), "{served:?}");
+            assert!(served.contains("# Triage") && served.contains("Sort."), "{served:?}");
+        }
+        let units = || "\u{feff}".encode_utf16().chain(CLEAN.encode_utf16());
+        for order in [u16::to_le_bytes, u16::to_be_bytes] {
+            let bytes: Vec<_> = units().flat_map(order).collect();
+            assert_eq!(Document::parse(&bytes, "folder").unwrap().text, CLEAN);
+        }
+    }
+
+    #[test]
+    fn a_file_that_clients_accept_is_served_as_it_is() {
+        let text =
+            "---\n# Mine.\ndescription: >\n  Sorts\n  alerts.\nname: 'triage'\n---\nGo.  \n\n";
+        for saved in [text.into(), text.replace('\n', "\r\n")] {
+            assert_eq!(parse(&saved).text, saved);
+        }
+    }
+
+    #[test]
+    fn any_value_that_is_not_yaml_is_read_as_text() {
+        let long = "é".repeat(1100);
+        for (entry, key, expected) in [
+            (
+                "description: Sorts alerts.\n  Use when: it rains",
+                "description",
+                "Sorts alerts. Use when: it rains",
+            ),
+            (
+                "description: Use when:\nit rains, as in: May",
+                "description",
+                "Use when: it rains, as in: May",
+            ),
+            ("description: \"Rain\" or snow", "description", "\"Rain\" or snow"),
+            ("description:\u{a0}Rain.", "description", "Rain."),
+            ("globs: *.py", "globs", "*.py"),
+            ("author: @ada", "author", "@ada"),
+            (&format!("description: {long}"), "description", &long[..2 * MAX_DESCRIPTION_LEN]),
+        ] {
+            let text = format!("---\nname: a\n{entry}\ntags:\n- b\n---\nGo.");
+            assert_eq!(
+                (&fields(&text)[key], &fields(&text)["tags"]),
+                (&json!(expected), &json!(["b"]))
+            );
+            assert_eq!(strict_fields(&parse(&text).text), Some(fields(&text)));
         }
     }
 
@@ -255,14 +354,14 @@ mod tests {
     fn a_broken_file_is_told_its_flaw() {
         let with = |line: &str| format!("---\nname: a\n{line}\n---\nGo.").into_bytes();
         for (bytes, flaw) in [
-            (b"\xff\xfe-\0".to_vec(), "not UTF-8"),
+            (b"caf\xe9".to_vec(), "not UTF-8"),
             (Vec::new(), "no instructions"),
             (b"---\nname: a\nGo.".to_vec(), "has no end"),
             (format!("Title\n{CLEAN}").into_bytes(), "must begin with"),
-            (with("x: a: b"), "at line 3"),
+            (with("metadata: a: b"), "at line 3"),
             (with("name: b"), "duplicated key"),
             (with("x: &x [1]\ny: *x"), "alias"),
-            (with(&format!("x:\n{}1", "- ".repeat(5000))), "nested too deeply"),
+            (with(&format!("metadata:\n{}1", "- ".repeat(5000))), "nested too deeply"),
             (with("description: [a]"), "`description`"),
         ] {
             let error = Document::parse(&bytes, "a").unwrap_err();

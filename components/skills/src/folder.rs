@@ -7,7 +7,7 @@ use creel_sdk::{Code, Failure, Result};
 
 use crate::document::{Document, SKILL_FILE};
 
-/// How far below a granted directory a skill may lie, and how far below a skill its files.
+/// How far below a granted directory a skill may lie.
 const MAX_DEPTH: usize = 4;
 
 /// The most that MCP's skills extension advises.
@@ -55,6 +55,11 @@ impl Folder {
         }
     }
 
+    pub fn has_files_of(&self, other: &Self) -> bool {
+        let is_same = |path: &String| self.read(path).ok() == other.read(path).ok();
+        self.others == other.others && self.others.iter().all(is_same)
+    }
+
     /// Leaves out hidden files, such as `.env` and `.git`, and installed packages.
     fn list(&self, below: &str) -> Result<Vec<Entry>> {
         let mut entries = Dir(&self.grant).list(&format!("./{}{below}", self.prefix))?;
@@ -97,10 +102,10 @@ impl Folder {
     fn collect(&mut self, below: &str) -> Result<(), String> {
         for Entry { name, is_dir } in self.list(below).map_err(|failure| failure.message)? {
             let path = format!("{below}{name}");
-            if !is_dir {
-                self.others.push(path);
-            } else if path.matches('/').count() < MAX_DEPTH {
+            if is_dir {
                 self.collect(&format!("{path}/"))?;
+            } else {
+                self.others.push(path);
             }
             if self.others.len() > MAX_FILES {
                 return Err(format!("there are over {MAX_FILES} files. Move some away"));

@@ -31,7 +31,8 @@ struct SkillIndex {
 }
 
 impl SkillIndex {
-    /// A folder takes the place of the built-in of its name. Of two folders, neither is served.
+    /// A folder takes the place of the built-in of its name. Of two folders that differ, neither is
+    /// served.
     fn gather() -> Self {
         let mut index = Self::default();
         for text in BUILT_IN {
@@ -41,7 +42,13 @@ impl SkillIndex {
         let mut claims: BTreeMap<String, Vec<(Document, Folder)>> = BTreeMap::new();
         for found in folder::search() {
             match found {
-                Ok(skill) => claims.entry(skill.0.name.clone()).or_default().push(skill),
+                Ok((document, folder)) => {
+                    let claimants = claims.entry(document.name.clone()).or_default();
+                    // A link to a skill, or a copy of it, is that skill.
+                    if !claimants.iter().any(|it| it.0 == document && it.1.has_files_of(&folder)) {
+                        claimants.push((document, folder));
+                    }
+                }
                 Err(problem) => index.problems.push(problem),
             }
         }

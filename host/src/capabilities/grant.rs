@@ -19,6 +19,8 @@ macro_rules! capabilities {
         #[derive(Clone, Debug, Default, PartialEq)]
         pub struct Grant {
             pub(super) component: String,
+            /// Changes with the component's code, its configuration and its grant.
+            pub(super) version: String,
             $(pub(super) $field: $kind,)*
         }
 
@@ -27,7 +29,7 @@ macro_rules! capabilities {
             pub fn resolve(component: &str, entry: &GrantEntry, site: &Site) -> Result<Self, ConfigError> {
                 credentials(entry).iter().for_each(|credential| credential.mask(site.home));
                 let GrantEntry { $($field),* } = entry;
-                Ok(Self { component: component.into(), $($field: <$kind>::resolve($field, site)?,)* })
+                Ok(Self { component: component.into(), version: String::new(), $($field: <$kind>::resolve($field, site)?,)* })
             }
 
             /// The component's side.
@@ -139,6 +141,17 @@ impl fmt::Display for Use<'_> {
 }
 
 impl Grant {
+    /// Says what the grant is for, so that nothing cached under another version is found.
+    pub fn bind_to(&mut self, code_and_config: &str) {
+        let parts = (code_and_config, format!("{self:?}"), self.http.credential_values());
+        self.version = crate::text::digest(crate::text::json(&parts));
+    }
+
+    /// What to do about each origin whose key has not been stored.
+    pub fn missing_keys(&self) -> impl Iterator<Item = String> {
+        self.http.missing_keys()
+    }
+
     /// The names and the paths of the directories that the component gets.
     pub fn directories(&self) -> impl Iterator<Item = (&str, &Path)> {
         self.dirs.usable().map(|(place, _)| (&*place.name, &*place.at))

@@ -1,6 +1,8 @@
 //! What the host lends to a component. Each thing that needs a grant is a module that implements
 //! `Capability`, and a line in `grant.rs`.
 
+mod attachment;
+mod cache;
 mod capability;
 mod catalog;
 mod console;
@@ -188,6 +190,7 @@ pub struct Sandbox {
     grant: Arc<Grant>,
     caller: Caller,
     turn: contract::participant::Turn,
+    attachment: bytes::Bytes,
     wasi: wasi::Wasi,
     /// Made when `wasi:http` is first used.
     http: Option<Box<http::Http>>,
@@ -213,6 +216,7 @@ impl Sandbox {
             grant,
             caller,
             turn: contract::participant::Turn { person: None, folder: None, unattended: true },
+            attachment: bytes::Bytes::new(),
             http: None,
             connections: sql::Connections::default(),
             console,
@@ -262,6 +266,8 @@ pub fn link<T: SandboxView>(linker: &mut Linker<T>, subset: WasiSubset) -> wasmt
         WasiSubset::Whole => wasmtime_wasi::p2::add_to_linker_async(linker)?,
     }
     contract::types::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)?;
+    contract::attachment::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)?;
+    contract::cache::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)?;
     contract::catalog::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)?;
     contract::context::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)?;
     contract::elicitation::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)?;

@@ -93,10 +93,12 @@ pub enum Command {
     New(New),
     /// Build the project in a directory to DIR/NAME.wasm
     Build {
-        /// A directory that `creel new` made
+        /// A directory that `creel new` made, or whose manifest has a `creel` table
         #[arg(value_name = "DIR", default_value = ".")]
         directory: PathBuf,
     },
+    /// Build a project on each save, swap it in, and show its log
+    Dev(super::dev::Options),
     /// Show a component's roles, tools, requests, digest and signer; exit 1 if a tool is unfit
     Inspect(Inspect),
     /// Sign a component in place, and print the publisher's key

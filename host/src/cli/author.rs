@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::arguments::New;
 use super::terminal::{show, with_bar};
-use super::{Invocation, Outcome, log};
+use super::{CliError, Invocation, Outcome, log};
 use crate::config::Publisher;
 use crate::files;
-use crate::packaging::{self, Artifact, Kind, PublisherKey};
+use crate::packaging::{self, Artifact, Kind, Project, PublisherKey, Update};
 use crate::runtime::signature;
 
 pub fn new(options: &New) -> Outcome {
@@ -30,16 +30,40 @@ pub fn new(options: &New) -> Outcome {
         (*kind == Kind::Pack).then(|| r#"creel call echo '{"text":"hello"}'"#.into()),
     ];
     steps.iter().flatten().try_for_each(|step| show(&format!("  {step}")))?;
+    show("While you edit, `creel dev` builds it on each save.")?;
     Ok(true)
 }
 
-pub fn build(directory: &Path) -> Outcome {
-    show(&packaging::build(directory)?.display().to_string())?;
+pub async fn build(invocation: &Invocation, directory: &Path) -> Outcome {
+    let project = open(directory)?;
+    let (artifact, component) =
+        project.build(&invocation.loader()?, toml::Table::new(), false).await?;
+    if let Some(mistake) = &component.manifest.mistake {
+        let (key, message) = (&mistake.key, mistake.message.trim_end_matches('.'));
+        log::say(&format!(
+            "`creel add` will check its tools, as it needs a `config` (`{key}`: {message})."
+        ));
+    }
+    show(&directory.join(project.save(&artifact)?).display().to_string())?;
     Ok(true)
+}
+
+/// A project, with its copy of the SDK up to date.
+pub fn open(directory: &Path) -> Result<Project, CliError> {
+    let project = Project::open(directory)?;
+    let sdk = project.language.sdk();
+    match project.update_sdk()? {
+        Update::Needless => {}
+        Update::Made => log::say(&format!("Wrote this Creel's SDK to {sdk}/ and wit/.")),
+        Update::Withheld => log::say(&format!(
+            "The SDK in {sdk}/ and wit/ is older, and is left as it is: it was edited, or runs on the engine of Creel 0.1.0. To get the current one, delete {sdk}/ and build again."
+        )),
+    }
+    Ok(project)
 }
 
 pub fn sign(invocation: &Invocation, file: &Path, key_file: Option<PathBuf>) -> Outcome {
-    let artifact = Artifact::read_unsigned(file)?;
+    let artifact = Artifact::read_unsigned(file)?.require_release()?;
     let key_file = key_file.unwrap_or_else(|| invocation.home.data.join("publisher.json"));
     let (key, is_new) = PublisherKey::load_or_create(&key_file)?;
     if is_new {
@@ -54,7 +78,7 @@ pub fn sign(invocation: &Invocation, file: &Path, key_file: Option<PathBuf>) -> 
 }
 
 pub async fn push(invocation: &Invocation, file: &Path, reference: &str) -> Outcome {
-    let artifact = Artifact::read(file)?;
+    let artifact = Artifact::read(file)?.require_release()?;
     let pushing = packaging::push(&artifact, reference, &invocation.environment);
     show(&with_bar("Pushing", pushing).await?)?;
     if artifact.signer.is_none() {

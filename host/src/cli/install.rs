@@ -5,6 +5,8 @@ use std::path::Path;
 use super::arguments::Add;
 use super::terminal::{self, show, with_bar};
 use super::{CliError, Invocation, Outcome, review};
+use crate::config::{SecretError, SecretStore};
+use crate::packaging::credentials::Key;
 use crate::packaging::{self, AddOptions, Assignment, Installation, Origin, Request, SkillFolder};
 
 pub async fn add(invocation: &Invocation, options: Add) -> Outcome {
@@ -25,6 +27,12 @@ pub async fn add(invocation: &Invocation, options: Add) -> Outcome {
     let (config, loader) = (invocation.config()?, invocation.loader()?);
     let artifact = with_bar("Fetching", origin.fetch(&invocation.environment)).await?;
     review::show_file(&artifact)?;
+    let is_pinned = |signer| config.components.values().any(|it| it.publisher == Some(signer));
+    // What is quick to examine is shown first, for whoever then decides on --yes.
+    if !options.yes && review::is_slow(&artifact) && !artifact.signer.is_some_and(is_pinned) {
+        require_terminal()?;
+    }
+    review::announce_wait(&artifact);
     let roles = artifact.roles.clone();
     let choices = AddOptions {
         name: options.name,
@@ -39,17 +47,32 @@ pub async fn add(invocation: &Invocation, options: Add) -> Outcome {
     let fresh = if installation.is_upgrade { installation.fresh.as_slice() } else { &[] };
     review::show_manifest(installation.manifest(), &roles, fresh)?;
 
+    if let Some(version) = &installation.newer_in_place {
+        let version = crate::text::shorten(version.clone(), 32);
+        show(&format!("Warning   This is older than {version}, which is installed."))?;
+    }
+
     for Assignment { key, value } in &options.grant {
         installation.fill_in(key, value)?;
     }
-    if !options.yes && installation.needs_consent && !consents(&mut installation)? {
-        show("Nothing was changed.")?;
-        return Ok(false);
+    let mut keys = installation.refer_to_keys()?;
+    let needs_consent = installation.needs_consent || keys.iter().any(|key| key.is_fresh);
+    if !options.yes && needs_consent {
+        if !consents(&mut installation)? {
+            show("Nothing was changed.")?;
+            return Ok(false);
+        }
+        keys = installation.refer_to_keys()?;
     }
-    let (open, verb) =
-        (installation.open(), if installation.is_upgrade { "Upgraded" } else { "Added" });
+    let verb = match (installation.is_upgrade, &installation.newer_in_place) {
+        (false, _) => "Added",
+        (true, None) => "Upgraded",
+        (true, Some(_)) => "Downgraded",
+    };
+    let open = installation.open();
     with_bar("Checking", installation.commit(&loader, &invocation.home)).await?;
     show(&format!("{verb} `{name}` in {}.", config.path.display()))?;
+    keys.iter().try_for_each(|key| ask_for(invocation, key))?;
     for request in open {
         let (key, what) = request.blank().unwrap_or_default();
         show(&format!(
@@ -57,6 +80,28 @@ pub async fn add(invocation: &Invocation, options: Add) -> Outcome {
         ))?;
     }
     Ok(true)
+}
+
+/// Stores a key that is not stored yet, or says how to.
+fn ask_for(invocation: &Invocation, key: &Key) -> Result<(), CliError> {
+    let (store, Key { secret, origin, description, .. }) =
+        (SecretStore::new(&invocation.home), key);
+    while store.get(secret)?.is_none() && terminal::is_attended() {
+        show(&format!("{origin} needs a key. {}", crate::text::sentence(description)))?;
+        let value = terminal::ask_hidden("The key, or nothing to give it later (hidden):")?;
+        if value.expose().trim().is_empty() {
+            break;
+        }
+        match store.set(secret, &value) {
+            Ok(()) => show(&format!("Stored `{secret}`."))?,
+            Err(mistake @ SecretError::Value(_)) => show(&mistake.to_string())?,
+            Err(error) => return Err(error.into()),
+        }
+    }
+    if store.get(secret)?.is_none() {
+        show(&format!("{origin} needs a key. To store it: creel secret set {secret}"))?;
+    }
+    Ok(())
 }
 
 async fn add_skill(invocation: &Invocation, path: &Path, options: Add) -> Outcome {
@@ -85,7 +130,7 @@ pub fn require_terminal() -> Result<(), CliError> {
         return Ok(());
     }
     Err(CliError::Refused(
-        "Nothing was changed, as there is no terminal to ask at. Run this in one, or accept what is shown with --yes.".into(),
+        "Nothing was changed, as there is no terminal to ask at. Run this in one, or accept with --yes what `creel inspect` shows.".into(),
     ))
 }
 

@@ -8,6 +8,7 @@ mod backup;
 mod call;
 mod connect;
 mod console;
+mod dev;
 mod doctor;
 mod health;
 mod hook;
@@ -171,7 +172,8 @@ fn run(cli: Cli) -> Outcome {
         Command::Backup { file } => block_on(false, backup::back_up(&invocation, &file)),
         Command::Restore(options) => backup::restore(&invocation, &options),
         Command::New(options) => author::new(&options),
-        Command::Build { directory } => author::build(&directory),
+        Command::Build { directory } => block_on(false, author::build(&invocation, &directory)),
+        Command::Dev(options) => block_on(false, dev::run(&invocation, options)),
         Command::Sign { file, key } => author::sign(&invocation, &file, key),
         Command::Push { file, reference } => {
             block_on(false, author::push(&invocation, &file, &reference))

@@ -29,9 +29,29 @@ pub async fn inspect(invocation: &Invocation, options: Inspect) -> Outcome {
     let artifact = with_bar("Fetching", origin.fetch(&invocation.environment)).await?;
     show_file(&artifact)?;
     let (loader, config) = (invocation.loader()?, Assignment::table(&options.config));
-    let component = with_bar("Compiling", artifact.examine(&loader, config)).await?;
+    announce_wait(&artifact);
+    let component = with_bar("Compiling", artifact.describe(&loader, config)).await?;
     show_manifest(&component.manifest, &artifact.roles, &[])?;
+    if let Some(mistake) = &component.manifest.mistake {
+        let needs = packaging::PackagingError::needs(mistake);
+        if !options.config.is_empty() {
+            return Err(needs.into());
+        }
+        section("Config", [needs.to_string()])?;
+    }
     Ok(!component.manifest.complaints.iter().any(|complaint| complaint.contains("is not served")))
+}
+
+/// Whether compiling it takes seconds, as it does for an interpreter.
+pub fn is_slow(artifact: &Artifact) -> bool {
+    artifact.bytes.len() > 1 << 20
+}
+
+/// A terminal has a moving bar for this.
+pub fn announce_wait(artifact: &Artifact) {
+    if is_slow(artifact) && !io::IsTerminal::is_terminal(&io::stderr()) {
+        super::log::say("Compiling. The first time, this takes some seconds.");
+    }
 }
 
 /// What can be told without running anything.
@@ -52,7 +72,8 @@ pub fn show_manifest(manifest: &Manifest, roles: &[&str], fresh: &[Request]) -> 
         let (name, tool) = (&declared.served_name, &declared.tool);
         format!("{name:width$}  {:11}  {}", tool.conduct.effect.name(), brief(&tool.description))
     });
-    section("Tools", tools)?;
+    let unknown = manifest.mistake.as_ref().map(|_| "known once it has its `config`".into());
+    section("Tools", tools.chain(unknown))?;
     if !manifest.offers.is_empty() {
         section("Offers", manifest.offers.iter().map(|declared| declared.served_name.clone()))?;
     }
@@ -61,6 +82,9 @@ pub fn show_manifest(manifest: &Manifest, roles: &[&str], fresh: &[Request]) -> 
     let requests = Request::all(manifest);
     let mark = |request| if fresh.contains(request) { "(new) " } else { "" };
     section("Asks for", requests.iter().map(|request| format!("{}{request}", mark(request))))?;
+    for credential in &manifest.credentials {
+        section("Needs key", [packaging::credentials::describe(credential)])?;
+    }
     let warnings = packaging::warnings(&requests, roles);
     warnings.iter().try_for_each(|warning| section("Warning", [warning.clone()]))
 }

@@ -19,6 +19,8 @@ pub struct OriginEntry {
     pub header: Option<String>,
     /// What goes before the credential, such as `Bearer `.
     pub prefix: Option<String>,
+    /// The parameter of the URL's query that carries the credential, in place of a header.
+    pub query: Option<String>,
     /// The credential, which the component never sees.
     pub value: Option<SecretValue>,
     /// The environment variable that holds the credential.

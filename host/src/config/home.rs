@@ -17,7 +17,7 @@ const XDG_VARIABLES: [&str; 3] = ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE
 pub const LOGINS_FILE: &str = "logins.json";
 
 /// What Creel keeps in its data directory that holds credentials, users' words or limits.
-pub const PRIVATE_DATA: [&str; 17] = [
+pub const PRIVATE_DATA: [&str; 18] = [
     "approvals",
     "audit",
     "audit-keys",
@@ -26,6 +26,7 @@ pub const PRIVATE_DATA: [&str; 17] = [
     super::saved::LAST_READ_FILE,
     "conversations.db",
     "credentials.json",
+    "dev-logs",
     "keys.json",
     LOGINS_FILE,
     "mqtt",

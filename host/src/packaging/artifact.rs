@@ -4,12 +4,12 @@ use std::path::Path;
 
 use bytes::Bytes;
 use bytesize::ByteSize;
-use wasmparser::{Parser, Payload};
 
 use super::{PackagingError, Result};
 use crate::config::{ComponentEntry, Limits, Publisher};
 use crate::files::FileError;
-use crate::runtime::{self, Component, LoadError, Loader, Source, signature};
+use crate::runtime::outline::Outline;
+use crate::runtime::{Component, LoadError, Loader, Source, signature};
 use crate::text;
 
 /// Room for any interpreter to start, before it is known what this one needs.
@@ -33,6 +33,7 @@ pub struct Artifact {
     pub roles: Vec<&'static str>,
     pub(super) imports: Vec<String>,
     pub(super) exports: Vec<String>,
+    is_development_build: bool,
 }
 
 impl Artifact {
@@ -49,30 +50,39 @@ impl Artifact {
     /// Refuses what is not a whole component, or has a signature that does not hold.
     pub(super) fn new(bytes: Bytes) -> Result<Self> {
         let signer = signature::signer(&bytes)?;
-        runtime::require_component(&bytes)?;
-        let (imports, exports) =
-            interfaces(&bytes).map_err(|error| LoadError::Malformed(error.message().into()))?;
+        let Outline { imports, exports, is_development_build, .. } = Outline::read(&bytes)?;
         let mut roles = ROLES.to_vec();
         roles.retain(|role| {
             exports.iter().any(|it| it.starts_with(&format!("creel:plugin/{role}@")))
         });
-        Ok(Self { digest: text::digest(&bytes), bytes, signer, roles, imports, exports })
+        let digest = text::digest(&bytes);
+        Ok(Self { bytes, digest, signer, roles, imports, exports, is_development_build })
     }
 
-    /// Compiles it into the cache, and has it describe itself with nothing granted.
-    pub async fn examine(&self, loader: &Loader, config: toml::Table) -> Result<Component> {
+    pub fn require_release(self) -> Result<Self> {
+        if self.is_development_build { Err(PackagingError::DevelopmentBuild) } else { Ok(self) }
+    }
+
+    /// Compiles it into the cache, and has it describe itself with nothing granted. The manifest
+    /// says if it refused the configuration.
+    pub async fn describe(&self, loader: &Loader, config: toml::Table) -> Result<Component> {
         let limits = Limits { memory: MEMORY_TO_EXAMINE, ..Limits::default() };
         let entry = ComponentEntry { config, limits, ..ComponentEntry::default() };
         let component = match loader.examine(self.bytes.clone(), entry).await {
-            Err(LoadError::Config(mistake)) => {
-                let (key, message) = (mistake.key, mistake.message);
-                let (key, message) = (text::shorten(key, 100), text::shorten(message, 300));
-                return Err(PackagingError::NeedsConfig { key, message });
-            }
+            Err(LoadError::Config(mistake)) => return Err(PackagingError::needs(&mistake)),
             loaded => loaded?,
         };
         super::request::require_reviewable(&component.manifest)?;
         Ok(component)
+    }
+
+    /// The same, for a configuration that it must accept.
+    pub async fn examine(&self, loader: &Loader, config: toml::Table) -> Result<Component> {
+        let component = self.describe(loader, config).await?;
+        match &component.manifest.mistake {
+            Some(mistake) => Err(PackagingError::needs(mistake)),
+            None => Ok(component),
+        }
     }
 }
 
@@ -84,27 +94,4 @@ fn read(path: &Path) -> Result<Bytes> {
         LoadError::Unreadable(path, error) => FileError::at(path)(error).into(),
         other => other.into(),
     })
-}
-
-/// The names that the outermost component imports and exports.
-fn interfaces(bytes: &[u8]) -> wasmparser::Result<(Vec<String>, Vec<String>)> {
-    let (mut imports, mut exports, mut depth) = (Vec::new(), Vec::new(), 0);
-    for payload in Parser::new(0).parse_all(bytes) {
-        match payload? {
-            Payload::Version { .. } => depth += 1,
-            Payload::End(_) => depth -= 1,
-            Payload::ComponentImportSection(section) if depth == 1 => {
-                for import in section {
-                    imports.push(import?.name.name.into());
-                }
-            }
-            Payload::ComponentExportSection(section) if depth == 1 => {
-                for export in section {
-                    exports.push(export?.name.name.into());
-                }
-            }
-            _ => {}
-        }
-    }
-    Ok((imports, exports))
 }

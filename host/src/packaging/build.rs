@@ -1,24 +1,29 @@
-//! Runs a project's own toolchain, and puts the component beside its manifest.
+//! Runs a project's own toolchain, and checks the component that it makes.
 
-use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Artifact, Kind, PackagingError, Result};
+use super::manifest::Table;
+use super::sdk::{self, Update};
+use super::{Artifact, Kind, PackagingError, Result, scaffold};
 use crate::files::{self, FileError};
+use crate::runtime::{Component, Loader, outline};
 use crate::{config, text};
 
-const TARGET: &str = "wasm32-unknown-unknown";
-const INSTALL_RUST: &str = "curl --proto =https -sSf https://sh.rustup.rs | sh";
+/// In a project. It holds what one build leaves for the next.
+const WORK_DIRECTORY: &str = ".creel";
+
+const INSTALL_NODE: &str = "get Node 24 from nodejs.org, and run npm install";
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Language {
     Rust,
     Python,
+    #[value(alias = "typescript")]
+    Ts,
     #[value(alias = "javascript")]
     Js,
 }
@@ -28,6 +33,7 @@ impl Language {
         match self {
             Self::Rust => "rust",
             Self::Python => "python",
+            Self::Ts => "ts",
             Self::Js => "js",
         }
     }
@@ -42,7 +48,7 @@ impl Language {
             Self::Python => {
                 Some("python3 -m venv .venv && .venv/bin/pip install -r requirements.txt")
             }
-            Self::Js => Some("npm install"),
+            Self::Ts | Self::Js => Some("npm install"),
         }
     }
 
@@ -52,122 +58,176 @@ impl Language {
             Self::Rust => "cargo test",
             Self::Python if cfg!(windows) => "py -m unittest",
             Self::Python => "python3 -m unittest",
-            Self::Js => "npm test",
+            Self::Ts | Self::Js => "npm test",
         }
     }
 
-    /// The project's manifest, and where it has the name and the role.
+    /// Where a project has its copy of the SDK.
+    pub fn sdk(self) -> &'static str {
+        if self == Self::Rust { scaffold::SDK } else { "creel" }
+    }
+
+    /// The project's manifest, and where it has the name and Creel's table.
     fn manifest(self) -> (&'static str, &'static str, &'static str) {
         match self {
             Self::Rust => ("Cargo.toml", "/package/name", ""),
-            Self::Python => ("pyproject.toml", "/project/name", "/tool/creel/role"),
-            Self::Js => ("package.json", "/name", "/creel/role"),
+            Self::Python => ("pyproject.toml", "/project/name", "/tool/creel"),
+            Self::Ts | Self::Js => ("package.json", "/name", "/creel"),
         }
     }
 }
 
-struct Project {
-    directory: PathBuf,
-    language: Language,
+pub struct Project {
+    pub(super) directory: PathBuf,
+    pub language: Language,
+    pub name: String,
     manifest: Value,
 }
 
-/// Returns the path of the component. It is replaced whole, as a host may be following it.
-pub fn build(directory: &Path) -> Result<PathBuf> {
-    let project = Project::open(directory)?;
-    let name = project.name()?;
-    let scratch = tempfile::tempdir().map_err(FileError::at(std::env::temp_dir()))?;
-    let mut built = scratch.path().join("component.wasm");
-    match project.language {
-        Language::Rust => built = project.cargo(&name)?,
-        Language::Python => project.componentize_py(&built)?,
-        Language::Js => project.jco(&built)?,
-    }
-    let output = directory.join(format!("{name}.wasm"));
-    files::replace(&output, &Artifact::read(&built)?.bytes)?;
-    Ok(output)
-}
-
 impl Project {
-    fn open(directory: &Path) -> Result<Self> {
+    pub fn open(directory: &Path) -> Result<Self> {
+        let mut refusal = None;
         for language in [Language::Rust, Language::Python, Language::Js] {
-            let path = directory.join(language.manifest().0);
+            let (file, name, table) = language.manifest();
+            let path = directory.join(file);
             let Some(text) = config::read_text(&path)? else { continue };
-            let manifest = match language {
-                Language::Js => serde_json::from_str(&text)
+            let manifest: Value = match language {
+                Language::Js => serde_json::from_str(text.trim_start_matches('\u{feff}'))
                     .map_err(|error| PackagingError::Project(path, error.to_string()))?,
                 _ => config::to_json(&config::parse_toml(&path, &text)?).into(),
             };
+            // An npm package's scope is no part of the component's name.
+            let own = manifest.pointer(name).and_then(|it| it.as_str()?.rsplit('/').next());
+            let own = own.unwrap_or_default().replace('.', "-");
             let directory = std::path::absolute(directory).map_err(FileError::at(directory))?;
-            return Ok(Self { directory, language, manifest });
+            let project = Self { directory, language, name: own, manifest };
+            if !project.manifest.pointer(table).is_some_and(Value::is_object) {
+                refusal = Some(project.mistake(table, "a table, if only an empty one"));
+            } else if !text::is_name(&project.name, 64, false) {
+                return Err(project.mistake(name, "up to 64 letters, digits, `_` and `-`"));
+            } else {
+                return Ok(project);
+            }
         }
-        Err(PackagingError::NoProject(directory.into()))
+        Err(refusal.unwrap_or_else(|| PackagingError::NoProject(directory.into())))
     }
 
-    fn mistake(&self, pointer: &str, expected: &str) -> PackagingError {
+    pub fn update_sdk(&self) -> Result<Update> {
+        let dependency = self.manifest.pointer("/dependencies/creel-sdk/path");
+        if self.language == Language::Rust && dependency.is_none_or(|it| it != scaffold::SDK) {
+            return Ok(Update::Needless);
+        }
+        sdk::update(&self.directory, self.language)
+    }
+
+    /// The component, once it has been seen to start and to offer only what can be served. Under a
+    /// `config` that it refuses, its tools cannot be seen.
+    pub async fn build(
+        &self,
+        loader: &Loader,
+        config: toml::Table,
+        is_for_development: bool,
+    ) -> Result<(Artifact, Component)> {
+        let (file, attachment) = match self.language {
+            Language::Rust => (self.cargo(is_for_development)?, None),
+            _ => self.interpret(is_for_development)?,
+        };
+        let read = |path: &Path| std::fs::read(path).map_err(FileError::at(path));
+        let mut bytes = read(&file)?;
+        if let Some(attachment) = attachment.filter(|path| path.exists()) {
+            outline::add_section(&mut bytes, outline::ATTACHMENT, &read(&attachment)?);
+        }
+        if is_for_development {
+            outline::add_section(&mut bytes, outline::DEVELOPMENT, &[]);
+        }
+        let artifact = Artifact::new(bytes.into())?;
+        let component = artifact.describe(loader, config).await?;
+        match component.manifest.complaints.iter().find(|it| it.contains("is not served")) {
+            Some(complaint) => {
+                Err(PackagingError::Unfit(format!("In `{}`, {complaint}.", self.name)))
+            }
+            None => Ok((artifact, component)),
+        }
+    }
+
+    /// It is replaced whole, as a host may be following it.
+    pub fn save(&self, artifact: &Artifact) -> Result<String> {
+        let name = format!("{}.wasm", self.name);
+        files::replace(&self.directory.join(&name), &artifact.bytes)?;
+        Ok(name)
+    }
+
+    pub(super) fn mistake(&self, pointer: &str, expected: &str) -> PackagingError {
         let key = pointer.trim_start_matches('/').replace('/', ".");
         let path = self.directory.join(self.language.manifest().0);
         PackagingError::Project(path, format!("`{key}` must be {expected}"))
     }
 
-    fn name(&self) -> Result<String> {
-        let pointer = self.language.manifest().1;
-        let name = self.manifest.pointer(pointer).and_then(Value::as_str);
-        let name = name.filter(|name| text::is_name(name, 64, false)).map(String::from);
-        name.ok_or_else(|| self.mistake(pointer, "up to 64 letters, digits, `_` and `-`"))
+    fn table(&self) -> Result<Table> {
+        let (file, _, pointer) = self.language.manifest();
+        serde_path_to_error::deserialize(self.manifest.pointer(pointer).unwrap_or(&Value::Null))
+            .map_err(|error| {
+                let cause = format!("at `creel.{}`, {}", error.path(), error.inner());
+                PackagingError::Project(self.directory.join(file), cause)
+            })
     }
 
-    /// The role's name, and its world.
-    fn role(&self) -> Result<(&'static str, &'static str)> {
-        let pointer = self.language.manifest().2;
-        // A project that an earlier Creel made has only the plainer worlds.
-        let is_current = self.directory.join("wit/labels.wit").exists();
-        match self.manifest.pointer(pointer).and_then(|role| Kind::deserialize(role).ok()) {
-            Some(kind @ Kind::Pack) if is_current => Ok((kind.name(), "labels-role")),
-            Some(kind @ Kind::Policy) if is_current => Ok((kind.name(), "listener-role")),
-            Some(kind @ Kind::Pack) => Ok((kind.name(), "tools-role")),
-            Some(kind @ Kind::Policy) => Ok((kind.name(), "policy-role")),
-            _ => Err(self.mistake(pointer, "\"pack\" or \"policy\"")),
+    /// Has the SDK's own script put the program and its interpreter together. Returns the component,
+    /// and where its attachment is if it has one.
+    fn interpret(&self, is_for_development: bool) -> Result<(PathBuf, Option<PathBuf>)> {
+        let mode = if is_for_development { "dev" } else { "release" };
+        let (work, table) = (format!("{WORK_DIRECTORY}/{mode}"), self.table()?);
+        let version = self.manifest.pointer(&self.language.manifest().1.replace("name", "version"));
+        let version = version.and_then(Value::as_str).unwrap_or("0.0.0");
+        let role = table.role.unwrap_or(Kind::Pack);
+        let manifest = table.for_script(&self.name, version).to_string();
+        let files = [(".gitignore", "*\n".into()), ("manifest.json", manifest)];
+        scaffold::write(
+            &self.directory.join(&work),
+            files.map(|(name, text)| (name.into(), text)).into(),
+        )?;
+        let [output, attachment] =
+            ["component.wasm", "attachment"].map(|name| self.directory.join(&work).join(name));
+
+        let (script, mut command, tool, install) = if self.language == Language::Python {
+            let (own, usual) = if cfg!(windows) {
+                ("Scripts/python.exe", "py")
+            } else {
+                ("bin/python", "python3")
+            };
+            let mut python = self.own_or_on_path(&format!(".venv/{own}"), usual);
+            // The SDK's `http.py` would hide the standard library's.
+            python.arg("-P");
+            ("creel/build.py", python, "Python", self.set_up())
+        } else {
+            ("creel/build/main.js", Command::new("node"), "Node", INSTALL_NODE.into())
+        };
+        if !self.directory.join(script).exists() {
+            return self.componentize(role, &output).map(|()| (output, None));
+        }
+        match self.run(command.args([script, mode, &work]), tool, &install) {
+            Err(PackagingError::Build(_)) => Err(PackagingError::Build("The build")),
+            ran => ran.map(|_| (output, Some(attachment))),
         }
     }
 
-    /// Returns the file that Cargo made, wherever its target directory is.
-    fn cargo(&self, name: &str) -> Result<PathBuf> {
-        let libraries = self.rustc_libraries(&["--target", TARGET])?;
-        if !libraries.exists() {
-            return Err(PackagingError::Toolchain {
-                tool: "Rust's WebAssembly target",
-                command: format!("rustup target add {TARGET} (or your system's package of it)"),
-            });
+    /// For a copy of the SDK that has no script, and that its author keeps.
+    fn componentize(&self, role: Kind, output: &Path) -> Result<()> {
+        let world = match (role, self.directory.join("wit/labels.wit").exists()) {
+            (Kind::Policy, true) => "listener-role",
+            (Kind::Policy, false) => "policy-role",
+            (_, true) => "labels-role",
+            (_, false) => "tools-role",
+        };
+        let role = role.name();
+        if self.language != Language::Python {
+            let own = if cfg!(windows) { "jco.cmd" } else { "jco" };
+            let mut command = self.own_or_on_path(&format!("node_modules/.bin/{own}"), own);
+            command.args(["componentize", &format!("creel/exports/{role}.js"), "--bundle"]);
+            command.args(["--bundle-config", "creel/bundle.js"]);
+            command.args(["--wit", "wit", "--world-name", world, "--disable", "fetch-event"]);
+            return self.run(command.arg("--out").arg(output), "jco", &self.set_up()).map(drop);
         }
-        // It ships with rustc, but some distributions leave it out.
-        let linker = format!("wasm-component-ld{}", std::env::consts::EXE_SUFFIX);
-        if !self.rustc_libraries(&[])?.with_file_name("bin").join(&linker).exists() {
-            let install = "cargo install wasm-component-ld";
-            self.run(Command::new(linker).arg("--version"), "wasm-component-ld", install)?;
-        }
-        let mut cargo = Command::new("cargo");
-        cargo.args(["build", "--lib", "--release", "--target", TARGET]);
-        cargo.arg("--message-format=json-render-diagnostics");
-        let messages = self.run(&mut cargo, "Cargo", INSTALL_RUST)?;
-
-        let file = OsString::from(format!("{}.wasm", name.replace('-', "_")));
-        let files = messages.lines().filter_map(|line| {
-            Vec::<PathBuf>::deserialize(serde_json::from_str::<Value>(line).ok()?.get("filenames")?)
-                .ok()
-        });
-        let built = files.flatten().find(|path| path.file_name() == Some(&file));
-        built.ok_or_else(|| self.mistake("/lib/crate-type", "[\"cdylib\"]"))
-    }
-
-    fn rustc_libraries(&self, arguments: &[&str]) -> Result<PathBuf> {
-        let mut rustc = Command::new("rustc");
-        rustc.args(["--print", "target-libdir"]).args(arguments);
-        Ok(self.run(&mut rustc, "Rust", INSTALL_RUST)?.trim().into())
-    }
-
-    fn componentize_py(&self, output: &Path) -> Result<()> {
-        let (role, _) = self.role()?;
         let own = if cfg!(windows) { "Scripts/componentize-py.exe" } else { "bin/componentize-py" };
         let mut command = self.own_or_on_path(&format!(".venv/{own}"), "componentize-py");
         // This is how it finds the packages that the author installed.
@@ -177,16 +237,6 @@ impl Project {
         command.args(["--quiet", "--wit-path", "wit", "--world", &format!("python-{role}")]);
         command.args(["componentize", &format!("creel.exports.{role}"), "--output"]).arg(output);
         self.run(&mut command, "componentize-py", &self.set_up()).map(drop)
-    }
-
-    fn jco(&self, output: &Path) -> Result<()> {
-        let (role, world) = self.role()?;
-        let own = if cfg!(windows) { "jco.cmd" } else { "jco" };
-        let mut command = self.own_or_on_path(&format!("node_modules/.bin/{own}"), own);
-        command.args(["componentize", &format!("creel/exports/{role}.js"), "--bundle"]);
-        command.args(["--bundle-config", "creel/bundle.js"]);
-        command.args(["--wit", "wit", "--world-name", world, "--disable", "fetch-event"]);
-        self.run(command.arg("--out").arg(output), "jco", &self.set_up()).map(drop)
     }
 
     fn set_up(&self) -> String {
@@ -199,7 +249,12 @@ impl Project {
     }
 
     /// Returns what a tool printed. Its errors go straight to the author.
-    fn run(&self, command: &mut Command, tool: &'static str, install: &str) -> Result<String> {
+    pub(super) fn run(
+        &self,
+        command: &mut Command,
+        tool: &'static str,
+        install: &str,
+    ) -> Result<String> {
         let output = match command.current_dir(&self.directory).stderr(Stdio::inherit()).output() {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 return Err(PackagingError::Toolchain { tool, command: install.into() });

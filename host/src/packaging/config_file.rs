@@ -120,6 +120,25 @@ impl<'a> ConfigFile<'a> {
         self.set(path, items);
     }
 
+    /// Adds members to one of a list of origins, which becomes a table if it was a string.
+    pub fn extend_origin<'k>(
+        &mut self,
+        path: &[&str],
+        index: usize,
+        members: impl Iterator<Item = (&'k str, Value)>,
+    ) {
+        let Some(entry) = self.get_mut(path).and_then(|list| list.get_mut(index)) else { return };
+        if let Some(origin) = entry.as_value().filter(|it| it.is_str()) {
+            let mut table = Value::from(InlineTable::from_iter([(
+                ORIGIN,
+                origin.as_str().unwrap_or_default(),
+            )]));
+            *table.decor_mut() = origin.decor().clone();
+            *entry = table.into();
+        }
+        members.for_each(|(key, value)| insert(entry, key, value));
+    }
+
     pub fn pull(&mut self, path: &[&str], item: &str) {
         if self.lists(path, item) {
             let mut items = self.get(path).and_then(Item::as_array).cloned().unwrap_or_default();

@@ -31,6 +31,14 @@ pub enum PackagingError {
     Toolchain { tool: &'static str, command: String },
     #[error("{0} failed. Its messages are above.")]
     Build(&'static str),
+    #[error(
+        "Cargo failed. Its messages are above. If they name `__wbindgen` or `getrandom`, a dependency expects a browser, which a component does not have.{0}"
+    )]
+    ForBrowsers(String),
+    #[error("It would build, and then not work. {0}")]
+    Unfit(String),
+    #[error("That file is from `creel dev`. Make the one to ship with `creel build`.")]
+    DevelopmentBuild,
 
     #[error("{0} is a directory. Name a .wasm file, such as the one that `creel build {0}` makes.")]
     Directory(PathBuf),
@@ -61,6 +69,8 @@ pub enum PackagingError {
     NeedsConfig { key: String, message: String },
     #[error("The component asks for more than a person can review. Report this to its author.")]
     Unreviewable,
+    #[error("The component's key for `{0}` {1}. Report this to its author.")]
+    Credential(String, &'static str),
     #[error(
         "`{0}` cannot name a component. Choose up to 64 letters, digits, `_` and `-` with --name."
     )]
@@ -93,10 +103,20 @@ pub enum PackagingError {
     NotAPolicy,
     #[error("Nothing was changed, as Creel would refuse the result. {0}")]
     Rejected(String),
+    #[error("Nothing was changed, as the skill would not be served: {0}.")]
+    NotServed(String),
     #[error("{0} changed meanwhile, and was left as it is. Run the command again.")]
     Raced(PathBuf),
     #[error("There is no component `{0}`. `creel list` prints their names.")]
     NotInstalled(String),
     #[error("`{0}` is built in. To switch it off, set `enabled = false` under [components.{0}].")]
     BuiltIn(String),
+}
+
+impl PackagingError {
+    pub fn needs(mistake: &crate::contract::ConfigError) -> Self {
+        let brief = |text: &str, most| crate::text::shorten(text.into(), most);
+        let message = brief(mistake.message.trim_end_matches('.'), 300);
+        Self::NeedsConfig { key: brief(&mistake.key, 100), message }
+    }
 }

@@ -8,6 +8,7 @@ use bytesize::MIB;
 use toml_edit::{InlineTable, Item};
 
 use super::config_file::ConfigFile;
+use super::credentials::{self, Key};
 use super::{Artifact, PackagingError, Request, Result, SkillFolder};
 use crate::capabilities::Form;
 use crate::config::{BASE_POLICY_TABLES, ComponentEntry, Config, Home, Limits, Publisher};
@@ -36,6 +37,8 @@ pub struct AddOptions {
 pub struct Installation<'a> {
     pub name: String,
     pub is_upgrade: bool,
+    /// The version in place, if this one is older. A signature does not show which is newest.
+    pub newer_in_place: Option<String>,
     /// The requests that the version in place, if any, did not make.
     pub fresh: Vec<Request>,
     /// False only for an upgrade from the pinned publisher that asks for nothing more.
@@ -56,7 +59,9 @@ impl<'a> Installation<'a> {
         options.publisher.map(|pinned| signature::require(pinned, artifact.signer)).transpose()?;
         let name = match options.name.clone() {
             Some(name) => name,
-            None => suggested_name(loader, config, &artifact, &options.config).await?,
+            None => {
+                artifact.describe(loader, options.config.clone()).await?.manifest.description.name
+            }
         };
         require_free(config, &name)?;
         let entry = config.components.get(&name);
@@ -70,13 +75,20 @@ impl<'a> Installation<'a> {
             return Err(PackagingError::NotAPolicy);
         }
 
-        let (old_requests, old_roles) = reviewed(loader, config, &name).await.unwrap_or_default();
+        let (old_requests, old_roles, old_version) =
+            reviewed(loader, config, &name).await.unwrap_or_default();
+        let is_older = version_order(&manifest.description.version) < version_order(&old_version);
+        let newer_in_place = (is_older && !old_version.is_empty()).then_some(old_version);
         let mut fresh = Request::all(manifest);
         fresh.retain(|request| !old_requests.contains(request));
         let has_new_role = artifact.roles.iter().any(|role| !old_roles.contains(role));
         let mut installation = Self {
             is_upgrade: entry.is_some(),
-            needs_consent: pinned.is_none() || has_new_role || !fresh.is_empty(),
+            needs_consent: pinned.is_none()
+                || has_new_role
+                || !fresh.is_empty()
+                || newer_in_place.is_some(),
+            newer_in_place,
             is_followed: options.follow.is_some(),
             file: ConfigFile::open(config),
             name,
@@ -202,6 +214,11 @@ impl<'a> Installation<'a> {
         Ok(())
     }
 
+    /// Has the origins that are granted by now refer to their keys.
+    pub fn refer_to_keys(&mut self) -> Result<Vec<Key>> {
+        credentials::refer(&mut self.file, &self.name, &self.component.manifest)
+    }
+
     /// Applies the edit, once a host has been seen to start with it.
     pub async fn commit(self, loader: &Loader, home: &Home) -> Result<()> {
         let (original, edited) = (self.file.original, self.file.edited()?);
@@ -268,31 +285,7 @@ pub(super) async fn save_removal(
     file.save(home)
 }
 
-/// The name that a file gives itself. One that cannot start without a configuration is tried with
-/// those of the entries that it could be the next version of.
-async fn suggested_name(
-    loader: &Loader,
-    config: &Config,
-    artifact: &Artifact,
-    given: &toml::Table,
-) -> Result<String> {
-    let name_under = async |table| -> Result<String> {
-        Ok(artifact.examine(loader, table).await?.manifest.description.name)
-    };
-    let first = name_under(given.clone()).await;
-    if let Err(PackagingError::NeedsConfig { .. }) = first {
-        for (name, entry) in &config.components {
-            if entry.publisher.is_none_or(|pinned| Some(pinned) == artifact.signer)
-                && name_under(config_of(Some(entry), given)).await.is_ok_and(|own| own == *name)
-            {
-                return Ok(name.clone());
-            }
-        }
-    }
-    first
-}
-
-fn config_of(entry: Option<&ComponentEntry>, given: &toml::Table) -> toml::Table {
+pub fn config_of(entry: Option<&ComponentEntry>, given: &toml::Table) -> toml::Table {
     let mut table = entry.map(|entry| entry.config.clone()).unwrap_or_default();
     table.extend(given.clone());
     table
@@ -336,17 +329,32 @@ pub(super) async fn require_no_clash(
     Ok(())
 }
 
-/// The requests and the roles that the operator has seen. Without a `sha256` pin, the file in place
+/// Orders `0.9.0`, `0.10.0-rc.2`, `0.10.0-rc.10` and `0.10` so.
+fn version_order(version: &str) -> (Vec<u64>, bool, Vec<(String, u64)>) {
+    let version = version.trim_start_matches('v').split('+').next().unwrap_or_default();
+    let end = version.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(version.len());
+    let (release, rest) = version.split_at(end);
+    let mut numbers: Vec<u64> = release.split('.').map(|it| it.parse().unwrap_or(0)).collect();
+    numbers.resize(numbers.len().max(4), 0);
+    let part = |part: &str| {
+        let word = part.trim_end_matches(|c: char| c.is_ascii_digit());
+        (word.to_owned(), part[word.len()..].parse().unwrap_or(0))
+    };
+    (numbers, rest.is_empty(), rest.split('.').map(part).collect())
+}
+
+/// The requests, the roles and the version that the operator has seen. Without a `sha256` pin, the file in place
 /// may be one that nobody has looked at.
 async fn reviewed(
     loader: &Loader,
     config: &Config,
     name: &str,
-) -> Option<(Vec<Request>, Vec<&'static str>)> {
+) -> Option<(Vec<Request>, Vec<&'static str>, String)> {
     let entry = config.components.get(name).filter(|entry| entry.sha256.is_some())?;
     let component = loader.begin(config, name).await.ok()?;
     let artifact = Artifact::read(&config.resolve(entry.source.as_ref()?)).ok()?;
-    Some((Request::all(&component.manifest), artifact.roles))
+    let manifest = &component.manifest;
+    Some((Request::all(manifest), artifact.roles, manifest.description.version.clone()))
 }
 
 /// Loads a configuration as a host would, which also fills the cache.
@@ -383,4 +391,25 @@ pub(super) fn discard(copy: Option<PathBuf>) {
 
 pub(super) fn utf8(path: &Path) -> Result<&str, FileError> {
     path.to_str().ok_or_else(|| FileError::at(path)(std::io::Error::other("it is not UTF-8")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::version_order;
+
+    #[test]
+    fn versions_are_ordered_as_their_ecosystems_order_them() {
+        let versions = [
+            "0.9.0",
+            "0.10.0-beta",
+            "0.10.0-rc.2",
+            "0.10.0-rc.10",
+            "0.10",
+            "1.0a9",
+            "1.0a10",
+            "v1.0.0",
+        ];
+        assert!(versions.map(version_order).is_sorted_by(|a, b| a < b));
+        assert_eq!(version_order("1.0"), version_order("1.0.0+build.5"));
+    }
 }

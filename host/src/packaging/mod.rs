@@ -4,30 +4,35 @@
 mod adoption;
 mod artifact;
 mod build;
+mod cargo;
 mod config_file;
+pub mod credentials;
 mod download;
 mod error;
 mod install;
 mod key;
+mod manifest;
 mod origin;
 mod registry;
 mod request;
 mod scaffold;
+mod sdk;
 mod server;
 mod skill_folder;
 
 pub use adoption::Adoption;
 pub use artifact::Artifact;
-pub use build::{Language, build};
+pub use build::{Language, Project};
 pub use config_file::{Assignment, ConfigFile};
 pub use download::{client, is_loopback};
 pub use error::PackagingError;
-pub use install::{AddOptions, Installation, remove};
+pub use install::{AddOptions, Installation, config_of, remove};
 pub use key::PublisherKey;
 pub use origin::Origin;
 pub use registry::push;
 pub use request::{Request, warnings};
 pub use scaffold::{Kind, scaffold};
+pub use sdk::Update;
 pub use server::{ServerEdit, as_argument};
 pub use skill_folder::SkillFolder;
 

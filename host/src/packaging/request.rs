@@ -60,7 +60,8 @@ pub fn require_reviewable(manifest: &Manifest) -> Result<()> {
     let requests = Request::all(manifest);
     let fits = requests.len() <= MAX_REQUESTS
         && requests.iter().all(|request| request.to_string().len() <= MAX_REQUEST_LEN);
-    fits.then_some(()).ok_or(PackagingError::Unreviewable)
+    fits.then_some(()).ok_or(PackagingError::Unreviewable)?;
+    super::credentials::check(manifest)
 }
 
 /// What the requests allow together, which none of them shows alone.

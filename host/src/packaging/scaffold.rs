@@ -5,7 +5,7 @@ use std::path::Path;
 
 use toml_edit::{DocumentMut, InlineTable, Item, Table};
 
-use super::{Language, PackagingError, Result};
+use super::{Language, PackagingError, Result, sdk};
 use crate::files::FileError;
 use crate::{contract, text};
 
@@ -13,7 +13,7 @@ use crate::{contract, text};
 static FILES: &[(&str, &str)] = &include!(concat!(env!("OUT_DIR"), "/scaffold_files.rs"));
 
 /// As deep as the SDK is in the repository, so that its path to the WIT holds.
-const SDK: &str = "vendor/creel-sdk";
+pub(super) const SDK: &str = "vendor/creel-sdk";
 
 /// What a Rust project has in place of Creel's workspace.
 const STANDING_ALONE: &str = r#"
@@ -57,47 +57,78 @@ pub fn scaffold(kind: Kind, language: Language, directory: &Path) -> Result<Stri
     if directory.symlink_metadata().is_ok() {
         return Err(PackagingError::Exists(directory.into()));
     }
-    for (path, content) in files(kind, language, &name) {
+    write(directory, files(kind, language, &name))?;
+    if kind != Kind::Skill {
+        sdk::update(directory, language)?;
+    }
+    Ok(name)
+}
+
+pub(super) fn write(directory: &Path, files: Vec<(String, String)>) -> Result<()> {
+    for (path, content) in files {
         let path = directory.join(path);
         fs::create_dir_all(path.with_file_name(""))
             .and_then(|()| fs::write(&path, content))
             .map_err(FileError::at(&path))?;
     }
-    Ok(name)
+    Ok(())
 }
 
+/// The author's own files.
 fn files(kind: Kind, language: Language, name: &str) -> Vec<(String, String)> {
     let placeholder = format!("my-{}", kind.name());
-    let version = format!("@{}", contract::version());
-    let template = |directory: &str| {
-        under(&format!("host/templates/{directory}/"), "").into_iter().map(|(path, content)| {
-            (path, content.replace(&placeholder, name).replace("@VERSION", &version))
-        })
+    let template = |directory: &str| -> Vec<_> {
+        let files = under(&format!("host/templates/{directory}/"), "").into_iter();
+        files.map(|(path, content)| (path, content.replace(&placeholder, name))).collect()
     };
     if kind == Kind::Skill {
-        return template("skill").collect();
+        return template("skill");
     }
-    let mut files: Vec<_> = template(&format!("{}/{}", language.name(), kind.name()))
-        .chain(template(&format!("{}/common", language.name())))
-        .chain(under("wit/", "wit/"))
-        .collect();
-    let (support, ignored) = match language {
-        Language::Rust => (SDK, "/target"),
-        Language::Python => ("creel", "/.venv\n__pycache__"),
-        Language::Js => ("creel", "/node_modules"),
+    let mut files = template(&format!("{}/{}", language.name(), kind.name()));
+    let ignored = match language {
+        Language::Rust => "/target",
+        Language::Python => "/.venv\n__pycache__",
+        Language::Js | Language::Ts => "node_modules",
     };
     files.push((".gitignore".into(), format!("/{name}.wasm\n{ignored}\n")));
-    files.push((format!("{support}/LICENSE"), embedded("LICENSE").into()));
-    if language == Language::Rust {
-        files.extend(under("components/sdk/", &format!("{SDK}/")));
-        // Cargo keeps from the lock file the versions that the project needs, and drops the rest.
-        files.extend(
-            [".cargo/config.toml", "Cargo.lock"].map(|path| (path.into(), embedded(path).into())),
-        );
-        for (path, content) in files.iter_mut().filter(|(path, _)| path.ends_with("Cargo.toml")) {
-            *content =
-                without_workspace(content) + if path == "Cargo.toml" { STANDING_ALONE } else { "" };
+    let whole = |path: &str, from: &str| (path.to_owned(), embedded(from).to_owned());
+    match language {
+        Language::Rust => {
+            for (_, manifest) in files.iter_mut().filter(|(path, _)| path == "Cargo.toml") {
+                *manifest = without_workspace(manifest) + STANDING_ALONE;
+            }
+            // Cargo keeps from the lock file the versions that the project needs, and drops the rest.
+            files.extend([".cargo/config.toml", "Cargo.lock"].map(|path| whole(path, path)));
         }
+        Language::Python => {
+            files.push(whole("requirements.txt", "host/templates/python/common/requirements.txt"));
+        }
+        Language::Ts => files.push(whole("tsconfig.json", "host/templates/ts/tsconfig.json")),
+        Language::Js => {}
+    }
+    files
+}
+
+/// The files that are Creel's: the WIT, and the SDK in `language.sdk()`.
+pub(super) fn sdk_files(language: Language) -> Vec<(String, String)> {
+    let (sdk, mut files) = (language.sdk(), under("wit/", "wit/"));
+    files.push((format!("{sdk}/LICENSE"), embedded("LICENSE").into()));
+    if language == Language::Rust {
+        files.extend(under("components/sdk/", &format!("{sdk}/")));
+        for (_, manifest) in files.iter_mut().filter(|(path, _)| path.ends_with("Cargo.toml")) {
+            *manifest = without_workspace(manifest);
+        }
+        return files;
+    }
+    let common = if language == Language::Python { "python" } else { "js" };
+    let version = format!("@{}", contract::version());
+    for (from, to) in [
+        (format!("{common}/common/creel"), sdk),
+        (format!("{common}/common/wit"), "wit"),
+        ("wasi".into(), "wit/deps"),
+    ] {
+        let found = under(&format!("host/templates/{from}/"), &format!("{to}/")).into_iter();
+        files.extend(found.map(|(path, content)| (path, content.replace("@VERSION", &version))));
     }
     files
 }

@@ -45,7 +45,17 @@ impl<'a> SkillFolder<'a> {
     }
 
     pub async fn commit(self, loader: &Loader, home: &Home) -> Result<()> {
-        try_out(loader, self.file.edited()?, SERVER).await?;
+        let (edited, place) = (self.file.edited()?, format!("`{}/`", self.name));
+        if !edited.is_enabled(SERVER) {
+            return Err(PackagingError::NotServed("the component `skills` is disabled".into()));
+        }
+        let server = loader.begin(&edited, SERVER).await;
+        let mut complaints = server.iter().flat_map(|server| &server.manifest.complaints);
+        if let Some(complaint) = complaints.find(|it| it.contains(&place)) {
+            let cause = complaint.split_once(": ").map_or(&**complaint, |(_, cause)| cause);
+            return Err(PackagingError::NotServed(cause.into()));
+        }
+        try_out(loader, edited, SERVER).await?;
         self.file.save(home)
     }
 

@@ -169,6 +169,7 @@ impl<'a> Chain<'a> {
         }
         match Box::pin(self.redact(printed)).await {
             Ok(printed) => {
+                component.show_author(&printed);
                 printed.lines().for_each(|line| tracing::info!("[{}] {line}", component.name))
             }
             Err(_) => tracing::warn!(

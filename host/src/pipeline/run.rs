@@ -105,6 +105,10 @@ impl CallContext {
             Err(_) => Ok(result),
         };
         let result = result.and_then(check).unwrap_or_else(|fault| Err(cut_off(tool, &fault)));
+        if let (Err(failure), true) = (&result, tool.component.is_development_build) {
+            let line = format!("`{}` failed. {}", tool.name(), failure.render());
+            Box::pin(self.chain().log(&tool.component, line)).await;
+        }
         let mut report = supervision.report();
         // A pack may hold a caller to its scope by what only it knows.
         if let Err(failure) = &result

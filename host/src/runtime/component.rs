@@ -11,14 +11,15 @@ use super::instance::{Code, Instance};
 use super::server::Pinned;
 use super::skills::Fingerprints;
 use super::source::Source;
-use super::{Fault, LoadError, Offer, Runtime, require_component, schema, signature};
+use super::{Fault, LoadError, Offer, Runtime, outline, schema, signature};
 use crate::capabilities::Grant;
 use crate::capabilities::mqtt::Subscription;
 use crate::config::{self, ComponentEntry};
 use crate::contract::aliases::Alias;
 use crate::contract::component::Description;
+use crate::contract::credentials::Credential;
 use crate::contract::labels::ToolLabels;
-use crate::contract::{Caller, Effect, tools};
+use crate::contract::{Caller, ConfigError, Effect, tools};
 use crate::fair_semaphore::FairSemaphore;
 use crate::servers::Server;
 use crate::text;
@@ -36,11 +37,17 @@ const MAX_TOOL_DEADLINE: Duration = Duration::from_secs(3600);
 const POLICY_BUDGET: Budget =
     Budget { cpu: Duration::from_millis(250), deadline: Duration::from_secs(10) };
 
+/// The key at which a component says that no configuration would let it start.
+const BROKEN: &str = "(start)";
+
 /// What a component says of itself under one configuration. Cached, so that listing tools
 /// instantiates nothing.
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {
     pub description: Description,
+    pub credentials: Vec<Credential>,
+    /// Why it refused its configuration, and so lists nothing. Such a component is only examined.
+    pub mistake: Option<ConfigError>,
     pub is_policy: bool,
     pub is_memory: bool,
     pub has_skills: bool,
@@ -64,6 +71,8 @@ impl Manifest {
         let (name, version) = (name.into(), version.into());
         Self {
             description: Description { name, version, capabilities: Vec::new() },
+            credentials: Vec::new(),
+            mistake: None,
             is_policy: false,
             is_memory: false,
             has_skills: false,
@@ -94,6 +103,8 @@ pub struct Declared {
 pub struct Component {
     pub name: String,
     pub manifest: Manifest,
+    digest: String,
+    pub is_development_build: bool,
     pub(super) body: Body,
     pub(super) grant: Arc<Grant>,
     /// What its skills were listed from, as it stood.
@@ -115,8 +126,10 @@ pub(super) enum Body {
 pub(super) struct Program {
     pub runtime: Arc<Runtime>,
     pub entry: ComponentEntry,
+    /// The code alone, without any attachment.
     source: Source,
     digest: String,
+    attachment: bytes::Bytes,
     config: String,
     code: OnceCell<Code>,
 }
@@ -138,7 +151,11 @@ impl Component {
         }
         let config = serde_json::Value::Object(config::to_json(&entry.config)).to_string();
         let key = format!("manifest of {digest} under {config}");
-        let program = Program { runtime, entry, source, digest, config, code: OnceCell::new() };
+        let outline::Parts { code: source, code_digest, attachment, is_development_build } =
+            outline::Parts::of(source, &digest, &runtime.cache)?;
+        let code = OnceCell::new();
+        let program =
+            Program { runtime, entry, source, digest: code_digest, attachment, config, code };
         let mut manifest: Manifest = match program.runtime.cache.get(&key) {
             Some(manifest) => manifest,
             None => program
@@ -146,19 +163,31 @@ impl Component {
                 .await
                 .inspect(|manifest| program.runtime.cache.put(&key, manifest))?,
         };
+        match manifest.mistake.clone() {
+            Some(mistake) if mistake.key == BROKEN => {
+                return Err(LoadError::Broken(text::shorten(mistake.message, 1000)));
+            }
+            Some(mistake) if !name.is_empty() => return Err(LoadError::Config(mistake)),
+            _ => {}
+        }
         manifest.description.capabilities.iter().for_each(|request| grant.add_request(request));
+        manifest.complaints.extend(grant.missing_keys());
+        grant.bind_to(&key);
         let grant = Arc::new(grant);
-        let skill_files = match manifest.has_skills {
+        let skill_files = match manifest.has_skills && manifest.mistake.is_none() {
             true => program.add_skills(&mut manifest, &key, &grant).await,
             false => Vec::new(),
         };
-        Ok(Self { skill_files, ..Self::new(name, manifest, Body::Program(program.into()), grant) })
+        let component = Self::new(name, manifest, Body::Program(program.into()), grant);
+        Ok(Self { digest, is_development_build, skill_files, ..component })
     }
 
     pub(super) fn new(name: String, manifest: Manifest, body: Body, grant: Arc<Grant>) -> Self {
         Self {
             name,
             manifest,
+            digest: String::new(),
+            is_development_build: false,
             skill_files: Vec::new(),
             body,
             grant,
@@ -181,12 +210,11 @@ impl Component {
         }
     }
 
-    /// Of its code, or of a server's pins.
+    /// Of its file, or of a server's pins.
     pub fn digest(&self) -> &str {
         match &self.body {
-            Body::Program(program) => &program.digest,
             Body::Server(server) => server.settings.entry.sha256.as_deref().unwrap_or_default(),
-            Body::Finder => "",
+            _ => &self.digest,
         }
     }
 
@@ -246,6 +274,18 @@ impl Program {
         effect: Effect,
         budget: Budget,
     ) -> Result<Instance, Fault> {
+        let (instance, configured) = self.start(grant, caller, effect, budget).await?;
+        configured.map(|()| instance).map_err(Fault::Config)
+    }
+
+    /// An instance, and what it said to its configuration.
+    async fn start(
+        &self,
+        grant: Arc<Grant>,
+        caller: Caller,
+        effect: Effect,
+        budget: Budget,
+    ) -> Result<(Instance, Result<(), ConfigError>), Fault> {
         let code = self
             .code
             .get_or_try_init(|| self.load_code())
@@ -255,13 +295,11 @@ impl Program {
             let mut instance =
                 Instance::new(&self.runtime, code, &self.entry.limits, grant, caller, effect)
                     .await?;
-            Ok(instance
-                .component
-                .call_configure(&mut instance.store, &self.config)
-                .await?
-                .map(|()| instance))
+            instance.store.data_mut().sandbox.attach(self.attachment.clone());
+            let configured = instance.component.call_configure(&mut instance.store, &self.config);
+            configured.await.map(|configured| (instance, configured))
         };
-        self.run(budget, start).await?.map_err(Fault::Config)
+        self.run(budget, start).await
     }
 
     async fn load_code(&self) -> Result<Code, LoadError> {
@@ -290,7 +328,8 @@ impl Program {
             scope: Vec::new(),
         };
         let budget = self.budget(TOOL_BUDGET);
-        let instance = self.instantiate(Arc::default(), nobody, Effect::Read, budget).await?;
+        let (instance, configured) =
+            self.start(Arc::default(), nobody, Effect::Read, budget).await?;
         let idle_memory = instance.memory_used();
         let Instance {
             mut store,
@@ -305,13 +344,23 @@ impl Program {
             subscriber,
             aliases,
             labels,
+            credentials,
             listener,
             turns,
             ..
         } = instance;
-        let description = self.run(budget, component.call_describe(&mut store)).await?;
+        let describe = async {
+            let description = component.call_describe(&mut store).await?;
+            let Some(credentials) = credentials else { return Ok((description, Vec::new())) };
+            Ok((description, credentials.call_list_credentials(&mut store).await?))
+        };
+        let (described, mistake) = (self.run(budget, describe).await, configured.err());
+        let (description, credentials) =
+            described.map_err(|fault| mistake.clone().map_or(fault, Fault::Config))?;
         let mut manifest = Manifest {
             description,
+            credentials,
+            mistake,
             is_policy: policy.is_some(),
             is_memory: memory_hooks.is_some(),
             has_skills: skills.is_some(),
@@ -321,6 +370,9 @@ impl Program {
             judges_turns: turns.is_some(),
             ..Manifest::empty("", "")
         };
+        if manifest.mistake.is_some() {
+            return Ok(manifest);
+        }
         if let Some(prompts) = prompts {
             for prompt in self.run(budget, prompts.call_list_prompts(&mut store)).await? {
                 manifest.offer_prompt(prompt, completion.is_some());
@@ -371,9 +423,8 @@ fn compile(
         return Ok(compiled_meanwhile);
     }
     let bytes = source.bytes_with(digest)?;
-    require_component(&bytes)?;
     let compiled = wasmtime::component::Component::from_binary(&runtime.engine, &bytes)
-        .map_err(|error| LoadError::Malformed(error.root_cause().to_string()))?;
+        .map_err(|error| outline::explain(&bytes, &error))?;
     runtime.cache.keep_code(digest, &compiled);
     // The cached copy is mapped from its file, so its pages are shared and can be reclaimed.
     Ok(runtime.cache.code(&runtime.engine, digest).unwrap_or(compiled))

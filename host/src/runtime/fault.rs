@@ -40,6 +40,20 @@ pub enum LoadError {
     #[error("its file is truncated or damaged ({0}). Copy or build it again")]
     Malformed(String),
     #[error(
+        "it was made for another host, and does not fit Creel's WIT: it is {0}. Build its source as a pack, starting from `creel new`"
+    )]
+    OtherHost(String),
+    #[error(
+        "it was built for a newer WASI (it imports `{0}`), and Creel runs WASI 0.2. Build it for wasm32-wasip2, or upgrade Creel"
+    )]
+    NewerWasi(String),
+    #[error(
+        "it uses a newer feature of WebAssembly or WASI than Creel runs ({0}). Build it without that, or upgrade Creel"
+    )]
+    NewerFeature(String),
+    #[error("it does not start: {}", .0.trim_end_matches('.'))]
+    Broken(String),
+    #[error(
         "it was built for creel:plugin@{found}, and this Creel has {known}. Rebuild it against that WIT, or upgrade Creel"
     )]
     OtherContract { found: String, known: &'static str },

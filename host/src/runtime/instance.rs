@@ -12,8 +12,8 @@ use super::{LoadError, Runtime};
 use crate::capabilities::{Grant, Sandbox, WasiSubset};
 use crate::config::Limits;
 use crate::contract::{
-    self, Caller, Effect, aliases, completion, component, labels, listener, memory_hooks, policy,
-    prompts, resources, skills, subscriber, tools, turns,
+    self, Caller, Effect, aliases, completion, component, credentials, labels, listener,
+    memory_hooks, policy, prompts, resources, skills, subscriber, tools, turns,
 };
 
 /// Each memory reserves gigabytes of address space, however little it holds.
@@ -33,6 +33,7 @@ pub struct Code {
     subscriber: Option<subscriber::GuestIndices>,
     aliases: Option<aliases::GuestIndices>,
     labels: Option<labels::GuestIndices>,
+    credentials: Option<credentials::GuestIndices>,
     listener: Option<listener::GuestIndices>,
     turns: Option<turns::GuestIndices>,
 }
@@ -77,6 +78,7 @@ impl Code {
                 subscriber: role!(subscriber, "subscriber"),
                 aliases: role!(aliases, "aliases"),
                 labels: role!(labels, "labels"),
+                credentials: role!(credentials, "credentials"),
                 listener: role!(listener, "listener"),
                 turns: role!(turns, "turns"),
                 linked,
@@ -128,6 +130,7 @@ pub struct Instance {
     pub subscriber: Option<subscriber::Guest>,
     pub aliases: Option<aliases::Guest>,
     pub labels: Option<labels::Guest>,
+    pub credentials: Option<credentials::Guest>,
     pub listener: Option<listener::Guest>,
     pub turns: Option<turns::Guest>,
     /// A policy that loaded before every pack had is not kept, as it does not know their tools.
@@ -189,6 +192,7 @@ impl Instance {
             subscriber,
             aliases,
             labels,
+            credentials,
             listener,
             turns
         ))

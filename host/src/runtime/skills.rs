@@ -29,7 +29,11 @@ pub type Fingerprints = Vec<(PathBuf, Option<Fingerprint>)>;
 
 type Listing = Vec<Result<Skill, String>>;
 
-fn fingerprint_all<'a>(roots: impl Iterator<Item = &'a Path>) -> Fingerprints {
+/// Leaves out hidden files, and what lies in a directory that `is_skipped`.
+pub fn fingerprint_all<'a>(
+    roots: impl Iterator<Item = &'a Path>,
+    is_skipped: fn(&Path) -> bool,
+) -> Fingerprints {
     let mut waiting: VecDeque<_> = roots.map(|root| (root.to_owned(), true)).collect();
     let mut seen = Vec::new();
     while let Some((path, is_dir)) = waiting.pop_front() {
@@ -39,7 +43,7 @@ fn fingerprint_all<'a>(roots: impl Iterator<Item = &'a Path>) -> Fingerprints {
         let room = MAX_WATCHED.saturating_sub(seen.len() + waiting.len());
         waiting.extend(shown.take(room).map(|entry| {
             let is_dir = entry.file_type().is_ok_and(|kind| kind.is_dir());
-            (entry.path(), is_dir && entry.file_name() != "node_modules")
+            (entry.path(), is_dir && !is_skipped(&entry.path()))
         }));
     }
     seen
@@ -53,7 +57,9 @@ impl Program {
         manifest_key: &str,
         grant: &Arc<Grant>,
     ) -> Fingerprints {
-        let files = fingerprint_all(grant.directories().map(|(_, path)| path));
+        let files = fingerprint_all(grant.directories().map(|(_, path)| path), |it| {
+            it.ends_with("node_modules")
+        });
         let key = format!("skills in {:?}, {manifest_key}", Vec::from_iter(grant.directories()));
         let cache = &self.runtime.cache;
         let listing = match cache.get::<(Fingerprints, Listing)>(&key) {

@@ -81,15 +81,6 @@ impl Source {
     }
 }
 
-/// Tells from its first bytes whether a file is a component.
-pub fn require_component(bytes: &[u8]) -> Result<(), LoadError> {
-    match bytes.strip_prefix(b"\0asm") {
-        None => Err(LoadError::NotWasm),
-        Some([1, 0, 0, 0, ..]) => Err(LoadError::CoreModule),
-        Some(_) => Ok(()),
-    }
-}
-
 /// The files on which a configuration depends, and how each stands before it is read.
 pub fn watched_files(config: &Config, home: &Home) -> Vec<(PathBuf, Option<Fingerprint>)> {
     let enabled = config.components.keys().filter(|name| config.is_enabled(name));

@@ -1,5 +1,6 @@
 //! `http`, `dirs`, `env`, `sql` and `mqtt`. Every server here is the test's own.
 
+mod cache;
 mod dirs;
 mod http;
 mod mqtt;

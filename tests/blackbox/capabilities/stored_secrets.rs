@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
 
-use super::{assert_disabled, granting, look};
+use super::{granting, look};
 use crate::support::{HIDDEN_PROMPT, Home, Ran, Site, assert_has, eventually, on_a_terminal};
 
 fn set(home: &Home, name: &str, value: &str) -> Ran {
@@ -55,7 +55,9 @@ fn a_mistake_is_refused_without_repeating_the_value() {
 fn a_running_host_sends_the_value_of_the_moment_and_masks_each() {
     let site = Site::start(|request| Site::response(200, "", request));
     let home = naming(&site, "{ secret = \"tides\" }");
-    assert_disabled(&home, &["no secret `tides`", "creel secret set tides"]);
+    let steps = json!({ "steps": [{ "http": { "method": "GET", "url": site.origin } }] });
+    assert_has(home.call("look", steps).stdout, &["UNAVAILABLE", "creel secret set tides"]);
+    assert_eq!(site.seen(), [""; 0]);
     set(&home, "tides", "periwinkle");
     let mut client = home.serve(&[]);
     for value in ["periwinkle", "whelk-shell"] {

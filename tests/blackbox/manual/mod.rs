@@ -112,7 +112,7 @@ fn each_page_with_rust_in_it_is_among_the_documentation_tests() {
 /// A block in a misspelt language would escape every check.
 #[test]
 fn each_block_is_in_a_known_language() {
-    let known = "sh console toml rust python js json markdown sql text yaml";
+    let known = "sh console diff toml rust python js ts json markdown sql text yaml";
     assert_none(pages().iter().flat_map(|page| {
         let languages = page.blocks.iter().map(|(language, _)| language);
         let unknown = languages.filter(|language| !known.split(' ').any(|it| it == *language));

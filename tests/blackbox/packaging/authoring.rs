@@ -91,10 +91,24 @@ fn a_file_that_cannot_run_here_is_told_apart_by_its_kind() {
         (bytes, format!("built for creel:plugin@{version}, and this Creel has {own}"))
     };
     let (later, other) = (built_for("0.1.9"), built_for("0.2.0"));
+    let replaced = |old: &[u8], new: &[u8]| {
+        let mut bytes = fs::read(guest("reach")).unwrap();
+        for at in Vec::from_iter(memchr::memmem::find_iter(&bytes, old)) {
+            bytes[at..][..new.len()].copy_from_slice(new);
+        }
+        bytes
+    };
+    let (foreign, newer) = (replaced(b"creel:plugin/", b"other:"), replaced(b"@0.2.", b"@0.3."));
+    // A core module that has only a tag, which exceptions need.
+    let module = b"\x01\x13\0asm\x01\0\0\0\x01\x04\x01\x60\0\0\x0d\x03\x01\0\0";
+    let with_exceptions = [&echo[..], module].concat();
     for (bytes, words) in [
         (later.0.as_slice(), later.1.as_str()),
         (&other.0, &other.1),
         (b"\0asm\x01\0\0\0", "a core WebAssembly module"),
+        (&foreign, "made for another host"),
+        (&newer, "built for a newer WASI (it imports `wasi:"),
+        (&with_exceptions, "uses a newer feature"),
         (b"<!doctype html>", "not WebAssembly"),
         (&echo[..echo.len() / 2], "truncated or damaged"),
         (b"\0asm\x0d\0\x01\0", "does not fit Creel's WIT"),
@@ -113,4 +127,43 @@ fn a_component_built_for_the_released_wit_still_runs() {
     succeeds(home.run(&["add", guest("frozen").to_str().unwrap(), "--yes"]));
     assert_eq!(succeeds(home.call("whoami", json!({}))), "operator\n");
     assert_has(home.call("whoami", json!({ "a": 1 })).stdout, &["POLICY_DENIED: It takes no"]);
+}
+
+#[test]
+fn inspect_shows_what_a_pack_asks_for_though_it_lacks_its_configuration() {
+    let home = Home::new();
+    write_pack(&home, json!({ "needs": "units", "asks": ["http https://a.test"] }));
+    let shown = succeeds(home.run(&["inspect", "pack.wasm"]));
+    assert_has(shown, &["Name      weather", "reach `https://a.test`", "at `units`", "--config"]);
+    refuses(&home, || home.run(&["inspect", "pack.wasm", "--config", "a=1"]), &["at `units`"]);
+}
+
+#[test]
+fn a_build_replaces_an_older_sdk_unless_its_author_has_edited_it() {
+    let home = Home::new().env("PATH", "");
+    succeeds(home.run(&["new", "pack", "p", "--lang", "python"]));
+    let (file, digest) = ("../work/p/creel/pack.py", "../work/p/creel/.digest");
+    let current = home.read(file);
+    home.write(file, "# Mine.");
+    home.write(digest, "of an older version");
+    assert_has(home.run(&["build", "p"]).stderr, &["left as it is", "delete creel/"]);
+    assert_eq!(home.read(file), "# Mine.");
+
+    fs::remove_dir_all(home.path("../work/p/creel")).unwrap();
+    assert_has(home.run(&["build", "p"]).stderr, &["Wrote this Creel's SDK"]);
+    assert_eq!(home.read(file), current);
+    assert!(!home.run(&["build", "p"]).stderr.contains("SDK"));
+}
+
+#[test]
+fn a_mistake_in_a_manifests_table_is_named_and_other_projects_are_left_alone() {
+    let home = Home::new().env("PATH", "");
+    let build = |table: &str| {
+        home.write("../work/package.json", format!(r#"{{"name":"@a/b"{table}}}"#));
+        home.run(&["build"])
+    };
+    refuses(&home, || build(""), &["`creel` must be a table"]);
+    assert!(!home.path("../work/wit").exists());
+    refuses(&home, || build(r#","creel":{"htttp":[]}"#), &["`htttp`", "`http`"]);
+    refuses(&home, || build(r#","creel":{"dirs":{"a":"rw"}}"#), &["creel.dirs.a", "`write`"]);
 }

@@ -12,7 +12,7 @@ use tokio::runtime::Runtime;
 use tokio_rustls::TlsAcceptor;
 
 use super::{refuses, succeeds, version_served, write_pack};
-use crate::support::{Home, assert_has, self_signed};
+use crate::support::{Home, Site, assert_has, self_signed};
 
 /// Answers each path with the bytes that it was given, and keeps the requests.
 struct Server {
@@ -160,4 +160,44 @@ fn a_token_is_bounded_and_is_fetched_over_nothing_but_the_usual_transports() {
         let add = || home.run(&["add", &format!("{}/weather:1", server.address), "-y"]);
         refuses(&home, add, &[cause]);
     }
+}
+
+#[test]
+fn a_registry_may_challenge_any_request_and_may_answer_with_an_index() {
+    let (store, home) = (Server::start(None), Home::new());
+    let pack = write_pack(&home, json!({}));
+    let (layer, address) = (store.publish(&pack, "application/wasm"), store.address.clone());
+    let manifest = store.state.lock().responses["/v2/weather/manifests/1"].clone();
+    let manifest =
+        String::from_utf8(manifest).unwrap().split_once("\r\n\r\n").unwrap().1.to_owned();
+    let digest = format!("sha256:{}", hex::encode(Sha256::digest(&manifest)));
+    let index = json!({ "manifests": [
+        { "digest": "sha256:00", "platform": { "architecture": "unknown", "os": "unknown" } },
+        { "digest": digest, "platform": { "architecture": "wasm", "os": "wasip2" } },
+    ] });
+    // Each token serves for one request.
+    let tokens = Mutex::new(0);
+    let registry = Site::start(move |request| {
+        let (path, mut token) = (request.split(' ').nth(1).unwrap(), tokens.lock());
+        if path == "/v2/" || path.starts_with("/token") {
+            return Site::response(200, "", &json!({ "token": format!("t{token}") }).to_string());
+        }
+        if !request.contains(&format!("Bearer t{token}\r")) {
+            return Site::response(401, "www-authenticate: Bearer realm=\"/token\"\r\n", "");
+        }
+        *token += 1;
+        match path.rsplit('/').next().unwrap() {
+            "1" => Site::response(200, "", &index.to_string()),
+            name if name == digest => Site::response(200, "", &manifest),
+            _ => Site::response(307, &format!("location: http://{address}{path}\r\n"), ""),
+        }
+    });
+    let add = || home.run(&["add", &format!("127.0.0.1:{}/weather:1", registry.port), "-y"]);
+    succeeds(add());
+    assert_eq!(version_served(&home), "1");
+
+    let realm = format!("www-authenticate: Bearer realm=\"http://{}/steal\"", store.address);
+    store.respond(&layer, &format!("401 Unauthorized\r\n{realm}"), b"");
+    refuses(&home, add, &["refused access"]);
+    assert!(!store.state.lock().requests.contains("/steal"));
 }

@@ -245,3 +245,26 @@ fn adds_at_the_same_time_lose_no_entry() {
         assert!(is_in || ran.stderr.contains("changed meanwhile"), "{ran:?}");
     }
 }
+
+#[test]
+fn an_older_version_from_the_same_publisher_is_asked_about() {
+    let home = Home::new();
+    let publish = |version: &str| {
+        write_pack(&home, json!({ "version": version }));
+        sign(&home, "key");
+    };
+    publish("0.10.0");
+    succeeds(add(&home, &["--yes"]));
+    publish("0.9.0");
+    assert_has(refuses(&home, || add(&home, &[]), &["--yes"]).stdout, &["older than 0.10.0"]);
+    assert_has(succeeds(add(&home, &["--yes"])), &["Downgraded"]);
+}
+
+#[test]
+fn a_large_file_is_not_compiled_where_nobody_can_be_asked() {
+    let home = Home::new();
+    let padding = [&b"\0\x80\x80\x40"[..], &vec![0; 1 << 20]].concat();
+    home.write("../work/pack.wasm", [write_pack(&home, json!({})), padding].concat());
+    assert!(!refuses(&home, || add(&home, &[]), &["no terminal"]).stdout.contains("Tools"));
+    assert_has(add(&home, &["--yes"]).stderr, &["Compiling"]);
+}

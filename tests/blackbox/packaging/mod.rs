@@ -3,6 +3,7 @@
 mod authoring;
 mod downloads;
 mod installing;
+mod keys;
 mod signing;
 
 use std::fs;

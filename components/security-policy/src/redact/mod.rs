@@ -38,6 +38,7 @@ mod verdict;
 mod words;
 
 use std::ops::Range;
+use std::sync::atomic::Ordering;
 
 use creel_sdk::policy::Redaction;
 
@@ -104,6 +105,14 @@ pub fn redact(text: &str, settings: &settings::Redaction) -> Option<Redaction> {
         }
     }
     (!spans.is_empty()).then(|| Redaction { text: span::replace(text, &spans), rules })
+}
+
+/// The same for a skill, whose instructions show passwords such as `changeme` on purpose.
+pub fn redact_skill(text: &str, settings: &settings::Redaction) -> Option<Redaction> {
+    settings.spares_samples.store(true, Ordering::Relaxed);
+    let redaction = redact(text, settings);
+    settings.spares_samples.store(false, Ordering::Relaxed);
+    redaction
 }
 
 fn settled_spans<'s>(

@@ -1,6 +1,7 @@
 //! A profile's `redaction` table.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use creel_sdk::ConfigError;
 use schemars::JsonSchema;
@@ -9,6 +10,7 @@ use wildmatch::WildMatch;
 
 use super::pattern::Pattern;
 use super::span::Span;
+use super::{logins, strength, values};
 use crate::pattern::ToolPattern;
 
 /// A longer path is never exempt, which bounds the time that matching takes.
@@ -34,6 +36,9 @@ pub struct Redaction {
     /// `patterns`, once `prepare` has parsed them.
     #[serde(skip)]
     pub(super) compiled: Vec<(String, Pattern)>,
+    /// Set while a skill is searched.
+    #[serde(skip)]
+    pub(super) spares_samples: AtomicBool,
 }
 
 impl Redaction {
@@ -79,9 +84,14 @@ impl Redaction {
     /// Drops the spans of exempt rules and exempt values. It runs before spans are merged, so that
     /// what another rule also finds stays masked.
     pub(super) fn drop_exempt(&self, text: &[u8], spans: &mut Vec<Span>) {
+        let spares_samples = self.spares_samples.load(Ordering::Relaxed);
+        let is_by_name =
+            |rule| [values::RULE, logins::URL_PASSWORD, logins::BEARER].contains(&rule);
         spans.retain(|span| {
             let value = &text[span.range.clone()];
+            let is_spared = spares_samples && is_by_name(span.rule) && strength::is_sample(value);
             !value.is_empty()
+                && !is_spared
                 && !self.exempt_rules.iter().any(|rule| rule == span.rule)
                 && !self.exempt_values.iter().any(|exempt| exempt.as_bytes() == value)
         });

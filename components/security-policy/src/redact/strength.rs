@@ -54,6 +54,20 @@ pub fn of(value: &[u8]) -> Strength {
     }
 }
 
+/// Whether a value that stands where a secret would is what instructions give as an example.
+pub fn is_sample(value: &[u8]) -> bool {
+    const SAMPLES: [&str; 8] =
+        ["abc", "changeme", "example", "pass", "secret", "string", "test", "..."];
+    value.split(u8::is_ascii_whitespace).all(|word| match of(word) {
+        Strength::StandIn | Strength::Plain => true,
+        Strength::Mixed => {
+            let word = String::from_utf8_lossy(word).to_ascii_lowercase();
+            SAMPLES.iter().any(|sample| word.contains(sample))
+        }
+        Strength::Generated => word.len() < 32 && word.ends_with(b"..."),
+    })
+}
+
 fn is_stand_in(value: &[u8]) -> bool {
     let is_filler = |filler: &str| value.chunks(filler.len()).all(|it| it == filler.as_bytes());
     value.iter().all(|byte| is_among(*byte, b"*.}])-_?~xX "))

@@ -14,7 +14,7 @@ use self::filter::Listing;
 pub use self::page::holds_cut_mark;
 use self::size::{Excerpt, View};
 use crate::CallerPolicy;
-use crate::redact::redact;
+use crate::redact::{redact, redact_skill};
 use crate::rule::Action;
 use crate::units::{count, list};
 
@@ -38,7 +38,7 @@ impl CallerPolicy<'_> {
         self.filter_listings(call, outcome, &mut revision)?;
         // Masks come first, as `keep` may remove the name that marks a value as a secret.
         if !self.is_unmasked(call, outcome) {
-            self.mask(&mut revision);
+            self.mask(call, &mut revision);
         }
         self.keep_fields(call, outcome, &mut revision)?;
         self.fit(call, outcome, &mut revision)?;
@@ -113,7 +113,8 @@ impl CallerPolicy<'_> {
                 .any(|tool| tool.matches_exactly(&call.tool))
     }
 
-    fn mask(&self, revision: &mut Revision) {
+    fn mask(&self, call: &Call, revision: &mut Revision) {
+        let redact = if is_skill(call) { redact_skill } else { redact };
         let mut rules: Vec<String> = Vec::new();
         let mut masked = |text: &str| {
             let redaction = redact(text, &self.settings.redaction)?;
@@ -165,8 +166,9 @@ impl CallerPolicy<'_> {
 
     fn fit(&self, call: &Call, outcome: &Outcome, revision: &mut Revision) -> Result<()> {
         // No model reads what an operator's tool returns, and an export that is cut is data lost.
-        let limit =
-            self.settings.max_result.0.filter(|_| call.tool.conduct.audience != Audience::Operator);
+        // A skill is the operator's own text, and has no way to be read in parts.
+        let is_whole = call.tool.conduct.audience == Audience::Operator || is_skill(call);
+        let limit = self.settings.max_result.0.filter(|_| !is_whole);
         let limit = limit.map_or(usize::MAX, |size| size.0);
         let view = outcome.view.as_deref().map_or_else(|| Ok(View::default()), View::parse);
         let is_held = view.as_ref().is_ok_and(|view| view.result.is_some());
@@ -187,6 +189,11 @@ impl CallerPolicy<'_> {
         }
         Ok(())
     }
+}
+
+/// No tool's own name can hold a colon.
+fn is_skill(call: &Call) -> bool {
+    call.tool.name.starts_with("skill:") && call.tool.component != "agent"
 }
 
 /// Runs a filter over each JSON object or array in a result. Any other block cannot be filtered,

@@ -8,7 +8,7 @@ use crate::capabilities::Use;
 use crate::capabilities::capability::{
     Capability, Credential, Form, Risk, SandboxView, Site, Summary, WasiSubset, read_credential,
 };
-use crate::config::{Home, OriginEntry};
+use crate::config::{Home, OriginEntry, SecretStore, SecretValue};
 use crate::contract::ConfigError;
 use crate::net;
 use crate::secrets::Secret;
@@ -24,7 +24,23 @@ pub(super) struct Origin {
     /// In its usual spelling.
     pub origin: String,
     pub read_methods: Vec<Method>,
-    pub credential: Option<(HeaderName, HeaderValue)>,
+    pub credential: Option<Key>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Key {
+    Header(HeaderName, HeaderValue),
+    Query(String, Secret),
+    /// A stored secret of this name, once there is one. The component loads meanwhile, so that its
+    /// caller hears what to do.
+    Missing(String),
+}
+
+impl Origin {
+    pub fn missing_key(&self) -> Option<String> {
+        let Some(Key::Missing(name)) = &self.credential else { return None };
+        Some(format!("{} needs a key: run `creel secret set {name}`", self.origin))
+    }
 }
 
 impl Capability for Origins {
@@ -78,6 +94,20 @@ impl Origins {
         Use::of::<Self>(Some(origin), asked, self.settings_of(origin).is_some())
     }
 
+    pub fn missing_keys(&self) -> impl Iterator<Item = String> {
+        self.granted.iter().filter_map(Origin::missing_key)
+    }
+
+    pub fn credential_values(&self) -> Vec<&[u8]> {
+        let keys = self.granted.iter().filter_map(|origin| origin.credential.as_ref());
+        let values = keys.map(|key| match key {
+            Key::Header(_, value) => value.as_bytes(),
+            Key::Query(_, value) => value.expose().as_bytes(),
+            Key::Missing(_) => &[],
+        });
+        values.collect()
+    }
+
     /// What the operator says of an origin. It does not follow that the component may use it.
     pub(super) fn settings_of(&self, origin: &str) -> Option<&Origin> {
         self.granted.iter().find(|granted| granted.origin == origin)
@@ -92,16 +122,7 @@ impl Origins {
         let read_methods = entry.read_methods.iter().map(method).collect::<Result<_, _>>();
         let read_methods =
             read_methods.map_err(|_| "`read-methods` lists methods, such as POST")?;
-        let Some(secret) = credential_of(entry, home)? else {
-            return Ok(Origin { origin, read_methods, credential: None });
-        };
-        let header = entry.header.as_deref().unwrap_or("authorization");
-        let header = header.parse().map_err(|_| "`header` is not the name of a header")?;
-        let value = [entry.prefix.as_deref().unwrap_or(""), secret.expose()].concat();
-        let mut value = HeaderValue::try_from(value)
-            .map_err(|_| "the credential or its `prefix` holds a character that no header can")?;
-        value.set_sensitive(true);
-        Ok(Origin { origin, read_methods, credential: Some((header, value)) })
+        Ok(Origin { origin, read_methods, credential: key_of(entry, home)? })
     }
 }
 
@@ -120,13 +141,31 @@ fn parse_origin(text: &str) -> Result<String, String> {
     Ok(url.origin().ascii_serialization())
 }
 
-fn credential_of(entry: &OriginEntry, home: &Home) -> Result<Option<Secret>, String> {
-    match (&entry.value, &entry.value_env) {
-        (None, None) if entry.header.is_none() && entry.prefix.is_none() => Ok(None),
-        (value, variable) => {
-            read_credential(home, "value", value.as_ref(), variable.as_deref()).map(Some)
-        }
+fn key_of(entry: &OriginEntry, home: &Home) -> Result<Option<Key>, String> {
+    let is_for_header = entry.header.is_some() || entry.prefix.is_some();
+    let header = entry.header.as_deref().unwrap_or("authorization");
+    let header = header.parse().map_err(|_| "`header` is not the name of a header")?;
+    if is_for_header && entry.query.is_some() {
+        return Err("a credential goes in a `header` or in the `query`. Keep one".into());
     }
+    let secret = match (&entry.value, &entry.value_env) {
+        (None, None) if !is_for_header && entry.query.is_none() => return Ok(None),
+        (Some(SecretValue::Stored { secret }), None)
+            if SecretStore::check_name(secret).is_ok()
+                && matches!(SecretStore::new(home).get(secret), Ok(None)) =>
+        {
+            return Ok(Some(Key::Missing(secret.clone())));
+        }
+        (value, variable) => read_credential(home, "value", value.as_ref(), variable.as_deref())?,
+    };
+    if let Some(parameter) = &entry.query {
+        return Ok(Some(Key::Query(parameter.clone(), secret)));
+    }
+    let value = [entry.prefix.as_deref().unwrap_or(""), secret.expose()].concat();
+    let mut value = HeaderValue::try_from(value)
+        .map_err(|_| "the credential or its `prefix` holds a character that no header can")?;
+    value.set_sensitive(true);
+    Ok(Some(Key::Header(header, value)))
 }
 
 #[cfg(test)]

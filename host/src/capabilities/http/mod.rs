@@ -12,6 +12,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::{Stream, TryStreamExt};
 pub use grant::Origins;
+use grant::{Key, Origin};
 use http::header::{self, HeaderValue};
 use http::{Method, Request, Response};
 use http_body_util::{BodyExt, Full};
@@ -91,6 +92,9 @@ pub fn check(
     }
     if permissions.is_dry_run() {
         return Err(Failure::unavailable("A dry run reaches no origin."));
+    }
+    if let Some(advice) = grant.http.settings_of(&origin).and_then(Origin::missing_key) {
+        return Err(Failure::unavailable(format!("The operator has a step to take. {advice}.")));
     }
     Ok((url, effect))
 }
@@ -191,7 +195,7 @@ impl Sender {
 impl Shared {
     async fn exchange(
         &self,
-        url: Url,
+        mut url: Url,
         request: Request<WasiBody>,
     ) -> Result<Response<WasiBody>, Error> {
         let (http::request::Parts { method, mut headers, .. }, body) = request.into_parts();
@@ -204,11 +208,22 @@ impl Shared {
         }
         let origin = self.grant.http.settings_of(&url.origin().ascii_serialization());
         let credential = origin.and_then(|origin| origin.credential.clone());
-        if let Some((name, value)) = &credential {
+        if credential.is_some() {
             // An echo that is compressed, or cut into ranges, would get past the mask.
             headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
             headers.remove(header::RANGE);
-            headers.insert(name, value.clone());
+        }
+        match &credential {
+            Some(Key::Header(name, value)) => drop(headers.insert(name, value.clone())),
+            Some(Key::Query(name, value)) => {
+                let others = url.query_pairs().into_owned().filter(|(other, _)| other != name);
+                let others: Vec<_> = others.collect();
+                url.query_pairs_mut()
+                    .clear()
+                    .extend_pairs(others)
+                    .append_pair(name, value.expose());
+            }
+            Some(Key::Missing(_)) | None => {}
         }
 
         let _turn = self.turns.acquire().await;

@@ -1,8 +1,9 @@
 // A Creel tool pack. `creel build` makes the .wasm, and `npm test` runs the test.
-import { Pack } from "./creel/pack.js";
-import * as is from "./creel/schema.js";
+import * as z from "zod";
 
-export const pack = new Pack({ config: {}, capabilities: [] });
+import { Pack } from "./creel/pack.js";
+
+export const pack = new Pack();
 
 pack.tool(
   "echo",
@@ -10,7 +11,7 @@ pack.tool(
     description: "Returns its text unchanged.",
     effect: "read",
     scopeFree: true,
-    input: { text: is.string("What to say back.") },
+    input: { text: z.string().describe("What to say back.") },
   },
   ({ text }) => text,
 );

@@ -3,8 +3,11 @@
 #![cfg(target_family = "wasm")]
 
 use creel_sdk::bindings::component::exports::creel::plugin::component;
+use creel_sdk::bindings::credentials::exports::creel::plugin::credentials;
 use creel_sdk::bindings::tools::exports::creel::plugin::tools;
-use creel_sdk::{Capability, ConfigError, Effect, IntoOutput, Output, Result, Store, Tool};
+use creel_sdk::{
+    Capability, ConfigError, Credential, Effect, IntoOutput, Output, Result, Store, Tool,
+};
 use serde_json::{Value, json};
 
 static SCRIPT: [u8; 2048] = [b'~'; 2048];
@@ -54,6 +57,18 @@ impl component::Guest for Asking {
     }
 }
 
+impl credentials::Guest for Asking {
+    fn list_credentials() -> Vec<Credential> {
+        let optional = |value: &Value| value.as_str().map(String::from);
+        let credential = |key: &Value| Credential {
+            header: optional(&key["header"]),
+            query: optional(&key["query"]),
+            ..Credential::bearer(text(&key["origin"]), "Your key")
+        };
+        script()["keys"].as_array().into_iter().flatten().map(credential).collect()
+    }
+}
+
 impl tools::Guest for Asking {
     fn list_tools() -> Vec<tools::Tool> {
         let script = script();
@@ -62,10 +77,14 @@ impl tools::Guest for Asking {
         vec![Tool::untyped(Effect::Read, name, about, schema, |_| Ok(String::new())).declaration()]
     }
 
-    fn call_tool(_: String, _: String) -> Result<Output> {
+    fn call_tool(_: String, arguments: String) -> Result<Output> {
+        if let Some(url) = creel_sdk::parse_arguments::<Value>(&arguments)?["get"].as_str() {
+            return creel_sdk::http::Request::get(url).send()?.text().into_output();
+        }
         text(&script()["version"]).into_output()
     }
 }
 
 creel_sdk::bindings::component::export_component!(Asking with_types_in creel_sdk::bindings::component);
 creel_sdk::bindings::tools::export_tools!(Asking with_types_in creel_sdk::bindings::tools);
+creel_sdk::bindings::credentials::export_credentials!(Asking with_types_in creel_sdk::bindings::credentials);

@@ -6,7 +6,7 @@ use std::time::Duration;
 use creel_sdk::dirs::Dir;
 use creel_sdk::elicitation::{self, Question};
 use creel_sdk::sql::{self, Database};
-use creel_sdk::{Failure, Result, gateway, http};
+use creel_sdk::{Failure, Result, cache, gateway, http};
 use serde_json::{Value, json};
 use wasip2::filesystem::preopens::get_directories;
 use wasip2::filesystem::types::{DescriptorFlags, OpenFlags, PathFlags};
@@ -46,6 +46,11 @@ pub enum Step {
     /// Asks in words that are read from a file.
     AskAbout(String, String),
     Gateway(String),
+    /// Keeps so many letters under a key, for so many milliseconds.
+    Keep(String, usize, u64),
+    /// How many letters are kept under a key.
+    Kept(String),
+    Attachment,
 }
 
 #[derive(serde::Deserialize, schemars::JsonSchema)]
@@ -143,6 +148,12 @@ impl Step {
             Self::Transaction(name, steps) => Database(name).transaction(|_| take_all(steps))?,
             Self::Ask(keys, message) => ask(keys, message)?,
             Self::AskAbout(dir, path) => ask(&["about".into()], &Dir(dir).read_to_string(path)?)?,
+            Self::Keep(key, letters, ms) => {
+                cache::set(key, &"x".repeat(*letters), Duration::from_millis(*ms));
+                Value::Null
+            }
+            Self::Kept(key) => cache::get::<String>(key).map(|it| it.len()).into(),
+            Self::Attachment => creel_sdk::bindings::creel::plugin::attachment::read().into(),
             Self::Gateway(method) => {
                 gateway::request(None, method, "{}", 0).map_err(Failure::from)?.into()
             }

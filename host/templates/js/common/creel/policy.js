@@ -1,28 +1,30 @@
 // The role of a policy. An exception denies the call.
+import { checkKeys } from "./contract.js";
 
-/** @import { Capability } from "creel:plugin/component@VERSION" */
 /** @import { Speaker } from "creel:plugin/listener@VERSION" */
 /** @import * as wit from "creel:plugin/policy@VERSION" */
-/** @import { Shape, Values } from "./schema.js" */
+/** @import { Capability } from "./contract.js" */
+/** @import { Description, Infer } from "./shapes.js" */
 
 /**
  * The functions of wit/policy.wit and wit/listener.wit. Those that are left out let everything pass.
- * @template {Shape} S
+ * @template {Description} S
  * @typedef {object} Rules
  * @property {S} settings The shape of the policy's table in the caller's profile.
  * @property {Capability[]} [capabilities]
- * @property {(text: string, speaker: Speaker, settings: Values<S>) => void} [prompted]
- * @property {(call: wit.Call, args: any, settings: Values<S>) => wit.Decision} before
- * @property {(call: wit.Call, request: wit.Request, settings: Values<S>) => wit.Decision} [beforeRequest]
- * @property {(call: wit.Call, output: wit.Output, settings: Values<S>) => wit.Revision | undefined} [after]
- * @property {(text: string, settings: Values<S>) => wit.Redaction | undefined} [redact]
- * @property {(tools: string[], settings: Values<S>) => string} [boundary]
+ * @property {(text: string, speaker: Speaker, settings: Infer<S>) => void} [prompted]
+ * @property {(call: wit.Call, args: any, settings: Infer<S>) => wit.Decision} before
+ * @property {(call: wit.Call, request: wit.Request, settings: Infer<S>) => wit.Decision} [beforeRequest]
+ * @property {(call: wit.Call, output: wit.Output, settings: Infer<S>) => wit.Revision | undefined} [after]
+ * @property {(text: string, settings: Infer<S>) => wit.Redaction | undefined} [redact]
+ * @property {(tools: string[], settings: Infer<S>) => string} [boundary]
  */
 
-/** @template {Shape} S */
+/** @template {Description} S */
 export class Policy {
   /** @param {Rules<S>} rules */
   constructor(rules) {
+    checkKeys("A Policy", rules, ["settings", "capabilities", "prompted", "before", "beforeRequest", "after", "redact", "boundary"]);
     this.rules = rules;
   }
 }

@@ -1,4 +1,4 @@
-// Types that are JSON Schemas when the component runs, and that an editor can follow.
+// A few types for a project that does without zod. Each is a JSON Schema that an editor can follow.
 
 /**
  * @template T
@@ -49,8 +49,7 @@ export const object = (shape, description) => ({
 });
 
 /**
- * The first place where a value is not of its type. The host checks a tool's arguments itself;
- * this is for tables from creel.toml.
+ * The first place where a value is not of its type.
  * @param {Record<string, any>} schema
  * @param {any} value
  * @param {string} key

@@ -26,12 +26,38 @@ class Capability:
     writable: bool = False
 
 
-@dataclass
+Code = Literal[
+    "param-invalid",
+    "device-out-of-scope",
+    "quota-exceeded",
+    "rate-limited",
+    "policy-denied",
+    "capability-denied",
+    "limit-exceeded",
+    "component-failed",
+    "gateway-unavailable",
+    "gateway-error",
+    "outcome-unknown",
+    "conflict",
+    "unavailable",
+]
+Retry = Literal["never", "later", "check-first"]
+
+
+@dataclass(eq=False)
 class Failure(Exception):
     """Raise it to fail a call. The message gives the cause and the next step."""
 
     message: str
-    code: Literal[
-        "param-invalid", "capability-denied", "conflict", "outcome-unknown", "unavailable"
-    ] = "param-invalid"
-    retry: Literal["never", "later", "check-first"] = "never"
+    code: Code = "param-invalid"
+    retry: Retry = "never"
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class ToolError(Failure):
+    """Raise it to fail a call with a message for the model. It does not say what kind it is."""
+
+    def __init__(self, message: object = "") -> None:
+        super().__init__(str(message), "unavailable", "later")

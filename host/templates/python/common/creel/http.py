@@ -1,4 +1,4 @@
-"""HTTP requests to granted origins. The sandbox has no sockets, so `urllib` cannot make them."""
+"""HTTP requests to granted origins. `urllib`, `requests` and `httpx` send theirs through here."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -14,6 +14,8 @@ class Request:
     method: str = "GET"
     headers: Mapping[str, str] = field(default_factory=dict)
     body: bytes = b""
+    # In seconds, for the whole exchange.
+    timeout: float | None = None
 
     def send(self) -> "Response":
         """Waits for the whole response. Raises `Failure` if none comes."""
@@ -27,6 +29,8 @@ class Response:
     status: int
     body: bytes
     headers: Mapping[str, str] = field(default_factory=dict)
+    # Each `Set-Cookie`, as they cannot be joined into one header.
+    cookies: list[str] = field(default_factory=list)
 
     def json(self) -> Any:
         """The body, read as JSON."""
@@ -34,8 +38,8 @@ class Response:
 
 
 def _no_host(request: Request) -> Response:
-    raise RuntimeError("Outside Creel, set `creel.http.transport` to a function that answers.")
+    raise RuntimeError("There is no host here. In a test, use `creel.testing.FakeHost`.")
 
 
-# The host's in a component. A test sets its own.
+# The host's in a component.
 transport: Callable[[Request], Response] = _no_host

@@ -6,7 +6,7 @@ from typing import Generic, Literal, TypeVar
 
 from .contract import Capability, Effect, Json
 from .host import Conversation, Facts
-from .typed import read_parameters
+from .typed import read
 
 Settings = TypeVar("Settings")
 Speaker = Literal["user", "own", "stranger"]
@@ -68,7 +68,7 @@ class Policy(Generic[Settings]):
 
     def load(self, settings: Json) -> None:
         """Reads the policy's table in the caller's profile into `settings`."""
-        self.settings = self._settings_type(**read_parameters(self._settings_type, settings))
+        self.settings = read(self._settings_type, settings)
 
     def prompted(self, text: str, speaker: Speaker) -> None:
         """Hears a prompt before the model does, where an agent's hooks report it."""

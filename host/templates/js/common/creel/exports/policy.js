@@ -1,16 +1,11 @@
-// The exports of the world `listener-role`.
+// Joins a policy to the exports of the world `javascript-policy`.
 import * as hostConversation from "creel:plugin/conversation@VERSION";
 import * as hostFacts from "creel:plugin/facts@VERSION";
 
-import * as app from "../../app.js";
 import { conversation, facts } from "../host.js";
-import { allow } from "../policy.js";
-import { describe, readTable } from "./component.js";
-
-const { rules } = app.policy;
-
-/** @type {any} */
-let settings;
+import { imports } from "../imports.js";
+import { allow, Policy } from "../policy.js";
+import { readTable } from "../shapes.js";
 
 Object.assign(facts, {
   isLabelled: hostFacts.isLabelled,
@@ -22,7 +17,8 @@ Object.assign(facts, {
 Object.assign(conversation, {
   hearsPrompts: hostConversation.hearsPrompts,
   isWhole: hostConversation.isWhole,
-  get: hostConversation.get,
+  /** @type {typeof conversation.get} */
+  get: (keys) => hostConversation.get(keys).map((value) => value ?? undefined),
   /** @type {typeof conversation.set} */
   set: (entries, lifetimeMs) =>
     hostConversation.set(
@@ -31,29 +27,28 @@ Object.assign(conversation, {
     ),
 });
 
-/** @type {typeof import("creel:plugin/listener@VERSION")} */
-export const listener = {
-  prompted: (text, speaker) => rules.prompted?.(text, speaker, settings),
-};
-
-/** @type {typeof import("creel:plugin/component@VERSION")} */
-export const component = {
-  describe: () => describe(rules.capabilities ?? []),
-  configure(config) {
-    readTable({}, config);
-  },
-};
-
-/** @type {typeof import("creel:plugin/policy@VERSION")} */
-export const policy = {
-  load(table) {
-    settings = readTable(rules.settings, table);
-  },
-  before: (call, args) => rules.before(call, JSON.parse(args), settings),
-  beforeRequest: (call, request) =>
-    rules.beforeRequest ? rules.beforeRequest(call, request, settings) : allow(),
-  refused: allow,
-  after: (call, _outcome, output) => rules.after?.(call, output, settings),
-  redact: (text) => rules.redact?.(text, settings),
-  boundary: (tools) => rules.boundary?.(tools, settings) ?? "",
-};
+/**
+ * @param {Record<string, unknown>} app What the program exports.
+ * @param {string} config
+ * @returns {Promise<import("../engine/program.js").Roles>}
+ */
+export async function serve(app, config) {
+  const rules = Object.values(app).find((it) => it instanceof Policy)?.rules;
+  if (!rules) throw new Error("It exports no `Policy`.");
+  imports.engine.ask(rules.capabilities ?? []);
+  await readTable({}, config);
+  /** @type {any} */
+  let settings;
+  return {
+    prompted: (text, speaker) => rules.prompted?.(text, speaker, settings),
+    async load(table) {
+      settings = await readTable(rules.settings ?? {}, table);
+    },
+    before: (call, args) => rules.before(call, JSON.parse(args), settings),
+    beforeRequest: (call, request) => (rules.beforeRequest ? rules.beforeRequest(call, request, settings) : allow()),
+    refused: allow,
+    after: (call, _outcome, output) => rules.after?.(call, output, settings),
+    redact: (text) => rules.redact?.(text, settings),
+    boundary: (tools) => rules.boundary?.(tools, settings) ?? "",
+  };
+}

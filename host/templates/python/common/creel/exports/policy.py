@@ -1,23 +1,37 @@
-"""The exports of the world `listener-role`. To change results, fill in `after` and `redact`."""
+"""The exports of the world `python-policy`. To change results, fill in `after` and `redact`."""
 
 import json
-from typing import cast
+from types import ModuleType
+from typing import Any, cast
 
 from wit_world import exports
 from wit_world.exports import component, listener
 from wit_world.exports import policy as wit
 from wit_world.imports import creel_plugin_types as types
 
-from app import policy
-
-from ..contract import Effect
+from .. import policy as sdk
+from ..contract import Effect, Json
 from ..pack import NoConfig
 from ..policy import Allow, Ask, Call, Decision, Deny, Rewrite, Speaker
 from ..typed import read_parameters
-from .component import describe, hand_over
+from .component import Credentials, as_request, describe, hand_over, start
 from .host import Conversation, Facts
 
-policy.facts, policy.conversation = Facts(), Conversation()
+__all__ = ["Component", "Credentials", "Listener", "Policy"]
+
+policy: sdk.Policy[Any] = sdk.Policy(NoConfig)
+
+
+def _take(app: ModuleType, config: Json) -> None:
+    global policy
+    found = next((it for it in vars(app).values() if isinstance(it, sdk.Policy)), None)
+    if not found:
+        raise TypeError("It makes no `Policy` as it is imported.")
+    for capability in found.capabilities:
+        as_request(capability)
+    policy = found
+    policy.facts, policy.conversation = Facts(), Conversation()
+    read_parameters(NoConfig, config)
 
 
 class Component(exports.Component):
@@ -25,7 +39,7 @@ class Component(exports.Component):
         return describe(policy.capabilities)
 
     def configure(self, config: str) -> None:
-        hand_over(config, lambda table: read_parameters(NoConfig, table))
+        start(config, _take)
 
 
 class Listener(exports.Listener):

@@ -1,6 +1,6 @@
 """Sends `creel.http`'s requests through wasi:http."""
 
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from componentize_py_types import Err, Ok
 from wit_world.imports import grants, outgoing_handler, streams
@@ -8,6 +8,8 @@ from wit_world.imports import wasi_http_types as wasi
 
 from ..contract import Failure
 from ..http import Request, Response
+from . import program
+from .host import refusable
 
 # WASI takes no more in one blocking write.
 _LARGEST_WRITE = 4096
@@ -15,19 +17,39 @@ _LARGEST_WRITE = 4096
 
 def send(request: Request) -> Response:
     """Raises the host's own failure if the request is not granted."""
-    grants.check_http(request.method, request.url)
+    _check_keys(request)
+    with refusable():
+        grants.check_http(request.method, request.url)
     try:
         outgoing = _build(request)
-    except Err as error:
-        raise Failure("The request's URL or one of its headers is not allowed in HTTP.") from error
+    except Err:
+        raise Failure("The request's URL or one of its headers is not allowed in HTTP.") from None
     try:
-        return _exchange(outgoing, request.body)
+        return _exchange(outgoing, request.body, request.timeout)
     except Err as error:
         message = f"No whole response came ({type(error.value).__name__})."
-        if request.method in ("GET", "HEAD", "OPTIONS"):
-            raise Failure(message, "unavailable", "later") from error
+        never_left = isinstance(error.value, wasi.ErrorCode_DestinationUnavailable)
+        if request.method in ("GET", "HEAD", "OPTIONS") or never_left:
+            raise Failure(message, "unavailable", "later") from None
         message += " The server may have acted on the request."
-        raise Failure(message, "outcome-unknown", "check-first") from error
+        raise Failure(message, "outcome-unknown", "check-first") from None
+
+
+def _check_keys(request: Request) -> None:
+    """A key's variable holds a stand-in, and the host puts the key only where it is declared."""
+    declared = []
+    for key in program.manifest["credentials"].values():
+        prefix = key["prefix"] if key["prefix"] is not None else "" if key["header"] else "Bearer "
+        header = (key["header"] or "authorization").lower()
+        declared.append(f"{key['query']}=" if key["query"] else f"{header}: {prefix}")
+    url = urlsplit(request.url)
+    headers = (f"{name.lower()}: {value}" for name, value in request.headers.items())
+    for part in (url.path, *url.query.split("&"), *headers):
+        if program.STAND_IN in part and part.replace(program.STAND_IN, "") not in declared:
+            raise TypeError(
+                f"The key would go in `{part.replace(program.STAND_IN, 'KEY')}`. "
+                "Say so in pyproject.toml, with `header` and `prefix`, or `query`."
+            )
 
 
 def _build(request: Request) -> wasi.OutgoingRequest:
@@ -37,13 +59,15 @@ def _build(request: Request) -> wasi.OutgoingRequest:
     outgoing.set_method(wasi.Method_Other(request.method))
     outgoing.set_scheme(wasi.Scheme_Other(url.scheme))
     outgoing.set_authority(url.netloc)
-    outgoing.set_path_with_query((url.path or "/") + (f"?{url.query}" if url.query else ""))
+    target = (url.path or "/") + (f"?{url.query}" if url.query else "")
+    outgoing.set_path_with_query(quote(target, safe="%/?=&;:@+$,!*'()[]"))
     return outgoing
 
 
-def _exchange(outgoing: wasi.OutgoingRequest, content: bytes) -> Response:
-    body = outgoing.body()
-    with outgoing_handler.handle(outgoing, None) as future:
+def _exchange(outgoing: wasi.OutgoingRequest, content: bytes, timeout: float | None) -> Response:
+    body, options = outgoing.body(), wasi.RequestOptions()
+    options.set_first_byte_timeout(None if timeout is None else int(timeout * 1e9))
+    with outgoing_handler.handle(outgoing, options) as future:
         with body.write() as sink:
             for start in range(0, len(content), _LARGEST_WRITE):
                 sink.blocking_write_and_flush(content[start : start + _LARGEST_WRITE])
@@ -72,5 +96,7 @@ def _read(response: wasi.IncomingResponse) -> Response:
         except Err as end:
             if not isinstance(end.value, streams.StreamError_Closed):
                 raise
-        headers = {name: value.decode(errors="replace") for name, value in fields.entries()}
-        return Response(response.status(), bytes(content), headers)
+        entries = [(name, value.decode("latin-1")) for name, value in fields.entries()]
+        headers = {name: ", ".join(it for its, it in entries if its == name) for name, _ in entries}
+        cookies = [value for name, value in entries if name == "set-cookie"]
+        return Response(response.status(), bytes(content), headers, cookies)

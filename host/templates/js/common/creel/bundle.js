@@ -1,2 +1,0 @@
-// Tells the bundler that the host provides these modules.
-export default { external: [/^creel:/] };
