@@ -16,11 +16,14 @@ export function installToolchains() {
   return { venv: join(ROOT, "target/tools/python-authors"), jco: join(ROOT, "target/tools/jco-1.42.0/node_modules") };
 }
 
-/** A block of the manual. */
-export function example(page, language, index = 0) {
+/** A page's blocks in one language. */
+export function examples(page, language) {
   const text = readFileSync(join(ROOT, "docs", page), "utf8");
-  return [...text.matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\`$`, "gms"))][index][1];
+  return [...text.matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\`$`, "gms"))].map(([, block]) => block);
 }
+
+/** A block of the manual. */
+export const example = (page, language, index = 0) => examples(page, language)[index];
 
 /** A running `creel dev`. `shows` waits for what it prints next. */
 function develop(args, options) {

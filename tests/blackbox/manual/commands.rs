@@ -8,6 +8,11 @@ use crate::support::{Home, Ran};
 /// The commands that are not run here, by page and beginning. The command line still parses them.
 const NOT_RUN: &[(&str, &str)] = &[
     // They need a toolchain. tests/e2e/authoring.test.js takes them from the page.
+    ("README.md", "creel build"),
+    ("README.md", "creel add"),
+    ("README.md", "creel call echo"),
+    ("README.md", "creel remove"),
+    ("tutorial-tool.md", "creel "),
     ("writing-packs.md", "creel "),
     ("writing-policies.md", "creel "),
     // They need a registry, as in tests/e2e/shipping.test.js.
@@ -19,7 +24,6 @@ const NOT_RUN: &[(&str, &str)] = &[
     ("agents.md", "creel doctor"),
     ("audit.md", "creel audit --follow"),
     ("callers.md", "creel --http"),
-    ("operating.md", "creel console"),
     // They need an agent's report or the reader's own files, as in ../plant.
     ("plant.md", "creel call plant_report_page"),
     ("plant.md", "creel call plant_import_"),

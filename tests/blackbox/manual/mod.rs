@@ -15,11 +15,10 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
 use crate::support::{Home, Ran, guest};
 
-/// What the reader of a page has at hand, as commands. `$ECHO` is a pack, and `$ROGUE` a policy.
+/// What the reader of a page has at hand, as commands. `$ECHO` is a pack.
 const PROPS: &[(&str, &str)] = &[
     ("agents.md", "mkdir ~/.openclaw; echo {} > ~/.openclaw/openclaw.json"),
     ("capabilities.md", "mkdir $CREEL_HOME/notes"),
-    ("changing-policy.md", "cp $ROGUE $CREEL_HOME/office-hours.wasm"),
     ("plant.md", "mkdir ~/.openclaw; echo {} > ~/.openclaw/openclaw.json"),
     ("policy.md", "creel init plant --no-demo"),
     ("shipping.md", "cp $ECHO weather.wasm"),
@@ -79,10 +78,7 @@ impl Page {
     fn home(&self) -> Home {
         let home = Home::new().env("OPENCLAW_MOCK", 1);
         if let Some((_, props)) = PROPS.iter().find(|(page, _)| *page == self.name()) {
-            let mut shell = home.shell(props);
-            let ran = Ran::from(
-                shell.env("ECHO", guest("echo")).env("ROGUE", guest("rogue")).output().unwrap(),
-            );
+            let ran = Ran::from(home.shell(props).env("ECHO", guest("echo")).output().unwrap());
             assert_eq!(ran.code, 0, "{ran:?}");
         }
         home

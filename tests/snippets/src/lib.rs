@@ -9,6 +9,10 @@ mod capabilities {}
 mod mcp {}
 
 #[cfg(doctest)]
+#[doc = include_str!("../../../docs/tutorial-tool.md")]
+mod tutorial_tool {}
+
+#[cfg(doctest)]
 #[doc = include_str!("../../../docs/writing-packs.md")]
 mod writing_packs {}
 
