@@ -1,7 +1,7 @@
 //! Works out what a shell command would run, touch and connect to, without running it.
 //!
 //! `parse` makes a syntax tree, `walk` follows it, `word` expands its words, and `invoke` applies
-//! what `data/programs.txt` says of each program. `docs/guards.md` describes the results.
+//! what `data/programs.txt` says of each program. `docs/guards.md` says what it sees through.
 
 mod arguments;
 mod braces;

@@ -163,6 +163,9 @@ fn having_no_gateway_is_a_fault_unless_creel_only_equips_agents() {
         Home::with("agents.main = 'read-only'").run(&["doctor"]).stdout,
         &["note   gateway"],
     );
+    let home = Home::new();
+    assert_eq!(home.run(&["connect", "claude-code", "--hooks"]).code, 0);
+    assert_has(home.run(&["doctor"]).stdout, &["note   gateway"]);
 }
 
 #[test]

@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { after, describe, test } from "node:test";
 
-import { AUTHORS, example, installToolchains, newUser } from "./author.js";
+import { AUTHORS, example, examples, installToolchains, newUser } from "./author.js";
 
 const LANGUAGES = {
   rust: { source: "src/lib.rs", edit: ["Ok(arguments.text)", 'println!("It ran."); Ok(arguments.text + "!")'] },
@@ -268,4 +268,22 @@ test("the guides' commands work as they are written", async () => {
   await user.creel("build", "weather");
   assert.match(await follow("writing-packs.md", 1), /\n{"city":"Oslo","days":"2"}\n$/);
   assert.match(await follow("writing-policies.md", 0), /^verdict +deny\n.*\nrule +careful/m);
+});
+
+test("the README's tool works as it is written", async () => {
+  assert.match(await newUser().shell(example("../README.md", "sh", 2)), /\nhello\nRemoved /);
+});
+
+test("the tool tutorial prints what it shows", async () => {
+  const [user, page] = [newUser(), "tutorial-tool.md"];
+  await user.shell(example(page, "sh"));
+  writeFileSync(user.path("notes/src/lib.rs"), example(page, "rust"));
+  const exchanges = examples(page, "console").flatMap((block) => block.split(/^\$ /m).slice(1));
+  assert.ok(exchanges.length > 0);
+  for (const exchange of exchanges) {
+    const [command, ...shown] = exchange.trim().split("\n");
+    const printed = await user.shell(`${command} 2>&1`).catch((error) => error.message);
+    const pattern = shown.join("\n").split("…").map(RegExp.escape).join(".*");
+    assert.match(printed.trim(), new RegExp(`^${pattern}$`, "s"), command);
+  }
 });

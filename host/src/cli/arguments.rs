@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use crate::config::Publisher;
 use crate::packaging::{Assignment, Kind, Language, Origin};
 
-/// An MCP server for OpenClaw gateways, whose tools and policy run as sandboxed WebAssembly.
+/// An MCP server that operates OpenClaw gateways, puts agents under a policy, and sandboxes tools.
 ///
 /// With no command it serves MCP on standard input and output.
 #[derive(Parser)]

@@ -57,6 +57,14 @@ pub fn remove_claude_hooks(settings: &mut ClientFile, launch: &Launch) -> Result
     })
 }
 
+/// Whether the settings send tool calls to `creel hook`.
+pub fn has_claude_hooks(settings: &ClientFile, launch: &Launch) -> bool {
+    let groups = settings.get(&["hooks", "PreToolUse"]);
+    let groups = groups.as_array().into_iter().flatten();
+    let mut hooks = groups.filter_map(|group| group["hooks"].as_array()).flatten();
+    hooks.any(|hook| hook["command"].as_str().is_some_and(|it| is_creels(it, launch)))
+}
+
 /// Takes Creel's hooks out of a group, and says whether it has any left.
 fn keeps_others(group: &mut Value, launch: &Launch) -> bool {
     let Some(Value::Array(hooks)) = group.get_mut("hooks") else { return true };

@@ -7,7 +7,9 @@ mod servers;
 
 use std::path::PathBuf;
 
-pub use claude_hooks::{add_claude_hooks, claude_shell_prelude, remove_claude_hooks};
+pub use claude_hooks::{
+    add_claude_hooks, claude_shell_prelude, has_claude_hooks, remove_claude_hooks,
+};
 pub use edits::{Edit, Edits};
 use etcetera::BaseStrategy;
 pub use file::{ClientError, ClientFile};

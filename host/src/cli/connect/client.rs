@@ -63,9 +63,10 @@ pub fn run(invocation: &Invocation, client: Client, options: &Options, moved: &M
         }
         lines.extend(backups.iter().map(|backup| format!("The old file is {}", backup.display())));
         if !launch.mock && !invocation.has_stored_gateway() {
-            lines.push(format!("No gateway is saved yet. `creel login` asks for its token, which {name} never sees."));
+            lines.push(format!("If you have an OpenClaw gateway, `creel login` saves its token, which {name} never sees."));
         }
-        lines.push(format!("Next: run `creel doctor`, and restart {name}."));
+        let mock = if launch.mock { " --mock" } else { "" };
+        lines.push(format!("Next: run `creel doctor{mock}`, and restart {name}."));
     }
     lines.iter().try_for_each(|line| terminal::show(line))?;
     Ok(true)

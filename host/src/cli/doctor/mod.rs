@@ -44,7 +44,7 @@ pub async fn run(invocation: &Invocation) -> Outcome {
     };
     let snapshot = host.as_ref().map(|host| host.snapshot());
     if let Some(host) = &host {
-        parts::check_health(host, &mut findings).await;
+        parts::check_health(invocation, host, &mut findings).await;
         match super::health::check_store(invocation).await {
             Ok(found) => findings.add(Mark::Fine, "store", found),
             Err(error) => findings.add(Mark::Fault, "store", error),

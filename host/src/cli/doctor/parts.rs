@@ -7,6 +7,8 @@ use jiff::{SignedDuration, Timestamp};
 use super::{Findings, Mark, short};
 use crate::capabilities::mqtt::Notice;
 use crate::cli::{CliError, Invocation, health};
+use crate::clients::{self, ClientFile};
+use crate::config;
 use crate::contract::Audience;
 use crate::identity::{Identity, Principal};
 use crate::ingest;
@@ -20,7 +22,7 @@ const AGENT: &str = "creel-doctor";
 /// A loss of messages or of records is a fault for this long.
 const RECENT_LOSS: SignedDuration = SignedDuration::from_hours(1);
 
-pub async fn check_health(host: &Host, findings: &mut Findings) {
+pub async fn check_health(invocation: &Invocation, host: &Host, findings: &mut Findings) {
     let snapshot = host.snapshot();
     let catalog = snapshot.catalog().await;
     let path = snapshot.config.path.display();
@@ -41,7 +43,7 @@ pub async fn check_health(host: &Host, findings: &mut Findings) {
         Ok(()) => findings.add(Mark::Fine, "audit", "The log can be written."),
         Err(error) => findings.add(Mark::Fault, "audit", error),
     }
-    check_gateway(host, findings).await;
+    check_gateway(invocation, host, findings).await;
     ingest::status(host).await.iter().for_each(|ingest| check_ingest(ingest, findings));
 }
 
@@ -59,11 +61,18 @@ pub async fn check_recent_records(invocation: &Invocation, findings: &mut Findin
     }
 }
 
-async fn check_gateway(host: &Host, findings: &mut Findings) {
+/// Agents that Creel equips through their hooks need no connection to a gateway.
+fn equips_agents(invocation: &Invocation, host: &Host) -> bool {
+    let settings = config::claude_settings_path().and_then(|path| ClientFile::load(&path).ok());
+    let hooked = settings.zip(invocation.launch().ok());
+    hooked.is_some_and(|(settings, launch)| clients::has_claude_hooks(&settings, &launch))
+        || !host.snapshot().config.agents.is_empty()
+}
+
+async fn check_gateway(invocation: &Invocation, host: &Host, findings: &mut Findings) {
     let mut errors = Vec::new();
     match health::check_gateway(&host.services.gateways, None, &mut errors).await {
-        // Agents that Creel equips through their hooks need no connection to their gateway.
-        Ok(gateway) if gateway["url"].is_null() && !host.snapshot().config.agents.is_empty() => {
+        Ok(gateway) if gateway["url"].is_null() && equips_agents(invocation, host) => {
             let text = "None is configured. To operate one with Creel, run `creel login`.";
             return findings.add(Mark::Note, "gateway", text);
         }
