@@ -291,8 +291,8 @@ test("connections that a proxy has silently dropped cost no call, and a standby'
   t.after(() => replica.kill().then(() => sockets.forEach((it) => it.destroy())).then(() => proxy.close()));
   const calls = async (count) => tally(await Promise.all(Array.from({ length: count }, () => replica.call(bearer, "look"))));
   assert.deepEqual(await calls(30), { OK: 30 });
+  await sleep(600);
   for (const socket of sockets) socket.unpipe();
-  await sleep(1500);
   assert.deepEqual(await calls(8), { OK: 8 });
 
   postgres.sql("postgres", "ALTER SYSTEM SET default_transaction_read_only = on");

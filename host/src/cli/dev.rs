@@ -90,7 +90,8 @@ impl Session<'_> {
 
         let asked = Some((manifest.description, manifest.credentials));
         if asked != self.added {
-            let component = Inspect { source, config: config.clone() };
+            let component =
+                Inspect { source, config: config.clone(), server: None, command: Vec::new() };
             let (name, grant) = (Some(project.name.clone()), grant.clone());
             let add = Add {
                 component,

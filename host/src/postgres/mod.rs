@@ -107,10 +107,15 @@ impl Server {
 
     /// What a proxy or a failover has done to one idle connection, it has done to the others.
     pub async fn lease(&self) -> Result<Lease, String> {
+        // The pool resets a connection's age as it lends it, so the ages are read first.
+        let mut are_trusted = true;
+        self.pool.retain(|_, metrics| {
+            are_trusted &= metrics.last_used() < TRUSTED_IDLE_TIME;
+            true
+        });
         let lease = self.take().await?;
-        let idle = lease.client.as_ref().map(|client| Object::metrics(client).last_used());
         let ping = || tokio::time::timeout(PING_TIMEOUT, lease.batch_execute(""));
-        if idle < Some(TRUSTED_IDLE_TIME) || matches!(ping().await, Ok(Ok(()))) {
+        if are_trusted || matches!(ping().await, Ok(Ok(()))) {
             return Ok(lease);
         }
         drop(lease);

@@ -19,10 +19,10 @@ pub fn log_path(home: &Home, component: &str) -> PathBuf {
 impl Component {
     /// Hands redacted lines to `creel dev`, whichever process runs the component.
     pub fn show_author(&self, lines: &str) {
-        if !self.is_development_build {
+        let Some(program) = self.program().ok().filter(|_| self.is_development_build) else {
             return;
-        }
-        let directory = self.program.runtime.services.home.data.join(LOG_DIRECTORY);
+        };
+        let directory = program.runtime.services.home.data.join(LOG_DIRECTORY);
         let Ok(directory) = PrivateDir::create(&directory) else { return };
         if directory.path(&self.name).metadata().is_ok_and(|it| it.len() > MAX_LOG_SIZE) {
             let _ = directory.write(&self.name, b"");

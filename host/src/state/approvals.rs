@@ -117,7 +117,7 @@ impl Approvals {
     /// Grants or drops a request, and says whether this was its first answer.
     pub async fn decide(&self, id: &str, grant: bool) -> Result<bool, StoreError> {
         let expires = Timestamp::now() + LIFETIME;
-        self.change(id, |asked| Some(grant.then(|| Approval { granted: true, expires, ..asked })))
+        self.change(id, |asked| Some(grant.then_some(Approval { granted: true, expires, ..asked })))
             .await
     }
 

@@ -64,7 +64,7 @@ impl From<StoreError> for Failure {
 const MAX_SKIPPED: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
 
 enum Backend {
-    Embedded(Embedded),
+    Embedded(Box<Embedded>),
     Shared(Arc<Shared>),
 }
 
@@ -105,7 +105,7 @@ impl Expiring for Spent {
 impl State {
     pub fn new(data: &Path, shared: Option<&Arc<Shared>>) -> Self {
         let embedded =
-            || Backend::Embedded(Embedded::new(data, embedded::COUNTERS_AND_REVOCATIONS));
+            || Backend::Embedded(Embedded::new(data, embedded::COUNTERS_AND_REVOCATIONS).into());
         Self {
             backend: shared.cloned().map_or_else(embedded, Backend::Shared),
             rates: Rates::new(data),

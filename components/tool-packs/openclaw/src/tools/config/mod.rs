@@ -215,10 +215,12 @@ pub fn ensure_base(call: &mut Call, read: &str, params: Value) -> Result<()> {
 
 /// Sends a write, notes it for `undo`, and answers with what it changed.
 fn write(mut call: Call) -> Result<Output> {
+    let written = call.params.get("raw").and_then(Value::as_str).unwrap_or_default();
+    let models = models::list_for(&call.gateway, written);
     let (mut answer, change) = send(&mut call)?;
     if let Some(change) = change {
         extend(&mut answer, change.describe());
-        call.notes.extend(models::unknown(&call.gateway, &change));
+        call.notes.extend(models.iter().flat_map(|listed| models::unknown(listed, &change)));
         if let Err(failure) = history::add(&call.gateway, &change) {
             call.notes.push(format!("This change cannot be undone. {}", failure.message));
         }

@@ -8,23 +8,23 @@ use crate::gateway::Gateway;
 
 const MAX_SUGGESTIONS: usize = 3;
 
-/// A note for each such name.
-pub fn unknown(gateway: &Gateway, change: &Change) -> Vec<String> {
-    let mut named = texts(&change.after, &[]);
-    named.retain(|(path, name)| {
-        names_model(path) && at(&change.before, path).is_none_or(|it| it != name)
-    });
-    if named.is_empty() {
-        return Vec::new();
-    }
+/// Asked before the write, as the gateway lists whatever its configuration names.
+pub fn list_for(gateway: &Gateway, written: &str) -> Option<Value> {
+    written.to_lowercase().contains("model").then_some(())?;
     // With several agents, the gateway lists models only for one that is named.
     let agents = gateway.ask("agents.list", json!({})).unwrap_or_default();
     let listed =
         gateway.ask("models.list", json!({ "view": "all", "agentId": agents["agents"][0]["id"] }));
-    let Ok(listed) = listed.or_else(|_| gateway.ask("models.list", json!({}))) else {
-        return Vec::new();
-    };
-    let known = known_names(&listed, &change.after);
+    listed.or_else(|_| gateway.ask("models.list", json!({}))).ok()
+}
+
+/// A note for each such name.
+pub fn unknown(listed: &Value, change: &Change) -> Vec<String> {
+    let mut named = texts(&change.after, &[]);
+    named.retain(|(path, name)| {
+        names_model(path) && at(&change.before, path).is_none_or(|it| it != name)
+    });
+    let known = known_names(listed, &change.after);
     let is_known = |name: &str| {
         // It may leave out the provider, or end in the profile to log in with.
         let name = name.trim().to_lowercase();
@@ -61,7 +61,7 @@ fn names_model(path: &[String]) -> bool {
     ["model", "imageModel", "pdfModel"].contains(&key)
 }
 
-/// The list may not yet have what the same write has added.
+/// The list lacks what the same write has added.
 fn known_names(listed: &Value, config: &Value) -> Vec<String> {
     let name =
         |provider: &str, model: &Value| Some(format!("{provider}/{}", model["id"].as_str()?));
