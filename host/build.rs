@@ -10,7 +10,7 @@ use walkdir::{DirEntry, WalkDir};
 
 const TARGET: &str = "wasm32-unknown-unknown";
 const BUILT_INS: [&str; 5] = ["memory", "openclaw", "plant", "security-policy", "skills"];
-const SOURCES: [&str; 4] = ["components", "wit", "Cargo.lock", "host/src/gateway/catalog"];
+const SOURCES: [&str; 4] = ["components", "wit", "Cargo.lock", "catalog"];
 const SCAFFOLD_SOURCES: [&str; 7] = [
     "host/templates",
     "wit",

@@ -13,7 +13,7 @@ async function onMock(t, args, toml) {
 }
 
 test("the committed catalog is what the pinned package gives", () => {
-  const script = join(ROOT, "host/src/gateway/catalog/generate.mjs");
+  const script = join(ROOT, "catalog/generate.mjs");
   execFileSync(process.execPath, [script, packageOf(CURRENT), "--check"]);
 });
 

@@ -75,7 +75,7 @@ mod tests {
         assert!(methods.clone().count() > 10);
         for method in methods {
             assert!(
-                include_str!("../gateway/catalog/methods.tsv").contains(&format!("\n{method}\t")),
+                include_str!("../../../catalog/methods.tsv").contains(&format!("\n{method}\t")),
                 "{method}"
             );
         }

@@ -10,13 +10,14 @@ use crate::contract::Effect;
 
 /// Sorted by name. Each row is the name, then effect, flags and description.
 static TABLE: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {
-    let rows = include_str!("catalog/methods.tsv").lines().filter(|line| !line.starts_with('#'));
+    let rows =
+        include_str!("../../../catalog/methods.tsv").lines().filter(|line| !line.starts_with('#'));
     rows.filter_map(|row| row.split_once('\t')).collect()
 });
 
 /// Each method that today's gateway has, with its scope and the schema of its params, or `-`.
 pub(super) fn params_rows() -> impl Iterator<Item = (&'static str, &'static str, &'static str)> {
-    include_str!("catalog/params.tsv").lines().filter_map(|line| {
+    include_str!("../../../catalog/params.tsv").lines().filter_map(|line| {
         let mut fields = line.splitn(3, '\t');
         Some((fields.next()?, fields.next()?, fields.next()?))
     })
@@ -36,7 +37,7 @@ pub enum IfAbsent {
 }
 
 pub fn if_absent(method: &str, param: &str) -> Option<IfAbsent> {
-    let mut rows = include_str!("catalog/defaults.tsv")
+    let mut rows = include_str!("../../../catalog/defaults.tsv")
         .lines()
         .filter_map(|row| row.strip_prefix(method)?.strip_prefix('\t')?.split_once('\t'));
     let (_, value) = rows.find(|(params, _)| WildMatch::new(params).matches(param))?;

@@ -5,8 +5,8 @@ use std::cmp::Ordering;
 use creel_sdk::Effect;
 use serde_json::Value;
 
-const METHODS: &str = include_str!("../../../../host/src/gateway/catalog/methods.tsv");
-const PARAMS: &str = include_str!("../../../../host/src/gateway/catalog/params.tsv");
+const METHODS: &str = include_str!("../../../../catalog/methods.tsv");
+const PARAMS: &str = include_str!("../../../../catalog/params.tsv");
 
 /// One line of `methods.tsv`.
 #[derive(Clone, Copy)]
