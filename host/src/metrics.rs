@@ -1,23 +1,19 @@
-//! What a server counts, in Prometheus's text format. A call that succeeds takes no lock here.
+//! What a server counts for Prometheus.
 
-use std::collections::{BTreeMap, HashMap};
-use std::fmt::{Display, Write};
-use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use arc_swap::ArcSwap;
-use clap::ValueEnum;
-use parking_lot::Mutex;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::histogram::Histogram;
+use prometheus_client::registry::Registry;
 
 use crate::audit::Verdict;
 
-/// The upper bounds of the latency buckets, in microseconds.
-const BOUNDS: [u64; 12] = [
-    100, 250, 1_000, 2_500, 10_000, 25_000, 100_000, 250_000, 1_000_000, 2_500_000, 10_000_000,
-    60_000_000,
-];
+/// The upper bounds of the latency buckets, in seconds.
+const BOUNDS: [f64; 12] =
+    [0.0001, 0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1.0, 2.5, 10.0, 60.0];
 
 /// Swaps can bring new tools without end.
 const MAX_TOOLS: usize = 1024;
@@ -25,20 +21,34 @@ const MAX_TOOLS: usize = 1024;
 /// Stands for every name that a caller chose: a tool that does not exist, or an agent's own.
 pub const OTHER: &str = "(other)";
 
-#[derive(Default)]
+type Label = (&'static str, &'static str);
+type Tool = (&'static str, String);
+
 pub struct Metrics {
-    tools: ArcSwap<HashMap<String, Arc<Calls>>>,
-    failures: Mutex<BTreeMap<&'static str, u64>>,
-    pub swaps_applied: AtomicU64,
-    pub swaps_refused: AtomicU64,
-    pub failed_logins: AtomicU64,
+    tools: AtomicUsize,
+    calls: Family<([Tool; 1], [Label; 1]), Counter>,
+    durations: Family<[Tool; 1], Histogram>,
+    failures: Family<[Label; 1], Counter>,
+    pub swaps_applied: Counter,
+    pub swaps_refused: Counter,
+    pub failed_logins: Counter,
+    swaps: Family<[Label; 1], Counter>,
 }
 
-#[derive(Default)]
-struct Calls {
-    by_verdict: [AtomicU64; 4],
-    by_latency: [AtomicU64; BOUNDS.len() + 1],
-    micros: AtomicU64,
+impl Default for Metrics {
+    fn default() -> Self {
+        let swaps = Family::<_, Counter>::default();
+        Self {
+            tools: AtomicUsize::default(),
+            calls: Family::default(),
+            durations: Family::new_with_constructor(|| Histogram::new(BOUNDS)),
+            failures: Family::default(),
+            swaps_applied: swaps.get_or_create_owned(&[("outcome", "applied")]),
+            swaps_refused: swaps.get_or_create_owned(&[("outcome", "refused")]),
+            failed_logins: Counter::default(),
+            swaps,
+        }
+    }
 }
 
 impl Metrics {
@@ -49,76 +59,24 @@ impl Metrics {
         code: Option<&'static str>,
         took: Duration,
     ) {
-        let tools = self.tools.load();
-        let is_full = || tools.len() >= MAX_TOOLS && !tools.contains_key(tool);
-        let tool = if is_full() { OTHER } else { tool };
-        let Some(calls) = tools.get(tool) else {
-            self.tools.rcu(|tools| {
-                let mut tools = HashMap::clone(tools);
-                tools.entry(tool.into()).or_default();
-                tools
-            });
-            return self.count_call(tool, verdict, code, took);
-        };
-        let micros = u64::try_from(took.as_micros()).unwrap_or(u64::MAX);
-        calls.by_verdict[verdict as usize].fetch_add(1, Relaxed);
-        calls.by_latency[BOUNDS.partition_point(|bound| *bound < micros)].fetch_add(1, Relaxed);
-        calls.micros.fetch_add(micros, Relaxed);
+        let mut tool = [("tool", tool.into())];
+        if self.durations.get(&tool).is_none() && self.tools.fetch_add(1, Relaxed) >= MAX_TOOLS {
+            tool[0].1 = OTHER.into();
+        }
+        self.durations.get_or_create(&tool).observe(took.as_secs_f64());
+        self.calls.get_or_create(&(tool, [("verdict", verdict.name())])).inc();
         if let Some(code) = code {
-            *self.failures.lock().entry(code).or_default() += 1;
+            self.failures.get_or_create(&[("code", code)]).inc();
         }
     }
-}
 
-#[derive(Default)]
-pub struct Page {
-    pub text: String,
-    family: &'static str,
-}
-
-impl Page {
-    pub fn begin(&mut self, family: &'static str, kind: &str, help: &str) -> &mut Self {
-        let _ = writeln!(self.text, "# HELP creel_{family} {help}\n# TYPE creel_{family} {kind}");
-        self.family = family;
-        self
-    }
-
-    pub fn add(&mut self, suffix: &str, labels: &[(&str, &str)], value: impl Display) -> &mut Self {
-        let escape =
-            |text: &str| text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
-        let labels = labels.iter().map(|(name, value)| format!("{name}=\"{}\"", escape(value)));
-        let labels = Some(labels.collect::<Vec<_>>().join(",")).filter(|it| !it.is_empty());
-        let labels = labels.map(|labels| format!("{{{labels}}}")).unwrap_or_default();
-        let _ = writeln!(self.text, "creel_{}{suffix}{labels} {value}", self.family);
-        self
-    }
-
-    pub fn add_calls(&mut self, metrics: &Metrics) {
-        let tools = metrics.tools.load_full();
-        let tools: BTreeMap<_, _> = tools.iter().collect();
-        self.begin("calls_total", "counter", "Calls that ended, by tool and verdict.");
-        for (tool, calls) in &tools {
-            for verdict in Verdict::value_variants() {
-                let count = calls.by_verdict[*verdict as usize].load(Relaxed);
-                self.add("", &[("tool", tool), ("verdict", verdict.name())], count);
-            }
-        }
-        self.begin("call_duration_seconds", "histogram", "How long calls took, by tool.");
-        let seconds = |micros: u64| micros as f64 / 1e6;
-        for (tool, calls) in &tools {
-            let bounds = BOUNDS.iter().map(|bound| seconds(*bound).to_string());
-            let mut count = 0;
-            for (bound, bucket) in bounds.chain(["+Inf".into()]).zip(&calls.by_latency) {
-                count += bucket.load(Relaxed);
-                self.add("_bucket", &[("tool", tool), ("le", &bound)], count);
-            }
-            self.add("_sum", &[("tool", tool)], seconds(calls.micros.load(Relaxed)));
-            self.add("_count", &[("tool", tool)], count);
-        }
-        self.begin("call_failures_total", "counter", "Calls that gave no result, by code.");
-        for (code, count) in metrics.failures.lock().iter() {
-            self.add("", &[("code", code)], count);
-        }
+    pub fn register(&self, registry: &mut Registry) {
+        let Self { calls, durations, failures, failed_logins, swaps, .. } = self;
+        registry.register("creel_calls", "Calls that ended", calls.clone());
+        registry.register("creel_call_duration_seconds", "How long calls took", durations.clone());
+        registry.register("creel_call_failures", "Calls that gave no result", failures.clone());
+        registry.register("creel_failed_logins", "Requests turned away", failed_logins.clone());
+        registry.register("creel_swaps", "Edits of creel.toml or of a component", swaps.clone());
     }
 }
 
@@ -132,8 +90,7 @@ mod tests {
         for number in 0..MAX_TOOLS + 5 {
             metrics.count_call(&number.to_string(), Verdict::Allow, None, Duration::ZERO);
         }
-        let tools = metrics.tools.load();
-        assert_eq!(tools.len(), MAX_TOOLS + 1);
-        assert_eq!(tools[OTHER].by_verdict[Verdict::Allow as usize].load(Relaxed), 5);
+        let others = ([("tool", OTHER.into())], [("verdict", "allow")]);
+        assert_eq!(metrics.calls.get_or_create(&others).get(), 5);
     }
 }

@@ -25,7 +25,7 @@ fn metrics_count_calls_swaps_and_the_gateway_and_name_nothing_that_a_caller_chos
             "creel_calls_total{tool=\"openclaw_cron_list\",verdict=\"allow\"} 2\n",
             "creel_calls_total{tool=\"openclaw_cron_list\",verdict=\"deny\"} 1\n",
             "creel_calls_total{tool=\"(other)\",verdict=\"deny\"} 1\n",
-            "creel_call_duration_seconds_bucket{tool=\"openclaw_cron_list\",le=\"+Inf\"} 3\n",
+            "creel_call_duration_seconds_bucket{le=\"+Inf\",tool=\"openclaw_cron_list\"} 3\n",
             "creel_call_failures_total{code=\"TOOL_NOT_ALLOWED\"} 1\n",
             "creel_gateway_connected{instance=\"default\"} 1\n",
             "creel_calls_in_flight 0\n",

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use tracing::{Level, Subscriber};
 use tracing_subscriber::Layer;
 use tracing_subscriber::filter::Targets;
+use tracing_subscriber::fmt::format::FmtSpan;
 use tracing_subscriber::layer::SubscriberExt;
 
 use crate::config::ConfigError;
@@ -15,10 +16,6 @@ const FORMAT: &str = "CREEL_LOG";
 
 static IS_JSON: AtomicBool = AtomicBool::new(false);
 static IS_SERVING: AtomicBool = AtomicBool::new(false);
-
-/// How long a server waits for its log to be read, before it drops lines and goes on.
-#[cfg(unix)]
-const WRITE_TIMEOUT_MS: i32 = 1000;
 
 /// A server's log is JSON unless a person is watching. `.env` files come too late to say otherwise.
 pub fn choose_format(serving: bool) -> Result<(), ConfigError> {
@@ -40,8 +37,11 @@ pub fn choose_format(serving: bool) -> Result<(), ConfigError> {
 pub fn subscriber(debug: bool) -> impl Subscriber + Send + Sync {
     let ours = Targets::new().with_target("creel", if debug { Level::DEBUG } else { Level::INFO });
     let lines = tracing_subscriber::fmt::layer().with_writer(|| Stderr).log_internal_errors(false);
+    // The spans are those of the host's functions, and at their end they say how long each took.
+    let lines = lines.with_span_events(FmtSpan::CLOSE);
     let lines = match IS_JSON.load(Ordering::Relaxed) {
         true => lines.json().flatten_event(true).with_span_list(false).boxed(),
+        false if debug => lines.with_target(false).boxed(),
         false => lines.with_target(false).without_time().boxed(),
     };
     tracing_subscriber::registry().with(ours).with(lines)
@@ -74,18 +74,19 @@ pub fn say(line: &str) {
 /// A client may give a server a pipe for its log and never read it, which must not stop the server.
 #[cfg(unix)]
 fn write_unless_stalled(line: &[u8]) {
+    use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+    /// How long a server waits for its log to be read, before it drops lines and goes on.
+    const WRITE_TIMEOUT: Timespec = Timespec { tv_sec: 1, tv_nsec: 0 };
     static IS_STALLED: AtomicBool = AtomicBool::new(false);
     let mut stderr = io::stderr().lock();
     let was_stalled = IS_STALLED.load(Ordering::Relaxed);
     // The line that stalled may have been cut short.
     let ending = was_stalled.then_some(b"\n".as_slice());
     let is_written = ending.into_iter().chain(line.chunks(libc::PIPE_BUF)).all(|piece| {
-        let mut wanted =
-            libc::pollfd { fd: libc::STDERR_FILENO, events: libc::POLLOUT, revents: 0 };
-        // SAFETY: the pointer is to one `pollfd`, which outlives the call.
-        let ready =
-            unsafe { libc::poll(&mut wanted, 1, if was_stalled { 0 } else { WRITE_TIMEOUT_MS }) };
-        ready != 0 && stderr.write_all(piece).is_ok()
+        let timeout = if was_stalled { Timespec::default() } else { WRITE_TIMEOUT };
+        let ready = poll(&mut [PollFd::new(&stderr, PollFlags::OUT)], Some(&timeout));
+        ready != Ok(0) && stderr.write_all(piece).is_ok()
     });
     IS_STALLED.store(!is_written, Ordering::Relaxed);
 }

@@ -6,6 +6,7 @@ use axum::Router;
 use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
+use axum::routing::MethodRouter;
 use http::{HeaderValue, StatusCode, header};
 use hyper::service::Service;
 use hyper_util::service::TowerToHyperService;
@@ -13,7 +14,7 @@ use hyper_util::service::TowerToHyperService;
 use super::bearer::Authenticator;
 use super::browsers;
 use super::connections::{Handler, PermittedResponse};
-use super::shortcut::ACCEPTED;
+use super::endpoint::Endpoint;
 use crate::fair_semaphore::FairSemaphore;
 use crate::message::{self, MAX_MESSAGE_LEN, TooLarge};
 
@@ -23,13 +24,15 @@ const RESERVE: usize = 2048;
 const RESERVED_FOR_EACH: usize = 160;
 
 pub const MCP: &str = "/mcp";
-pub const METRICS: &str = "/metrics";
+const METRICS: &str = "/metrics";
+
+const ACCEPTED: &str = "application/json, text/event-stream";
 
 pub struct HttpAdmission {
     authenticator: Authenticator,
     in_flight: FairSemaphore,
-    /// [`MCP`] and [`METRICS`].
-    guarded: TowerToHyperService<Router>,
+    endpoint: Endpoint,
+    metrics: TowerToHyperService<MethodRouter>,
     /// Routes that need no credential, or check their own.
     open: TowerToHyperService<Router>,
     origins: Vec<String>,
@@ -38,17 +41,17 @@ pub struct HttpAdmission {
 impl HttpAdmission {
     pub fn new(
         authenticator: Authenticator,
-        guarded: Router,
+        endpoint: Endpoint,
+        metrics: MethodRouter,
         open: Router,
         origins: Vec<String>,
     ) -> Self {
-        let [guarded, open] =
-            [guarded, open].map(|router| TowerToHyperService::new(router.with_state(())));
         Self {
             authenticator,
             in_flight: FairSemaphore::new(COMMON, RESERVE, RESERVED_FOR_EACH),
-            guarded,
-            open,
+            endpoint,
+            metrics: TowerToHyperService::new(metrics),
+            open: TowerToHyperService::new(open.with_state(())),
             origins,
         }
     }
@@ -83,7 +86,11 @@ impl HttpAdmission {
         // A call keeps its request's extensions, and may outlive the connection.
         request.extensions_mut().insert(Arc::clone(&share));
         request.extensions_mut().insert(identity);
-        Ok((self.guarded.call(request).await.into_response(), Some(share)))
+        let response = match request.uri().path() {
+            MCP => self.endpoint.answer(request).await,
+            _ => self.metrics.call(request).await.into_response(),
+        };
+        Ok((response, Some(share)))
     }
 }
 

@@ -15,8 +15,6 @@ use rmcp::{ErrorData, Service};
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
-use super::server::Server;
-
 /// A `tools/call`. rmcp tries each kind of message in turn, copying as it goes. This is read in one
 /// pass.
 pub struct Call {
@@ -41,13 +39,19 @@ impl Call {
         Some(Self { id, meta: params.meta.take().unwrap_or_default(), params })
     }
 
+    pub fn without_arguments(&self) -> String {
+        let params = serde_json::json!({ "name": self.params.name, "_meta": self.meta });
+        serde_json::json!({ "jsonrpc": "2.0", "id": self.id, "method": "tools/call", "params": params })
+            .to_string()
+    }
+
     pub fn into_request(self) -> (RequestId, ClientRequest, RequestMetaObject) {
         (self.id, ClientRequest::CallToolRequest(CallToolRequest::new(self.params)), self.meta)
     }
 
     pub async fn answer(
         self,
-        server: &Server,
+        server: &impl Service<RoleServer>,
         peer: Peer<RoleServer>,
         extensions: Extensions,
         cancelled: CancellationToken,

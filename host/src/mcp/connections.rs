@@ -121,20 +121,15 @@ pub async fn serve(
         }
         let wait = Arc::new(Wait(Some(Instant::now()).into()));
         let (handler, stop) = (Arc::clone(&handler), stop.child_token());
-        let task = tasks.spawn(call_with_questions(
-            stream,
-            Arc::clone(&wait),
-            bounds.timeout,
-            handler,
-            stop,
-        ));
+        let task =
+            tasks.spawn(serve_connection(stream, Arc::clone(&wait), bounds.timeout, handler, stop));
         open.insert(task.id(), (wait, task));
     }
     drop(listener);
     while tasks.join_next().await.is_some() {}
 }
 
-async fn call_with_questions(
+async fn serve_connection(
     stream: TcpStream,
     wait: Arc<Wait>,
     timeout: Duration,

@@ -3,23 +3,22 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::routing::{any, get};
-use axum::{Json, Router, middleware};
+use axum::routing::get;
+use axum::{Json, Router};
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use super::ServeError;
-use super::admission::{HttpAdmission, MCP, METRICS};
+use super::admission::{HttpAdmission, MCP};
 use super::bearer::Authenticator;
 pub use super::bearer::{Bearer, Credentials};
 use super::connections::{self, Bounds};
-use super::quiet_sessions::QuietSessions;
+use super::endpoint::Endpoint;
 use super::server::Server;
 use super::session_store::Handshakes;
-use super::sessions::{self, Sessions};
-use super::shortcut::{self, Shortcut};
+use super::sessions::Sessions;
 use crate::message::MAX_MESSAGE_LEN;
 use crate::pipeline::Host;
 
@@ -71,26 +70,16 @@ pub async fn serve(
     sessions.session_config.keep_alive = Some(IDLE_SESSION);
     sessions.session_config.completed_cache_ttl = RESUMABLE;
     let sessions = Arc::new(sessions);
-    let bounded = Arc::new(Sessions::new(Arc::clone(&sessions)));
-    let quiet = Arc::new(QuietSessions::default());
-    let spellings = |name: &String| [name.clone(), format!("{name}:{}", local.port())];
-    let hosts = config.allowed_hosts.iter().flat_map(spellings).collect();
-    let origins = config.allowed_origins.clone();
-    let (for_sessions, enrolling) = (Arc::clone(&host), Arc::clone(&quiet));
-    let mcp = StreamableHttpService::new(
-        move || Ok(Server::over_http(Arc::clone(&for_sessions), Arc::clone(&enrolling))),
-        sessions,
-        config,
-    );
-    let shortcut = Arc::new(Shortcut::new(Arc::clone(&host), mcp, quiet, hosts));
-    let guarded = Router::new()
-        .route(MCP, any(shortcut::answer).with_state(shortcut))
-        .route_layer(middleware::from_fn_with_state(bounded, sessions::bound))
-        .route(METRICS, super::metrics::route(&host));
+    let (bounded, origins) = (Sessions::new(Arc::clone(&sessions)), config.allowed_origins.clone());
+    let served = Arc::clone(&host);
+    let new_server = move || Ok(Server::new(Arc::clone(&served), None));
+    let transport = StreamableHttpService::new(new_server, sessions, config);
+    let endpoint = Endpoint::new(Arc::clone(&host), transport, bounded);
     let open = other_routes.route("/health", get(async || Json(serde_json::json!({ "ok": true }))));
     let admission = HttpAdmission::new(
         Authenticator::new(Arc::clone(&host), credentials),
-        guarded,
+        endpoint,
+        super::metrics::route(&host),
         open,
         origins,
     );

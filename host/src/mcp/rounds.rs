@@ -13,6 +13,7 @@ use rmcp::service::{RequestContext, RoleServer};
 use serde_json::{Value, json};
 
 use super::approval::{self, Reply};
+use super::outlet::Outlet;
 use super::seal;
 use super::server::Server;
 use crate::contract::{Failure, Output};
@@ -199,6 +200,10 @@ fn later(forms: Vec<(String, ElicitRequestParams)>, state: Result<String, Failur
 
 /// `None` if nobody answered.
 async fn elicit(form: ElicitRequestParams, context: &RequestContext<RoleServer>) -> Option<Value> {
+    if let Some(outlet) = context.extensions.get::<Outlet>() {
+        let asked = outlet.ask(ElicitRequest::new(form).into(), ANSWER_TIMEOUT);
+        return context.ct.run_until_cancelled(asked).await?;
+    }
     let asked = context.peer.create_elicitation_with_timeout(form, Some(ANSWER_TIMEOUT));
     serde_json::to_value(context.ct.run_until_cancelled(asked).await?.ok()?).ok()
 }

@@ -1,16 +1,16 @@
 //! Answers MCP requests, in every revision, from the host.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use rmcp::model::{
-    CacheScope, CallToolRequestParams, CallToolResponse, CancelledNotificationParam,
-    CompleteRequestParams, CompleteResult, CustomRequest, CustomResult, DiscoverResult, ErrorCode,
-    GetPromptRequestParams, GetPromptResponse, GetSkillRequestParams, GetSkillResult,
-    Implementation, InitializeRequestParams, InitializeResult, ListPromptsResult,
+    CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult,
+    CancelledNotificationParam, CompleteRequestParams, CompleteResult, CustomRequest, CustomResult,
+    DiscoverResult, ErrorCode, GetPromptRequestParams, GetPromptResponse, GetSkillRequestParams,
+    GetSkillResult, Implementation, InitializeRequestParams, InitializeResult, ListPromptsResult,
     ListResourceTemplatesResult, ListResourcesResult, ListSkillsResult, ListToolsResult,
-    PaginatedRequestParams, ProgressNotificationParam, ReadResourceRequestParams,
-    ReadResourceResponse, ServerCapabilities, ServerConfig, SubscribeRequestParams,
-    SubscriptionFilter, Tool, UnsubscribeRequestParams,
+    PaginatedRequestParams, ProgressNotification, ProgressNotificationParam,
+    ReadResourceRequestParams, ReadResourceResponse, ServerCapabilities, ServerConfig,
+    SubscribeRequestParams, SubscriptionFilter, Tool, UnsubscribeRequestParams,
 };
 use rmcp::service::{NotificationContext, RequestContext, RoleServer, SubscriptionContext};
 use rmcp::{ErrorData, ServerHandler};
@@ -18,8 +18,10 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::approval::Reply;
+use super::calls::RunningCalls;
+use super::checks::Check;
 use super::notices::{Subscribed, Swaps};
-use super::quiet_sessions::{QuietSessions, Session};
+use super::outlet::Outlet;
 use super::rounds::{Attempt, Ending, Round};
 use super::{convert, offers};
 use crate::contract::{Code, Failure};
@@ -51,29 +53,21 @@ pub struct Server {
     identity: Option<Arc<Identity>>,
     subscribed: Subscribed,
     ended: CancellationToken,
-    /// Over HTTP, the list that this session joins if it is a quiet one.
-    quiet: Option<(Arc<QuietSessions>, OnceLock<Arc<Session>>)>,
+    /// Those that do not go through rmcp's message loop.
+    pub(super) calls: Arc<RunningCalls>,
 }
 
 impl Drop for Server {
     fn drop(&mut self) {
         self.ended.cancel();
-        if let Some((all, own)) = &self.quiet {
-            own.get().inspect(|session| all.end(session));
-        }
+        self.calls.cancel_all();
     }
 }
 
 impl Server {
     pub fn new(host: Arc<Host>, identity: Option<Arc<Identity>>) -> Self {
-        let (subscribed, ended) = Default::default();
-        Self { host, identity, subscribed, ended, quiet: None }
-    }
-
-    pub fn over_http(host: Arc<Host>, quiet: Arc<QuietSessions>) -> Self {
-        let mut server = Self::new(host, None);
-        server.quiet = Some((quiet, OnceLock::new()));
-        server
+        let (subscribed, ended, calls) = Default::default();
+        Self { host, identity, subscribed, ended, calls }
     }
 
     pub(super) fn identity<'a>(
@@ -143,8 +137,10 @@ impl Server {
             while let Some(Progress { done, total, message }) = reports.recv().await {
                 let mut report = ProgressNotificationParam::new(token.clone(), done);
                 (report.total, report.message) = (total, message);
-                if !context.ct.is_cancelled() {
-                    let _ = context.peer.notify_progress(report).await;
+                match context.extensions.get::<Outlet>() {
+                    _ if context.ct.is_cancelled() => {}
+                    Some(outlet) => outlet.notify(ProgressNotification::new(report).into()).await,
+                    None => _ = context.peer.notify_progress(report).await,
                 }
             }
         };
@@ -216,6 +212,9 @@ impl ServerHandler for Server {
         mut params: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
+        if Check::passes(&context, &self.calls) {
+            return Ok(CallToolResult::success(Vec::new()).into());
+        }
         let identity = self.identity(&context)?;
         let call_id = context.meta.get(CLAUDE_CALL_ID).and_then(|id| id.as_str());
         let holder = match (&mut params.arguments, call_id) {
@@ -370,17 +369,11 @@ impl ServerHandler for Server {
         params: CancelledNotificationParam,
         _: NotificationContext<RoleServer>,
     ) {
-        let session = self.quiet.as_ref().and_then(|(_, own)| own.get());
-        if let Some((session, id)) = session.zip(params.request_id) {
-            session.calls.cancel(&id);
-        }
+        params.request_id.iter().for_each(|id| self.calls.cancel(id));
     }
 
     /// Clients with a session hear of swaps for as long as it lasts.
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        if let Some((all, own)) = &self.quiet {
-            all.register(&context).map(|session| own.set(session));
-        }
         let telling =
             Swaps::new(self.host.swaps()).tell_session(context.peer, Arc::clone(&self.subscribed));
         tokio::spawn(self.ended.clone().run_until_cancelled_owned(telling));

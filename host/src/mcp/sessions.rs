@@ -3,10 +3,10 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
-use axum::extract::{Request, State};
-use axum::middleware::Next;
+use axum::extract::Request;
 use axum::response::Response;
 use http::HeaderMap;
+use http::request::Parts;
 use parking_lot::Mutex;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::session::{SessionId, SessionManager};
@@ -28,8 +28,39 @@ impl Sessions {
         Self { manager, open: Mutex::default() }
     }
 
-    /// Says whether the caller is known to have the session here.
-    fn touch(&self, caller: &str, id: &SessionId) -> bool {
+    pub fn touch(&self, request: &Parts) {
+        let caller = request.extensions.get::<Arc<Identity>>();
+        if let Some((caller, id)) = caller.zip(session_in(&request.headers)) {
+            self.is_counted(&caller.key, &id);
+        }
+    }
+
+    pub async fn bound<Handled: Future<Output = Response>>(
+        &self,
+        request: Request,
+        handle: impl FnOnce(Request) -> Handled,
+    ) -> Response {
+        let identity = request.extensions().get::<Arc<Identity>>();
+        let is_openclaw = identity.is_some_and(|it| it.entry_point == EntryPoint::Plugin);
+        let caller = identity.map(|identity| Arc::clone(&identity.key)).unwrap_or_default();
+        if let Some(id) = session_in(request.headers()) {
+            let was_counted = self.is_counted(&caller, &id);
+            let response = IS_OPENCLAW.scope(is_openclaw, handle(request)).await;
+            // Another process opened it, and this one has just taken it up.
+            if !was_counted && response.status().is_success() && !self.is_counted(&caller, &id) {
+                self.add(caller, id).await;
+            }
+            return response;
+        }
+        let response = handle(request).await;
+        if let Some(id) = session_in(response.headers()) {
+            self.add(caller, id).await;
+        }
+        response
+    }
+
+    /// A session that is found becomes its caller's least idle one.
+    fn is_counted(&self, caller: &str, id: &SessionId) -> bool {
         if let Some(own) = self.open.lock().get_mut(caller)
             && let Some(at) = own.iter().rposition(|open| open == id)
         {
@@ -60,28 +91,4 @@ impl Sessions {
 
 fn session_in(headers: &HeaderMap) -> Option<SessionId> {
     Some(headers.get("mcp-session-id")?.to_str().ok()?.into())
-}
-
-pub async fn bound(
-    State(sessions): State<Arc<Sessions>>,
-    request: Request,
-    next: Next,
-) -> Response {
-    let identity = request.extensions().get::<Arc<Identity>>();
-    let is_openclaw = identity.is_some_and(|it| it.entry_point == EntryPoint::Plugin);
-    let caller = identity.map(|identity| Arc::clone(&identity.key)).unwrap_or_default();
-    if let Some(id) = session_in(request.headers()) {
-        let is_counted = sessions.touch(&caller, &id);
-        let response = IS_OPENCLAW.scope(is_openclaw, next.run(request)).await;
-        // Another process opened it, and this one has just taken it up.
-        if !is_counted && response.status().is_success() && !sessions.touch(&caller, &id) {
-            sessions.add(caller, id).await;
-        }
-        return response;
-    }
-    let response = next.run(request).await;
-    if let Some(id) = session_in(response.headers()) {
-        sessions.add(caller, id).await;
-    }
-    response
 }

@@ -62,19 +62,6 @@ mod unix {
         }
     }
 
-    /// Each time a pipe fills, both processes sleep and wake. A refusal only costs that time.
-    #[cfg(target_os = "linux")]
-    fn widen(pipe: &OwnedFd) {
-        use std::os::fd::AsRawFd;
-        // SAFETY: the descriptor is open, and this request takes a plain integer.
-        unsafe {
-            libc::fcntl(pipe.as_raw_fd(), libc::F_SETPIPE_SZ, super::PIPE_SIZE as libc::c_int)
-        };
-    }
-
-    #[cfg(not(target_os = "linux"))]
-    fn widen(_: &OwnedFd) {}
-
     pub fn polled<T>(
         fd: BorrowedFd,
         pipe: fn(OwnedFd) -> io::Result<T>,
@@ -83,7 +70,9 @@ mod unix {
         let fd = fd.try_clone_to_owned().ok()?;
         match FileType::from_raw_mode(fstat(&fd).ok()?.st_mode) {
             FileType::Fifo => {
-                widen(&fd);
+                // Each time a pipe fills, both processes sleep and wake. A refusal only costs that time.
+                #[cfg(target_os = "linux")]
+                let _ = rustix::pipe::fcntl_setpipe_size(&fd, super::PIPE_SIZE);
                 pipe(fd).ok()
             }
             FileType::Socket => {

@@ -16,7 +16,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::calls::{Call, RunningCalls};
+use super::calls::Call;
 use super::lines::{Lines, Message};
 use super::server::Server;
 use super::{ServeError, standard_streams};
@@ -45,7 +45,6 @@ pub async fn serve(
     let session = Arc::new(Session {
         server: Arc::clone(&server),
         peer: OnceLock::new(),
-        calls: RunningCalls::default(),
         tasks: TaskTracker::new(),
         outbox: Outbox::default(),
     });
@@ -75,7 +74,7 @@ pub async fn serve(
         }
         Err(error) => Err(error.to_string()),
     };
-    session.calls.cancel_all();
+    session.server.calls.cancel_all();
     session.tasks.close();
     let _ = timeout(CANCEL_TIMEOUT, session.tasks.wait()).await;
     session.outbox.closed.cancel();
@@ -87,7 +86,6 @@ struct Session {
     server: Arc<Server>,
     /// Set once rmcp has taken the first request, which settles the protocol's revision.
     peer: OnceLock<Peer<RoleServer>>,
-    calls: RunningCalls,
     tasks: TaskTracker,
     outbox: Outbox,
 }
@@ -119,10 +117,10 @@ impl Session {
     fn start(self: &Arc<Self>, call: Call, peer: Peer<RoleServer>, turn: OwnedSemaphorePermit) {
         let (session, id, cancelled) =
             (Arc::clone(self), call.id.clone(), CancellationToken::new());
-        self.calls.begin(&id, &cancelled);
+        self.server.calls.begin(&id, &cancelled);
         self.tasks.spawn(async move {
-            let answer = call.answer(&session.server, peer, Extensions::new(), cancelled).await;
-            if session.calls.end(&id)
+            let answer = call.answer(&*session.server, peer, Extensions::new(), cancelled).await;
+            if session.server.calls.end(&id)
                 && let Err(error) = session.outbox.push(&answer)
             {
                 tracing::error!("An answer cannot be sent: {error}");
@@ -204,7 +202,7 @@ impl rmcp::transport::Transport<RoleServer> for Stdio {
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
-        let Session { outbox, calls, tasks, .. } = &*self.session;
+        let Session { outbox, server, tasks, .. } = &*self.session;
         while self.finish_by.is_none() {
             if let Some((_, weight)) = self.next_request {
                 let turn = Arc::clone(&self.in_flight).acquire_many_owned(weight).await.ok()?;
@@ -218,7 +216,7 @@ impl rmcp::transport::Transport<RoleServer> for Stdio {
                     if let JsonRpcMessage::Notification(sent) = &*message
                         && let ClientNotification::CancelledNotification(it) = &sent.notification
                     {
-                        it.params.request_id.iter().for_each(|id| calls.cancel(id));
+                        it.params.request_id.iter().for_each(|id| server.calls.cancel(id));
                     }
                     return Some(*message);
                 }

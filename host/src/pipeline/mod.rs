@@ -30,7 +30,7 @@ mod supervisor;
 mod turns;
 mod write_back;
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -43,6 +43,7 @@ pub use dialogue::{APPROVAL_KEY, Asking, Dialogue, Form, misasked};
 pub use dry_run::{Explanation, Sequel};
 use held::HeldResults;
 pub use plugin::TICKET;
+use prometheus_client::metrics::counter::Counter;
 use shadow::Shadow;
 pub use skills::{Extent, ServedSkill};
 use tokio::sync::watch;
@@ -154,9 +155,9 @@ impl Host {
         self.metrics.get_or_init(Box::default)
     }
 
-    pub fn count(&self, counter: impl FnOnce(&Metrics) -> &AtomicU64) {
+    pub fn count(&self, counter: impl FnOnce(&Metrics) -> &Counter) {
         if let Some(metrics) = self.metrics.get() {
-            counter(metrics).fetch_add(1, Ordering::Relaxed);
+            counter(metrics).inc();
         }
     }
 

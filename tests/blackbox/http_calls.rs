@@ -1,4 +1,4 @@
-//! Plain calls over HTTP, which skip rmcp's transport and must behave as if they did not.
+//! Tool calls over HTTP, as the bytes that a client sends and gets.
 
 use std::io::Write;
 use std::net::TcpStream;
@@ -9,9 +9,6 @@ use crate::support::{Era, Home, Web, eventually};
 
 const ROGUE: &str = "components.rogue.source = \"rogue.wasm\"\n";
 const VERSION: &str = "2025-11-25";
-
-/// Any header that the shortcut does not expect sends a request the long way.
-const LONG_WAY: (&str, &str) = ("last-event-id", "0");
 
 fn open_session(web: &Web, capabilities: &Value) -> String {
     let greeting = Era::greeting(VERSION, capabilities);
@@ -29,34 +26,29 @@ fn call(era: Era, tool: &str, arguments: Value) -> Value {
     era.request(1, "tools/call", json!({ "name": tool, "arguments": arguments }), &json!({}))
 }
 
-/// Opens a session, and waits until its calls take the shortcut.
-fn quiet_session(web: &Web) -> String {
-    let (session, probe) =
-        (open_session(web, &json!({})), call(Era::Sessions, "remember", json!({})));
-    let is_short =
-        || web.post(&headers(&session), &probe).headers["content-type"] == "application/json";
-    eventually(|| is_short().then_some(()));
-    session
+fn stateless(tool: &str) -> [(&str, &str); 3] {
+    [("mcp-protocol-version", "2026-07-28"), ("mcp-method", "tools/call"), ("mcp-name", tool)]
 }
 
 #[test]
-fn results_and_failures_are_the_same_either_way() {
+fn every_kind_of_client_gets_one_json_body_if_nothing_comes_before_it() {
     let web = Web::start(&Home::with(ROGUE), &["--mock", "--no-auth"]);
-    let session = quiet_session(&web);
-    for (tool, arguments) in
-        [("openclaw_cron_status", json!({})), ("openclaw_cron_run", json!({ "id": [] }))]
-    {
-        let stateless = [
-            ("mcp-protocol-version", "2026-07-28"),
-            ("mcp-method", "tools/call"),
-            ("mcp-name", tool),
-        ];
-        for (era, headers) in
-            [(Era::Sessions, &headers(&session)[..]), (Era::Stateless, &stateless)]
-        {
-            let request = call(era, tool, arguments.clone());
-            let long = web.post(&[headers, &[LONG_WAY]].concat(), &request);
-            assert_eq!(web.post(headers, &request).reply().0, long.reply().0);
+    let [plain, asking] =
+        [json!({}), json!({ "elicitation": {} })].map(|it| open_session(&web, &it));
+    for (era, headers) in [
+        (Era::Sessions, &headers(&plain)[..]),
+        (Era::Sessions, &headers(&asking)),
+        (Era::Sessions, &headers(&asking)[..1]),
+        (Era::Stateless, &stateless("remember")),
+    ] {
+        let mut request = call(era, "remember", json!({}));
+        for wants_progress in [false, true] {
+            if wants_progress {
+                request["params"]["_meta"]["progressToken"] = 1.into();
+            }
+            let response = web.post(headers, &request);
+            assert_eq!(response.headers["content-type"], "application/json", "{request}");
+            assert!(response.body.contains("content"), "{}", response.body);
         }
     }
 }
@@ -65,14 +57,9 @@ fn results_and_failures_are_the_same_either_way() {
 fn a_call_with_a_wrong_header_is_refused_and_does_not_run() {
     let home = Home::with(ROGUE);
     let web = Web::start(&home, &["--mock", "--no-auth"]);
-    let session = quiet_session(&web);
-    let before = home.audit("call").len();
-    let stateless = [
-        ("mcp-protocol-version", "2026-07-28"),
-        ("mcp-method", "tools/call"),
-        ("mcp-name", "remember"),
-    ];
+    let (session, stateless) = (open_session(&web, &json!({})), stateless("remember"));
     for (era, sound) in [(Era::Sessions, &headers(&session)[..]), (Era::Stateless, &stateless)] {
+        assert_eq!(web.post(sound, &call(era, "remember", json!({}))).status, 200);
         let mut wrong = vec![
             [sound, &[("host", "other.test")]].concat(),
             [sound, &[("origin", "https://other.test")]].concat(),
@@ -86,23 +73,16 @@ fn a_call_with_a_wrong_header_is_refused_and_does_not_run() {
             assert!((400..500).contains(&status), "{status} for {headers:?}");
         }
     }
-    assert_eq!(home.audit("call").len(), before);
-}
-
-#[test]
-fn a_client_that_can_be_asked_keeps_its_stream() {
-    let web = Web::start(&Home::with(ROGUE), &["--mock", "--no-auth"]);
-    let session = open_session(&web, &json!({ "elicitation": {} }));
-    quiet_session(&web);
-    let response = web.post(&headers(&session), &call(Era::Sessions, "remember", json!({})));
-    assert_eq!(response.headers["content-type"], "text/event-stream");
+    let misnamed = web.post(&stateless, &call(Era::Stateless, "openclaw_cron_status", json!({})));
+    assert_eq!(misnamed.status, 400);
+    assert_eq!(home.audit("call").len(), 2);
 }
 
 #[test]
 fn a_call_is_cancelled_by_its_notice_or_by_hanging_up_and_is_recorded() {
     let home = Home::with(ROGUE);
     let web = Web::start(&home, &["--mock", "--no-auth"]);
-    let session = quiet_session(&web);
+    let session = open_session(&web, &json!({}));
     let sleep = |era| call(era, "misbehave_writing", json!({ "how": "sleep" }));
     let seen = |event, count| {
         let is_ours = |record: &&Value| {
