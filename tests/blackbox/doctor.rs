@@ -143,14 +143,21 @@ fn each_risk_is_warned_of_under_its_id_and_the_defaults_hold_none() {
         ("gateway = ['cron.*']", "gateway-write"),
         ("gateway-raw = true, gateway-admin = true", "gateway-raw gateway-admin"),
         ("dirs.a = { path = '../work/notes', writable = true }", "writable-dir"),
-        (
-            "mqtt = { broker = 'mqtt://127.0.0.1:9', topics = ['#'] }, http = ['http://127.0.0.1:9']",
-            "read-and-send",
-        ),
-        ("env = ['api_key'], http = ['http://127.0.0.1:9']", "secret-variable read-and-send"),
+        ("env = ['api_key'], http = ['http://127.0.0.1:9']", "secret-variable"),
     ] {
         let config = format!(r#"components.a = {{ source = "echo.wasm", grant = {{ {grant} }} }}"#);
         assert_eq!(risks(&config).join(" "), format!("unpinned {ids}").trim());
+    }
+    // This guest asks for what it is granted, and as a policy it sees private data.
+    for (grant, can_leak) in [
+        ("env = ['COLOUR']", false),
+        ("gateway = ['cron.list']", false),
+        ("gateway = ['send']", true),
+        ("http = ['http://127.0.0.1:9']", true),
+    ] {
+        let config =
+            format!(r#"components.a = {{ source = "reach.wasm", grant = {{ {grant} }} }}"#);
+        assert_eq!(risks(&config).join(" ").contains("read-and-send"), can_leak, "{grant}");
     }
 }
 

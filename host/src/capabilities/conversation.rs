@@ -36,12 +36,14 @@ impl Host for Sandbox {
         Ok(conversation.is_whole().await.map_err(Failure::from)?)
     }
 
+    #[tracing::instrument(name = "conversation.get", level = "debug", skip_all)]
     async fn get(&mut self, keys: Vec<String>) -> Result<Vec<Option<String>>> {
         let keys: Vec<_> = keys.iter().map(|key| self.key_of(key)).collect();
         let conversation = self.conversation(keys.len())?;
         Ok(conversation.get(&keys).await.map_err(Failure::from)?)
     }
 
+    #[tracing::instrument(name = "conversation.set", level = "debug", skip_all)]
     async fn set(&mut self, entries: Vec<Entry>, lifetime_ms: Option<u64>) -> Result<()> {
         let conversation = self.conversation(entries.len())?;
         if entries.iter().any(|entry| entry.value.len() > MAX_VALUE_LEN) {

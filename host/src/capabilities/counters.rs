@@ -89,6 +89,7 @@ impl Sandbox {
 }
 
 impl Host for Sandbox {
+    #[tracing::instrument(name = "counters.take", level = "debug", skip_all)]
     async fn take(&mut self, mut quota: Quota) -> Result<Result<(), Exhausted>> {
         let charging = self.own_key(&mut quota.key)?;
         if charging == Charging::Waive {
@@ -100,6 +101,7 @@ impl Host for Sandbox {
             .map(|charge| self.refundable.extend((spend && quota.refundable).then_some(charge))))
     }
 
+    #[tracing::instrument(name = "counters.throttle", level = "debug", skip_all)]
     async fn throttle(&mut self, mut rate: Rate) -> Result<Result<(), Exhausted>> {
         let charging = self.own_key(&mut rate.key)?;
         if charging == Charging::Waive {
@@ -111,6 +113,7 @@ impl Host for Sandbox {
 }
 
 impl spending::Host for Sandbox {
+    #[tracing::instrument(name = "counters.recent", level = "debug", skip_all)]
     async fn recent(&mut self, window_ms: u64) -> Result<Vec<spending::Usage>> {
         let charging = self.charging("spending")?;
         let Some(agent) = self.caller.agent.as_ref().filter(|_| charging != Charging::Waive) else {

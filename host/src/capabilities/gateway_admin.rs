@@ -60,6 +60,7 @@ impl Sandbox {
 }
 
 impl Host for Sandbox {
+    #[tracing::instrument(name = "gateway-admin.instances", level = "debug", skip_all)]
     fn instances(&mut self) -> Result<Vec<InstanceInfo>, Failure> {
         let mut instances = self.gateways("instances", Effect::Read)?.instances()?;
         for instance in &mut instances {
@@ -68,18 +69,22 @@ impl Host for Sandbox {
         Ok(instances)
     }
 
+    #[tracing::instrument(name = "gateway-admin.save", level = "debug", skip_all)]
     fn save(&mut self, setup: Setup) -> Result<String, Failure> {
         Ok(self.gateways("save", Effect::Write)?.save(setup)?)
     }
 
+    #[tracing::instrument(name = "gateway-admin.select-default", level = "debug", skip_all)]
     fn select_default(&mut self, instance: String) -> Result<(), Failure> {
         Ok(self.gateways("select-default", Effect::Write)?.select_default(&instance)?)
     }
 
+    #[tracing::instrument(name = "gateway-admin.clear", level = "debug", skip_all)]
     fn clear(&mut self, instance: Option<String>) -> Result<Vec<String>, Failure> {
         Ok(self.gateways("clear", Effect::Destructive)?.clear(instance.as_deref())?)
     }
 
+    #[tracing::instrument(name = "gateway-admin.repair-device", level = "debug", skip_all)]
     fn repair_device(&mut self) -> Result<String, Failure> {
         Ok(self.gateways("repair-device", Effect::Destructive)?.repair_device()?)
     }

@@ -58,9 +58,10 @@ macro_rules! capabilities {
             [$(<$kind>::risk(&entry.$field, component)),*].into_iter().flatten().collect()
         }
 
-        pub fn grants_private_data(entry: &GrantEntry) -> bool {
+        /// The keys under which anything is granted.
+        pub fn granted_keys(entry: &GrantEntry) -> Vec<&'static str> {
             let nothing = GrantEntry::default();
-            [$(<$kind>::READS_PRIVATE_DATA && entry.$field != nothing.$field),*].contains(&true)
+            [$((entry.$field != nothing.$field).then_some(<$kind>::KEY)),*].into_iter().flatten().collect()
         }
 
         pub(super) fn link<T: SandboxView>(linker: &mut Linker<T>, subset: WasiSubset) -> wasmtime::Result<()> {

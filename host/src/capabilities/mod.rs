@@ -35,7 +35,7 @@ pub use console::Console;
 pub use counters::Charging;
 pub use facts::FactSource;
 use grant::Use;
-pub use grant::{Description, Grant, describe, grants_private_data, risks};
+pub use grant::{Description, Grant, describe, granted_keys, risks};
 pub use own_files::is_real;
 use serde_json::Value;
 use wasmtime::component::{HasSelf, Linker};

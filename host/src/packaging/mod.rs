@@ -30,7 +30,7 @@ pub use install::{AddOptions, Installation, config_of, remove};
 pub use key::PublisherKey;
 pub use origin::Origin;
 pub use registry::push;
-pub use request::{Request, warnings};
+pub use request::{Request, leak, warnings};
 pub use scaffold::{Kind, scaffold};
 pub use sdk::Update;
 pub use server::{ServerEdit, as_argument};

@@ -3,7 +3,8 @@
 use std::fmt;
 
 use super::{PackagingError, Result};
-use crate::capabilities::{Description, Form, describe};
+use crate::capabilities::{Description, Form, describe, granted_keys};
+use crate::config::GrantEntry;
 use crate::contract::component::Capability;
 use crate::runtime::Manifest;
 
@@ -23,6 +24,18 @@ pub struct Request(Capability);
 impl Request {
     pub fn all(manifest: &Manifest) -> Vec<Self> {
         manifest.description.capabilities.iter().cloned().map(Self).collect()
+    }
+
+    /// Those that the operator has met. A gateway's methods are the granted ones, which may be fewer.
+    pub fn granted(manifest: &Manifest, entry: &GrantEntry) -> Vec<Self> {
+        let (asked, keys) = (Self::all(manifest), granted_keys(entry));
+        let narrow = |request: Self| match request.0 {
+            Capability::Gateway(_) => {
+                entry.gateway.iter().map(|it| Self(Capability::Gateway(it.clone()))).collect()
+            }
+            _ => Vec::from_iter(keys.contains(&request.grant().0).then_some(request)),
+        };
+        asked.into_iter().flat_map(narrow).collect()
     }
 
     pub(super) fn grant(&self) -> (&'static str, Form<'_>) {
@@ -66,27 +79,30 @@ pub fn require_reviewable(manifest: &Manifest) -> Result<()> {
 
 /// What the requests allow together, which none of them shows alone.
 pub fn warnings(requests: &[Request], roles: &[&str]) -> Vec<String> {
+    let privileged = PRIVILEGED_ROLES.into_iter().filter(|(role, _)| roles.contains(role));
+    let mut warnings = Vec::from_iter(privileged.map(|(_, warning)| warning.into()));
+    if roles.contains(&"skills") {
+        warnings.push("Its skills instruct every agent that holds the tools they name.".into());
+    }
+    warnings.extend(leak(requests, roles).map(|(reads, sends)| {
+        format!("It could read private data ({reads}) and send it out ({sends}).")
+    }));
+    warnings
+}
+
+/// By what it could read private data, and by what it could send that out, if it can do both.
+pub fn leak(requests: &[Request], roles: &[&str]) -> Option<(String, String)> {
     let keys = |test: fn(&Request) -> bool| {
         let mut keys: Vec<_> =
-            requests.iter().filter(|request| test(request)).map(|r| r.grant().0).collect();
+            requests.iter().filter(|it| test(it)).map(|it| it.grant().0).collect();
         keys.sort_unstable();
         keys.dedup();
         keys
     };
     let (mut reads, sends) = (keys(Request::reads_private_data), keys(Request::sends_out));
-    let mut warnings = Vec::new();
-    for (role, warning) in PRIVILEGED_ROLES.into_iter().filter(|(role, _)| roles.contains(role)) {
-        warnings.push(warning.into());
-        reads.push(role);
-    }
-    if roles.contains(&"skills") {
-        warnings.push("Its skills instruct every agent that holds the tools they name.".into());
-    }
-    if !reads.is_empty() && !sends.is_empty() {
-        let (reads, sends) = (reads.join(", "), sends.join(", "));
-        warnings.push(format!("It could read private data ({reads}) and send it out ({sends})."));
-    }
-    warnings
+    reads
+        .extend(PRIVILEGED_ROLES.map(|(role, _)| role).into_iter().filter(|it| roles.contains(it)));
+    (!reads.is_empty() && !sends.is_empty()).then(|| (reads.join(", "), sends.join(", ")))
 }
 
 #[cfg(test)]

@@ -45,6 +45,7 @@ impl Sandbox {
 }
 
 impl Host for Sandbox {
+    #[tracing::instrument(name = "gateway.request", level = "debug", skip_all)]
     async fn request(
         &mut self,
         instance: Option<String>,
@@ -110,6 +111,7 @@ impl Host for Sandbox {
         }
     }
 
+    #[tracing::instrument(name = "gateway.events", level = "debug", skip_all)]
     async fn events(
         &mut self,
         instance: Option<String>,
@@ -150,6 +152,7 @@ impl Host for Sandbox {
         Ok(batch)
     }
 
+    #[tracing::instrument(name = "gateway.status", level = "debug", skip_all)]
     async fn status(&mut self, instance: Option<String>) -> Result<LinkStatus, Failure> {
         let supervisor =
             self.authorise(self.grant.gateway.any(), "gateway status", Effect::Read)?;

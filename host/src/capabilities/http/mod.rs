@@ -193,6 +193,7 @@ impl Sender {
 }
 
 impl Shared {
+    #[tracing::instrument(name = "http.exchange", level = "debug", skip_all)]
     async fn exchange(
         &self,
         mut url: Url,
@@ -216,12 +217,13 @@ impl Shared {
         match &credential {
             Some(Key::Header(name, value)) => drop(headers.insert(name, value.clone())),
             Some(Key::Query(name, value)) => {
-                let others = url.query_pairs().into_owned().filter(|(other, _)| other != name);
-                let others: Vec<_> = others.collect();
-                url.query_pairs_mut()
-                    .clear()
-                    .extend_pairs(others)
-                    .append_pair(name, value.expose());
+                // The others keep their spelling, as not every server reads `+` as a space.
+                let is_other = |pair: &&str| {
+                    url::form_urlencoded::parse(pair.as_bytes()).any(|(other, _)| other != *name)
+                };
+                let others = url.query().unwrap_or_default().split('&').filter(is_other);
+                url.set_query(Some(&Vec::from_iter(others).join("&")));
+                url.query_pairs_mut().append_pair(name, value.expose());
             }
             Some(Key::Missing(_)) | None => {}
         }

@@ -192,6 +192,7 @@ impl Sandbox {
 }
 
 impl Host for Sandbox {
+    #[tracing::instrument(name = "sql.query", level = "debug", skip_all)]
     async fn query(
         &mut self,
         database: String,
@@ -201,6 +202,7 @@ impl Host for Sandbox {
         self.on_database(database, Request::Run(statement, vec![params]), Effect::Read).await
     }
 
+    #[tracing::instrument(name = "sql.execute", level = "debug", skip_all)]
     async fn execute(
         &mut self,
         database: String,
@@ -210,6 +212,7 @@ impl Host for Sandbox {
         self.on_database(database, Request::Run(statement, vec![params]), Effect::Write).await
     }
 
+    #[tracing::instrument(name = "sql.execute-many", level = "debug", skip_all)]
     async fn execute_many(
         &mut self,
         database: String,
@@ -222,14 +225,17 @@ impl Host for Sandbox {
             .changed)
     }
 
+    #[tracing::instrument(name = "sql.begin", level = "debug", skip_all)]
     async fn begin(&mut self, database: String) -> Result<(), Failure> {
         self.control(database, Request::Begin).await
     }
 
+    #[tracing::instrument(name = "sql.commit", level = "debug", skip_all)]
     async fn commit(&mut self, database: String) -> Result<(), Failure> {
         self.control(database, Request::End { keep: true }).await
     }
 
+    #[tracing::instrument(name = "sql.rollback", level = "debug", skip_all)]
     async fn rollback(&mut self, database: String) -> Result<(), Failure> {
         self.control(database, Request::End { keep: false }).await
     }

@@ -4,6 +4,7 @@ use super::{Findings, Mark};
 use crate::capabilities::{self, Risk};
 use crate::config::{BASE_POLICY, ComponentEntry, Config};
 use crate::contract::Effect;
+use crate::packaging::{self, Request};
 use crate::runtime::{Catalog, Component, Snapshot, Source};
 
 pub async fn check(snapshot: &Snapshot, findings: &mut Findings) {
@@ -45,11 +46,12 @@ fn could_leak(
     Component { name, manifest, .. }: &Component,
     entry: &ComponentEntry,
 ) -> Option<Risk> {
-    let reads =
-        manifest.is_policy || manifest.is_memory || capabilities::grants_private_data(&entry.grant);
-    let risk =
-        || Risk::of_misuse("read-and-send", name, "may read private data and send it out", "http");
-    (reads && !entry.grant.http.is_empty()).then(risk)
+    let requests = Request::granted(manifest, &entry.grant);
+    let roles =
+        [manifest.is_policy.then_some("policy"), manifest.is_memory.then_some("memory-hooks")];
+    let (_, sends) = packaging::leak(&requests, &Vec::from_iter(roles.into_iter().flatten()))?;
+    let key = sends.rsplit(", ").next()?;
+    Some(Risk::of_misuse("read-and-send", name, "may read private data and send it out", key))
 }
 
 /// Each is an id, and then what can happen and how to stop it.
