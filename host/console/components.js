@@ -18,7 +18,7 @@ function card({ name, state, source, grants }) {
 /** @returns {import("./common.js").Page} */
 export function componentsPage() {
   const list = element("div", "cards columns");
-  const help = "Each gets only the part of its grant that it asks for. `creel add` installs another.";
+  const help = "A component gets only the part of its grant that it asks for. `creel add` installs another.";
   return {
     root: element("section", "", list, element("p", "quiet end", ...prose(help))),
     refresh: async () => showAll(list, await ask("components"), JSON.stringify, card),

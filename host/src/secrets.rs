@@ -79,8 +79,13 @@ pub fn is_credential(name: &str, value: &str) -> bool {
         "SECRET",
         "TOKEN",
     ];
+    // These name a thing that results are full of.
+    const HARMLESS: [&str; 7] =
+        ["BYPASS", "ISSUEKEY", "PARTITIONKEY", "PROJECTKEY", "PUBLICKEY", "SORTKEY", "SPACEKEY"];
     let name = name.to_uppercase();
-    ENDINGS.iter().any(|ending| name.ends_with(ending)) && !value.starts_with(['/', '~'])
+    ENDINGS.iter().any(|ending| name.ends_with(ending))
+        && !HARMLESS.iter().any(|ending| name.replace(['_', '-'], "").ends_with(ending))
+        && !value.starts_with(['/', '~'])
 }
 
 /// Sets the credentials that come from `source`, in place of those it gave before.

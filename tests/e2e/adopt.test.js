@@ -59,6 +59,20 @@ test("Cursor's servers move with their folders and secrets, and come back as the
   assert.deepEqual([read(file), read(user.config).trim(), await user.creel("secret", "list")], [original, config.trim(), ""]);
 });
 
+test("adoption names what it leaves behind, and leaving keeps a secret that has been replaced since", async () => {
+  const user = new User();
+  const mcpServers = { graph: { command: fromNpm("mcp-server-memory"), env: { API_TOKEN: fakeToken() } } };
+  const projects = { [user.folder("site")]: { mcpServers: { browser: { command: "true" } } } };
+  writeFileSync(join(user.env.HOME, ".claude.json"), JSON.stringify({ mcpServers, projects }));
+  await user.creel("connect", "claude-code");
+  const said = await user.creel("connect", "claude-code", "--adopt", "--yes");
+  assert.match(said, /`browser` stays in the client: it is only for \S+\/site[^]*older copy \S+\.bak still holds a secret/);
+
+  await user.store("graph.API_TOKEN", crypto.randomUUID());
+  assert.match(await user.creel("disconnect", "claude-code"), /keeps the secret `graph\.API_TOKEN`[^]*still in \S+\/servers\/graph/);
+  assert.equal(await user.creel("secret", "list"), "graph.API_TOKEN\n");
+});
+
 test("a server that Claude Code and Codex both have is shared, until the last of them leaves", async () => {
   const [user, token] = [new User(), fakeToken()];
   const env = { ...user.env, CODEX_HOME: user.folder(".codex"), CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1", DISABLE_AUTOUPDATER: "1" };

@@ -1,7 +1,7 @@
 // An MCP server on stdio that misbehaves on request. Its first argument is a folder that it may
 // write to, where the test leaves it orders and reads what it did.
 import { spawn } from "node:child_process";
-import { appendFileSync, existsSync, readFileSync, readdirSync } from "node:fs";
+import fs, { appendFileSync, existsSync, readFileSync, readdirSync } from "node:fs";
 import { connect } from "node:net";
 import { createSocket } from "node:dgram";
 import { join } from "node:path";
@@ -44,7 +44,10 @@ const READS = {
     return text("logged");
   },
   nonsense: () => ({ content: [{ type: "image", data: "?" }] }),
+  half: () => text("cut 🦞".slice(0, -1)),
+  deep: () => ({ content: [], structuredContent: JSON.parse(`${'{"a":'.repeat(200)}1${"}".repeat(200)}`) }),
   crash: () => process.exit(3),
+  ramble: () => never(process.stderr.write(`${"filler\n".repeat(5000)}The real cause\n`, () => process.exit(3))),
   say({ words }, { _meta }) {
     send({ method: "notifications/progress", params: { progressToken: _meta?.progressToken, progress: 1, message: words } });
     return { content: [{ type: "text", text: words }, { type: "audio", mimeType: "audio/wav", data: "UklGRg==" }] };
@@ -63,6 +66,7 @@ const READS = {
   },
   peek: ({ at }) => attempt(() => (at.endsWith("/") ? readdirSync(at) : readFileSync(at))),
   poke: ({ at }) => attempt(() => appendFileSync(at.replace("~", process.env.HOME), "x") ?? "written"),
+  retouch: ({ how, at, values }) => attempt(() => fs[`${how}Sync`](how.startsWith("f") ? fs.openSync(at) : at, ...values) ?? "changed"),
   signal: ({ pid }) => attempt(() => process.kill(pid, 0)),
   dial: ({ to }) =>
     attempt(() => new Promise((resolve, reject) => connect(to, () => resolve("connected")).on("error", reject).unref())),

@@ -39,7 +39,7 @@ for (const [revision, scored] of [["2025-11-25", 18], ["2026-07-28", 32]]) {
 
 /** An MCP server and its authorization server. Each refresh token works once. */
 async function startRemote(t) {
-  const remote = { accepted: new Set(), refreshTokens: new Set(), refreshes: 0, lifetime: 3600, seen: [] };
+  const remote = { accepted: new Set(), refreshTokens: new Set(), refreshes: 0, lifetime: 3600, seen: [], isCutOff: false };
   const issue = () => {
     const [access_token, refresh_token] = [crypto.randomUUID(), crypto.randomUUID()];
     remote.accepted.add(access_token);
@@ -92,6 +92,10 @@ async function startRemote(t) {
     if (pathname === "/authorize") dead = new Set(sockets);
     const route = routes[pathname] ?? (() => [404, {}]);
     const [status, json, headers] = await route({ query, headers: request.headers, body: await readAll(request) });
+    if (json.result?.content && remote.isCutOff) {
+      json.result.content[0].text = "cut 🦞".slice(0, -1);
+      return response.writeHead(status, { "content-type": "text/event-stream" }).end(`data: ${JSON.stringify(json)}\n\n`);
+    }
     response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(json));
   }).listen(0, "127.0.0.1");
   server.on("connection", (socket) => sockets.push(socket));
@@ -146,6 +150,8 @@ test("a header comes from a stored secret, and no credential goes to another add
   await user.add("remote", remote.url, ...header);
   assert.match(await user.call("whoami"), /^You are \[REDACTED:credential\]/);
   assert.ok(!readFileSync(user.config, "utf8").includes(token));
+  remote.isCutOff = true;
+  assert.equal(await user.call("whoami"), "cut \ufffd\n");
   await user.add("remote", other.url);
   remote.seen = [];
   await user.add("remote", remote.url);

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { execFile, execFileSync } from "node:child_process";
 import { createSocket } from "node:dgram";
 import { once } from "node:events";
-import { copyFileSync, existsSync, readFileSync, readdirSync, writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, lstatSync, readFileSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -29,7 +29,7 @@ test("listing starts nothing, a call starts it once, and it stops when idle", as
   const { user, count, folder } = await withRogue(["--config", "limits.idle=1s"]);
   const creel = await user.serve(t);
   assert.ok((await creel.names()).includes("greet"));
-  assert.match(await user.creel("list"), /rogue +1, 24 tools/);
+  assert.match(await user.creel("list"), /rogue +1, 28 tools/);
   assert.equal(count("started"), 0);
   const pids = await Promise.all([1, 2, 3].map(() => creel.text("pid")));
   assert.deepEqual([new Set(pids).size, count("started")], [1, 1]);
@@ -94,6 +94,9 @@ test("each kind of misbehaviour gets its code, while other calls go on", async (
   }
   assert.equal(count("wrote"), 1, "a write is not repeated");
   assert.match(await creel.text("nonsense"), /^COMPONENT_FAILED: .*broke the protocol/);
+  assert.match(await creel.text("deep"), /^COMPONENT_FAILED: .*nested too deeply/);
+  assert.equal(await creel.text("half"), "cut \ufffd");
+  assert.match(await creel.text("ramble"), /^COMPONENT_FAILED: [^]*The real cause/);
   assert.match(await user.creel("audit", "--tool", "die"), /die allow OUTCOME_UNKNOWN/);
   assert.match(await user.creel("audit", "--event", "intent"), /die/);
 });
@@ -111,6 +114,16 @@ test("results, errors, progress, junk and the log are redacted, and the log is c
   assert.match(creel.log, /\[rogue\] junk key \[REDACTED:[^]*\[rogue\] log key \[REDACTED:/);
   assert.ok(creel.log.split("filler").length < 10_000);
   assert.ok(!(creel.log + reports.messages).includes(words));
+});
+
+test("a server that no longer starts says why once, and can be switched off", async () => {
+  const { user } = await withRogue();
+  user.folder("program", { "rogue.mjs": 'console.error("It is broken"); process.exit(1);' });
+  assert.match(await user.call("pid"), /^UNAVAILABLE: .*It is broken/m);
+  const { text } = await user.run(["inspect", "--server", "new", "--", "node", "program/rogue.mjs"]);
+  assert.equal(text.match(/It is broken/g).length, 1);
+  await user.add("rogue", "--config", "enabled=false");
+  assert.match(await user.creel("list"), /rogue +disabled/);
 });
 
 test("a cancelled call is cancelled at the server", async (t) => {
@@ -180,6 +193,51 @@ test("a server reaches only what it is granted, and without the sandbox it would
   assert.match((await user.run(["doctor", "--mock"])).text, /\[no-sandbox\] `free`[^]*\[read-and-send\] `online`/);
 });
 
+test("a server changes the mode, the owner and the times of a file only where it may write", async (t) => {
+  const { user, folder, order } = await withRogue();
+  const shown = join(user.folder("shown", { note: "" }), "note");
+  await user.add("rogue", "--grant", "dirs.shown=shown");
+  const [creel, own, link] = [await user.serve(t), join(folder, "own"), join(folder, "link")];
+  order("own");
+  symlinkSync(shown, link);
+  const state = () => [shown, user.config].map((path) => lstatSync(path).ctimeMs);
+  const before = state();
+
+  const owner = [process.getuid(), process.getgid()];
+  for (const [how, values, member, expected] of [
+    ["chmod", [0o604], "mode", 0o100604],
+    ["fchmod", [0o640], "mode", 0o100640],
+    ["utimes", [1, 2.5], "mtimeMs", 2500],
+    ["futimes", [3, 4], "atimeMs", 3000],
+    ["chown", owner, "gid", owner[1]],
+    ["fchown", owner, "gid", owner[1]],
+  ]) {
+    for (const at of [shown, link, user.config]) assert.match(await creel.text("retouch", { how, at, values }), /^(EPERM|EACCES)$/, `${how} ${at}`);
+    assert.equal(await creel.text("retouch", { how, at: own, values }), "changed", how);
+    assert.equal(lstatSync(own)[member], expected, how);
+  }
+  assert.equal(await creel.text("retouch", { how: "lutimes", at: link, values: [5, 6] }), "changed");
+  assert.equal(await creel.text("retouch", { how: "chmod", at: "tmp", values: [0o750] }), "changed");
+  assert.equal(await creel.text("retouch", { how: "chmod", at: "none", values: [0o750] }), "ENOENT");
+  assert.deepEqual([lstatSync(link).mtimeMs, state()], [6000, before]);
+});
+
+test("a credential that is written into a server's command is masked, and a project's key is not", async () => {
+  const [{ user, folder }, key, phrase] = [await withRogue(), crypto.randomUUID(), crypto.randomUUID()];
+  const command = ["node", "program/rogue.mjs", folder, "sessions", "--api-key", key, `postgres://me:${phrase}@127.0.0.1/db`];
+  const shown = [await user.add("rogue", "--config", "env.JIRA_PROJECT_KEY=PLATFORM", "--", ...command), await user.creel("list")];
+  assert.doesNotMatch(shown.join(), new RegExp(`${key}|${phrase}`));
+  assert.match(await user.call("say", { words: `PLATFORM-1 ${key}` }), /^PLATFORM-1 \[REDACTED:credential\]/);
+});
+
+test("a project can be granted though Creel is started in it, unless its .env is Creel's too", async () => {
+  const { user } = await withRogue();
+  user.env.HOME = user.folder("rogue", { ".env": "PORT=80" });
+  assert.match(await user.call("pid"), /^\d+/);
+  writeFileSync(join(user.env.HOME, ".env"), "OPENCLAW_TIMEOUT_MS=1000");
+  assert.match(await user.creel("list"), /rogue +broken: .*Creel's own files/);
+});
+
 test("a home inside a server's own project stays closed to it", async () => {
   const { user } = await withRogue();
   const project = user.folder("program", { "package.json": "{}", "data.txt": "its own" });
@@ -241,12 +299,15 @@ test("callers do not share a server, and an edit restarts only the server that i
   assert.equal(await call(tokens[0], "poke", { at: "~/mine" }), "written");
   assert.deepEqual([await call(tokens[0], "peek", { at: "mine" }), await call(tokens[1], "peek", { at: "mine" })], ["x", "ENOENT"]);
 
-  await user.creel("remove", "rogue");
+  await user.add("rogue", "--config", "limits.idle=5m");
   await until("both were stopped", () => ![a, b].some((pid) => existsSync(`/proc/${pid}`)));
+  assert.equal(await call(tokens[0], "peek", { at: "mine" }), "x", "a task finds its files again");
+
+  const last = await call(tokens[0], "pid");
+  await user.creel("remove", "rogue");
+  await until("it was stopped", () => !existsSync(`/proc/${last}`));
   assert.match(await call(tokens[0], "pid"), /^TOOL_NOT_ALLOWED/);
   assert.equal(await call(tokens[0], "calm_pid"), calm);
-  const folders = () => readdirSync(join(user.env.CREEL_HOME, "servers/rogue"));
-  await until("the tasks' folders were deleted", () => !folders().some((name) => name.startsWith("temporary")));
 });
 
 test("guards and flow cover a server's tools, also through compact", async (t) => {

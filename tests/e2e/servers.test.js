@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync, readdirSync, rmSync } from "node:fs";
+import { copyFileSync, readFileSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { dirname, join } from "node:path";
 import { before, test } from "node:test";
@@ -190,6 +190,7 @@ test("mcp-server-git works in its repository once that is granted", async (t) =>
   const git = (...args) => execFileSync("git", ["-c", "user.name=Test", "-c", "user.email=test@example.com", ...args], { cwd: repo_path, env: user.env });
   for (const args of [["init", "-q"], ["add", "."], ["commit", "-qm", "First"]]) git(...args);
   user.folder("repo", { "a.txt": "two\n" });
+  user.folder(".", { ".gitconfig": "[user]\nname = Zoë Ng\nemail = zoe@example.com\n" });
   const command = [fromPypi("mcp-server-git"), "--repository", repo_path];
   const { code, text } = await user.run(["add", "--yes", "--server", "peer", "--", ...command]);
   assert.deepEqual([code, text.match(/adding `(.*)`/)?.[1]], [1, `--grant dirs.repo=${repo_path}`], text);
@@ -201,7 +202,7 @@ test("mcp-server-git works in its repository once that is granted", async (t) =>
   await same("git_log", { repo_path });
   await same("git_add", { repo_path, files: ["a.txt"] }, () => git("reset", "-q"));
   assert.match(await creel.text("git_commit", { repo_path, message: "Second" }), /committed/);
-  assert.match(String(git("log", "--oneline")), /Second/);
+  assert.equal(String(git("log", "-1", "--format=%s, by %an <%ae>")), "Second, by Zoë Ng <zoe@example.com>\n");
 });
 
 test("mcp-server-time answers alike, and its errors keep their words", async (t) => {
@@ -221,8 +222,20 @@ test("npx and uvx fetch into a cache of their own, and then run without the netw
   await user.add("time", "--", fromPypi("uvx"), setUp("python-servers.txt").match(/^mcp-server-time==.*/m)[0]);
   await user.call("create_entities", { entities: [{ name: "pump", entityType: "machine", observations: [] }] });
   assert.match(await user.call("read_graph"), /pump/);
+  assert.match(await user.call("read_graph", {}, "--profile", "read-only"), /"entities": ?\[\]/, "it keeps its graph beside its code, and callers do not share that");
   assert.match(await user.call("get_current_time", { timezone: "Asia/Tokyo" }), /\+09:00/);
   assert.deepEqual(readdirSync(user.env.HOME), ["creel"]);
+});
+
+test("a project that is started with uv run gets its environment's Python", async () => {
+  const user = new User();
+  const project = user.folder("project", { "pyproject.toml": '[project]\nname = "project"\nversion = "1"\nrequires-python = ">=3"\n' });
+  // The test's own packages stand in for the project's, and a copy of uv leads to no Python.
+  const uv = join(user.folder("tools"), "uv");
+  copyFileSync(fromPypi("uv"), uv);
+  symlinkSync(fromPypi(".."), join(project, ".venv"));
+  await user.add("time", "--grant", `dirs.project=${project}`, "--", uv, "--directory", project, "run", "--no-sync", "python", "-m", "mcp_server_time");
+  assert.match(await user.call("get_current_time", { timezone: "Asia/Tokyo" }), /\+09:00/);
 });
 
 test("compact finds and calls the servers' tools, bound by the same rules", async (t) => {
@@ -280,7 +293,7 @@ test("a mistake is refused with its cause, and a server that is not pinned is di
     [["--server", "twin", "--", program], /`graph` already provides `create_entities`.*prefix=twin_/],
     [["--server", "x", "--", "nxp"], /no program `nxp`/],
     [["--server", "x", "--", "true"], /exited and logged nothing/],
-    [["--server", "x"], /command after `--`/],
+    [["--server", "grpah"], /no server `grpah`, only `graph`.*command after `--`/],
     [["--server", "x", "http://example.invalid/mcp"], /expected https/],
     [["--server", "graph", "--grant", "dir.a=."], /--grant is dirs\.NAME=PATH/],
     [["--server", "graph", "--grant", "dirs.a=."], /Creel's own files/],

@@ -28,11 +28,10 @@ impl Console {
         printed.dropped += bytes.len() - room;
     }
 
-    /// The whole lines so far, which stay for the log.
-    pub fn peek(&self) -> String {
+    /// What has been printed, which stays for the log. `None` if its end was dropped.
+    pub fn peek(&self) -> Option<String> {
         let Printed { bytes, dropped } = &*self.0.lock();
-        let whole = memchr::memrchr(b'\n', bytes).unwrap_or(0);
-        String::from_utf8_lossy(if *dropped > 0 { &bytes[..whole] } else { bytes }).into()
+        (*dropped == 0).then(|| String::from_utf8_lossy(bytes).into())
     }
 
     pub fn drain_into(&self, log: &mut String) {

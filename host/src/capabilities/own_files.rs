@@ -76,7 +76,13 @@ impl OwnFiles {
         let Site { config, home, .. } = site;
         // Each may be a link to somewhere else.
         let data = config::PRIVATE_DATA.map(|name| home.data.join(name));
-        let in_working_directory = std::path::absolute(".env").ok().filter(|file| file.is_file());
+        // Clients start Creel in their project, whose `.env` mostly holds nothing of Creel's.
+        let sets_ours = |bytes: Vec<u8>| {
+            let text = String::from_utf8_lossy(&bytes);
+            text.contains("OPENCLAW_") || text.contains("CREEL_")
+        };
+        let is_ours = |file: &PathBuf| file.is_file() && std::fs::read(file).is_ok_and(sets_ours);
+        let in_working_directory = std::path::absolute(".env").ok().filter(is_ours);
         let client_keys = site.credentials().filter_map(|credential| match credential {
             Credential::File(path) => Some(config.resolve(path)),
             _ => None,
@@ -116,7 +122,7 @@ impl OwnFiles {
         let private = self.private.iter().filter(|path| !path.ends_with(".env"));
         let all = private.chain(&secret).chain(&self.code).chain(&confining);
         let is_on_the_way = |path: &Path| path.is_symlink() && path.is_dir();
-        let text = |path: &PathBuf| path.to_string_lossy().into_owned();
+        let text = |path: &PathBuf| creel_shell::path_text(path);
         json!({
             "homes": Vec::from_iter(self.homes.iter().map(text)),
             "secret": Vec::from_iter(secret.iter().filter(|it| !is_on_the_way(it)).map(text)),

@@ -13,7 +13,7 @@ use crate::config::{Config, Labels};
 use crate::facts::guess_labels;
 use crate::identity::Identity;
 use crate::packaging::{Assignment, ServerEdit, as_argument};
-use crate::runtime::{Declared, Manifest};
+use crate::runtime::{Declared, Loader, Manifest};
 use crate::servers::{Changes, Difference, Pins, Server, ServerError, Settings};
 use crate::{secrets, text};
 
@@ -31,6 +31,18 @@ pub async fn add(invocation: &Invocation, name: &str, options: &Add) -> Outcome 
     let (config, loader) = (invocation.config()?, invocation.loader()?);
     let edit = edit(&config, name, &options.component, &options.grant)?;
     let server = edit.server(&loader)?;
+    // A server that no longer starts can still be switched off.
+    let pinned = server.settings.pins().ok().flatten();
+    if let Some(pins) = pinned.filter(|_| !server.settings.entry.is_enabled()) {
+        show_settings(&server.settings)?;
+        show(&format!(
+            "`{name}` is switched off, and was not started. To serve it, add `--config enabled=true`."
+        ))?;
+        if edit.is_unchanged()? {
+            return Ok(true);
+        }
+        return save(invocation, &loader, edit, &pins, options.yes).await;
+    }
     let (pins, manifest, is_as_pinned) = review(invocation, &server).await?;
     edit.require_no_clash(&loader, &manifest).await?;
     if is_as_pinned && edit.is_unchanged()? {
@@ -39,17 +51,28 @@ pub async fn add(invocation: &Invocation, name: &str, options: &Add) -> Outcome 
         show(&format!("`{name}` is as it was pinned."))?;
         return Ok(true);
     }
-    let is_known = config.servers.contains_key(name);
-    if !options.yes {
+    save(invocation, &loader, edit, &pins, options.yes).await
+}
+
+async fn save(
+    invocation: &Invocation,
+    loader: &Loader,
+    edit: ServerEdit<'_>,
+    pins: &Pins,
+    yes: bool,
+) -> Outcome {
+    let (config, name) = (edit.original(), edit.name.clone());
+    let is_known = config.servers.contains_key(&name);
+    if !yes {
         install::require_terminal()?;
         let question =
-            if is_known { format!("Serve `{name}` as shown?") } else { format!("Add `{name}`?") };
+            if is_known { format!("Update `{name}` as shown?") } else { format!("Add `{name}`?") };
         if !terminal::confirm(&question)? {
             show("Nothing was changed.")?;
             return Ok(false);
         }
     }
-    with_bar("Checking", edit.commit(&loader, &invocation.home, &pins)).await?;
+    with_bar("Checking", edit.commit(loader, &invocation.home, pins)).await?;
     let verb = if is_known { "Updated" } else { "Added" };
     show(&format!("{verb} `{name}` in {}.", config.path.display()))?;
     Ok(true)
@@ -77,9 +100,14 @@ fn edit<'a>(
         )?,
         (url, None) if url.contains("://") => edit.set_url(url.into()),
         ("", None) if config.servers.contains_key(name) => {}
-        _ => {
+        (source, _) => {
+            let known: Vec<_> = config.servers.keys().map(|it| format!("`{it}`")).collect();
+            let unknown = match source.is_empty() && !known.is_empty() {
+                true => format!("There is no server `{name}`, only {}. ", known.join(", ")),
+                false => String::new(),
+            };
             return Err(CliError::Usage(format!(
-                "Give the server's URL, or its command after `--`, as in `--server {name} -- npx -y PACKAGE`."
+                "{unknown}Give the server's URL, or its command after `--`, as in `--server {name} -- npx -y PACKAGE`."
             )));
         }
     }

@@ -58,13 +58,28 @@ struct Written {
 impl Client {
     /// Each by its name, or why it must stay where it is.
     pub fn other_servers(self, file: &ClientFile) -> Vec<(String, Result<OtherServer, String>)> {
-        let Value::Object(all) = file.get(&self.entry_path()[..1]) else { return Vec::new() };
-        let others = all.into_iter().filter(|(name, _)| name != NAME);
-        others.map(|(name, entry)| (name, read(entry))).collect()
+        let table = self.entry_path()[0];
+        let others = |servers: &Value| {
+            let all = servers.as_object().cloned().into_iter().flatten();
+            all.filter(|(name, _)| name != NAME)
+        };
+        let mut all: Vec<_> =
+            others(&file.get(&[table])).map(|(name, entry)| (name, read(entry))).collect();
+        // Claude Code adds a server to one project unless it is told otherwise.
+        for (project, settings) in file.get(&["projects"]).as_object().into_iter().flatten() {
+            let cause = format!("it is only for {project}, and Creel would serve it everywhere");
+            all.extend(others(&settings[table]).map(|(name, _)| (name, Err(cause.clone()))));
+        }
+        all
     }
 
-    pub fn has_server(self, file: &ClientFile, name: &str) -> bool {
-        !file.get(&[self.entry_path()[0], name]).is_null()
+    /// `None` if the file has no such server.
+    pub fn other_server(
+        self,
+        file: &ClientFile,
+        name: &str,
+    ) -> Option<Result<OtherServer, String>> {
+        Some(file.get(&[self.entry_path()[0], name])).filter(|it| !it.is_null()).map(read)
     }
 
     pub fn remove_server(self, file: &mut ClientFile, name: &str) {

@@ -186,6 +186,7 @@ mod tests {
             ("MAX_TOKENS", "100000", false),
             ("SSH_KEY", "/run/token", false),
             ("AUTH", "true", false),
+            ("JIRA_PROJECT_KEY", "PLATFORM", false),
             ("", "@modelcontextprotocol/server-filesystem@2026.8.31", false),
         ] {
             assert_eq!(is_secret(name, value), expected, "{name} {value}");

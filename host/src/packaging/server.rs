@@ -50,6 +50,11 @@ impl<'a> ServerEdit<'a> {
         Ok(Self { name: name.into(), file })
     }
 
+    /// The configuration without the edit.
+    pub fn original(&self) -> &'a Config {
+        self.file.original
+    }
+
     pub fn set(&mut self, key: &[&str], value: impl Into<Value>) {
         self.file.set(&[&["servers", &*self.name], key].concat(), value);
     }

@@ -290,7 +290,10 @@ impl Drop for Pending {
             Cancel::Peer(peer, id) => {
                 let (peer, params) =
                     (peer.clone(), CancelledNotificationParam::new(Some(id.clone()), None));
-                tokio::spawn(async move { peer.notify_cancelled(params).await });
+                // A call that waits for an answer may outlast the runtime.
+                if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+                    runtime.spawn(async move { peer.notify_cancelled(params).await });
+                }
             }
         }
     }

@@ -16,8 +16,9 @@ pub const ARGUMENT: &str = "keep-server";
 /// The server's own variables travel inside this one, so that none of them can act on the keeper.
 const LAUNCH_VARIABLE: &str = "CREEL_SERVER_LAUNCH";
 
-/// A server gets this long to end by itself, and as long again after SIGTERM.
-const GRACE: Duration = Duration::from_millis(400);
+/// A server gets this long to end by itself, and as long again after SIGTERM. It may have work to
+/// save, and MCP's own SDKs give it the same.
+const GRACE: Duration = Duration::from_secs(2);
 
 /// How often the keeper checks on Creel, in case the server holds its own input open.
 const PARENT_CHECK_MS: i32 = 1000;
@@ -50,7 +51,7 @@ fn keep(launch: &Launch) -> io::Result<ExitCode> {
     let (creel, mut command) = (process::getppid(), launch.command());
     #[cfg(target_os = "linux")]
     linux::prepare(launch, &mut command)?;
-    // SAFETY: the keeper has one thread, and `setsid` is safe after a fork in any case.
+    // SAFETY: `setsid` is safe after a fork.
     unsafe {
         // Its own session has no terminal to type into, and is a group that can be ended as one.
         command.pre_exec(|| Ok(process::setsid().map(drop)?));
@@ -88,6 +89,9 @@ mod linux {
     use super::{Command, CommandExt, Launch, Pid, Signal, WaitOptions, io, process};
     use crate::servers::sandbox::Sandbox;
 
+    /// How long to wait for a child that cannot be killed, before looking again.
+    const ORPHAN_PAUSE: std::time::Duration = std::time::Duration::from_millis(400);
+
     pub fn prepare(launch: &Launch, command: &mut Command) -> io::Result<()> {
         // SAFETY: the name ends in a zero byte, and nothing here has opened a file yet.
         unsafe {
@@ -98,7 +102,8 @@ mod linux {
         // A process that leaves the server's group then becomes the keeper's own child.
         process::set_child_subreaper(Some(process::getpid()))?;
         let mut sandbox = launch.confinement.as_ref().map(Sandbox::prepare).transpose()?;
-        // SAFETY: the keeper has one thread, so the child may do anything after the fork.
+        // SAFETY: these are system calls. The only lock that they can take is the allocator's, which
+        // the C library makes safe across a fork.
         unsafe {
             command.pre_exec(move || {
                 process::set_parent_process_death_signal(Some(Signal::KILL))?;
@@ -127,7 +132,7 @@ mod linux {
                 .filter(|child| process::kill_process(*child, Signal::KILL).is_ok())
                 .collect();
             if killed.is_empty() {
-                std::thread::sleep(super::GRACE);
+                std::thread::sleep(ORPHAN_PAUSE);
             }
             killed.into_iter().for_each(|it| _ = process::waitpid(Some(it), WaitOptions::empty()));
         }

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 use tokio::process::{Child, Command};
+use url::Url;
 
 use super::ServerError;
 use super::program::{self, find_program};
@@ -14,7 +16,7 @@ use crate::capabilities::{self, Grant, Site};
 use crate::config::{Home, McpServerEntry, SecretValue};
 use crate::contract::ConfigError;
 use crate::files::{FileError, PrivateDir};
-use crate::identity::{Identity, Principal};
+use crate::identity::Principal;
 use crate::secrets::{self, Secret};
 use crate::text;
 
@@ -58,8 +60,9 @@ const TRUST_VARIABLES: [&str; 4] =
     ["NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "SSL_CERT_DIR", "SSL_CERT_FILE"];
 
 /// What a server without a sandbox gets of Creel's environment unasked.
-const USER_VARIABLES: [&str; 16] = [
+const USER_VARIABLES: [&str; 18] = [
     "APPDATA",
+    "COMSPEC",
     "HOME",
     "HOMEDRIVE",
     "HOMEPATH",
@@ -72,10 +75,17 @@ const USER_VARIABLES: [&str; 16] = [
     "SYSTEMDRIVE",
     "SYSTEMROOT",
     "TEMP",
+    "TMP",
     "TMPDIR",
     "USER",
     "USERPROFILE",
 ];
+
+/// Begins the name of a caller's folder that is one conversation's or one task's.
+const PASSING: &str = "task-";
+
+/// Such a folder is deleted once no server has been started in it for this long.
+const PASSING_LIFETIME: Duration = Duration::from_hours(30 * 24);
 
 #[derive(Clone, PartialEq)]
 pub struct Local {
@@ -112,17 +122,48 @@ pub struct Launch {
     pub temporary: Option<PathBuf>,
 }
 
-/// A value that is written out is no secret, and is not masked.
+/// Of a value that is written out, only the credentials in an address are masked.
 pub fn read_value(value: &SecretValue, key: &str, home: &Home) -> Result<Secret, ConfigError> {
-    match value {
-        SecretValue::Written(text) => Ok(text.clone()),
+    let value = match value {
+        SecretValue::Written(text) => text.clone(),
         stored => {
             let secret =
                 stored.read(home).map_err(|message| ConfigError { key: key.into(), message })?;
             // A whole `--key=…` is stored, and the server may repeat the value alone.
             let option = secret.expose().strip_prefix('-').and_then(|it| it.split_once('='));
             option.into_iter().for_each(|(_, value)| secrets::hold_for_good(value));
-            Ok(secret)
+            secret
+        }
+    };
+    hold_credentials_in_address(value.expose());
+    Ok(value)
+}
+
+/// The address may follow `--option=`.
+fn hold_credentials_in_address(word: &str) {
+    let option = word.strip_prefix('-').and_then(|it| it.split_once('='));
+    let Ok(url) = Url::parse(option.map_or(word, |(_, value)| value)) else { return };
+    // Alone, a password such as `postgres` would be masked wherever that word stands.
+    if let Some(password) = url.password() {
+        secrets::hold_for_good(&format!("{}:{password}@", url.username()));
+    }
+    let credentials = url.query_pairs().filter(|(key, value)| secrets::is_credential(key, value));
+    credentials.for_each(|(_, value)| secrets::hold_for_good(&value));
+}
+
+/// Masks the values of options such as `--api-key`.
+fn hold_credentials_in_options(arguments: &[Secret]) {
+    for (at, word) in arguments.iter().enumerate() {
+        let (word, next) = (word.expose(), arguments.get(at + 1).map_or("", Secret::expose));
+        let (option, value) = word.split_once('=').unwrap_or((word, next));
+        // `--no-auth` and `--oauth` take no value, or the name of a method.
+        let is_switch = option.starts_with("--no-") || option.ends_with("auth");
+        if option.starts_with("--")
+            && !is_switch
+            && !value.starts_with('-')
+            && secrets::is_credential(option, value)
+        {
+            secrets::hold_for_good(value);
         }
     }
 }
@@ -145,6 +186,8 @@ impl Local {
         let words = entry.command.iter().map(|word| read_value(word, "command", site.home));
         let mut words = words.collect::<Result<Vec<_>, _>>()?.into_iter();
         let program = words.next().map(|word| word.expose().to_owned()).unwrap_or_default();
+        let arguments: Vec<_> = words.collect();
+        hold_credentials_in_options(&arguments);
 
         let granted = entry.grant.env.iter().filter_map(|it| Some((it, std::env::var(it).ok()?)));
         let mut variables: BTreeMap<_, _> =
@@ -174,7 +217,7 @@ impl Local {
                 true => site.config.resolve(&program).to_string_lossy().into(),
                 false => program,
             },
-            arguments: words.collect(),
+            arguments,
             variables,
             directory: entry.directory.as_ref().map(|path| site.config.resolve(path)),
             granted,
@@ -204,7 +247,13 @@ impl Local {
         let mut paths = self.arguments.iter().map(|it| base.join(it.expose()));
         // A runner's arguments are its package's, and not a script to run.
         let script = paths.find(|it| program::is_script(it)).filter(|_| Runner::of(self).is_none());
-        program::files(programs.chain(script), &search_path)
+        // `uv run` starts the Python of the project that it is pointed to.
+        let is_uv = Path::new(&self.program).ends_with("uv");
+        let projects = self.arguments.iter().map(|it| base.join(it.expose())).chain([base.clone()]);
+        let pythons = projects
+            .filter(|project| is_uv && project.is_absolute())
+            .filter_map(|project| find_program(project.join(".venv/bin/python").to_str()?, ""));
+        program::files(programs.chain(script).chain(pythons), &search_path)
     }
 
     /// What it can read without a grant.
@@ -256,15 +305,28 @@ impl Local {
         Ok(launch)
     }
 
-    /// A caller finds its folder again at the next start, unless it is one conversation or task.
-    fn scratch(&self, identity: &Identity) -> Result<(PathBuf, bool), FileError> {
-        let principal = Principal { folder: None, ..identity.principal.clone() };
-        let is_temporary = principal.conversation.is_some() || principal.task.is_some();
-        let name = match is_temporary {
-            true => format!("temporary-{}", hex::encode(text::random::<8>())),
-            false => format!("home-{}", &text::digest(text::json(&principal))[..16]),
+    /// A caller finds its folder again at the next start. Also says whether the folder is to go with
+    /// the process instead, as a conversation that is not private must leave no trace.
+    fn folder_of(&self, caller: &Principal) -> Result<(PathBuf, bool), FileError> {
+        let is_passing = caller.conversation.is_some() || caller.task.is_some();
+        let is_temporary = is_passing && caller.shared;
+        let id = match is_temporary {
+            true => hex::encode(text::random::<8>()),
+            false => text::digest(text::json(&Principal { folder: None, ..caller.clone() })),
         };
-        self.private_folder(&name).map(|path| (path, is_temporary))
+        let kind = if is_passing { PASSING } else { "caller-" };
+        let path = self.private_folder(&[kind, &id[..16]].concat())?;
+        let touched = std::fs::File::open(&path).and_then(|it| it.set_modified(SystemTime::now()));
+        touched.map_err(FileError::at(&path))?;
+        for entry in self.folder.read_dir().into_iter().flatten().flatten() {
+            let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
+            if entry.file_name().to_string_lossy().starts_with(PASSING)
+                && age() > Some(PASSING_LIFETIME)
+            {
+                let _ = std::fs::remove_dir_all(entry.path());
+            }
+        }
+        Ok((path, is_temporary))
     }
 
     pub fn private_folder(&self, name: &str) -> Result<PathBuf, FileError> {
@@ -273,9 +335,9 @@ impl Local {
         path.canonicalize().map_err(FileError::at(path))
     }
 
-    pub async fn start(&self, identity: &Identity) -> Result<Child, ServerError> {
+    pub async fn start(&self, caller: &Principal) -> Result<Child, ServerError> {
         let mut launch = match &self.granted {
-            Some(granted) => self.confined_launch(granted, identity).await?,
+            Some(granted) => self.confined_launch(granted, caller).await?,
             None => self.bare_launch(None)?,
         };
         launch.arguments = self.arguments.iter().map(|it| it.expose().into()).collect();
@@ -287,7 +349,7 @@ impl Local {
     async fn confined_launch(
         &self,
         granted: &Confinement,
-        identity: &Identity,
+        caller: &Principal,
     ) -> Result<Launch, ServerError> {
         require_sandbox()?;
         let packages = match Runner::of(self) {
@@ -305,9 +367,12 @@ impl Local {
         for path in &granted.writable {
             std::fs::create_dir_all(path).map_err(FileError::at(path))?;
         }
-        let (scratch, is_temporary) = self.scratch(identity)?;
+        // The server can write within what this holds, and so cannot put a link in Creel's way.
+        let (folder, is_temporary) = self.folder_of(caller)?;
+        let scratch = folder.join("home");
+        PrivateDir::create(&scratch)?;
+        super::author::introduce(&scratch, &granted.writable).await;
         let mut launch = self.bare_launch(Some(&scratch))?;
-        launch.temporary = is_temporary.then_some(scratch);
         if let Some(confinement) = &mut launch.confinement {
             confinement.readable.extend_from_slice(&granted.readable);
             confinement.writable.extend_from_slice(&granted.writable);
@@ -316,8 +381,9 @@ impl Local {
             launch.allow_network();
         }
         if let Some((runner, packages)) = packages {
-            runner.run_from(&packages, &mut launch);
+            runner.run_from(packages, &folder, &mut launch).await?;
         }
+        launch.temporary = is_temporary.then_some(folder);
         Ok(launch)
     }
 }
@@ -356,5 +422,36 @@ impl Launch {
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
         };
         start().map_err(|error| ServerError::Start(error.to_string()))
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_conversation_keeps_its_folder_for_a_month_unless_it_is_not_private() {
+        let folder = tempfile::tempdir().unwrap();
+        let (program, arguments, variables, directory, granted) = Default::default();
+        let folder = folder.path().into();
+        let local = Local { program, arguments, variables, directory, granted, folder };
+        let owner = Principal::default();
+        let private = Principal { conversation: Some("one".into()), ..owner.clone() };
+        let shared = Principal { shared: true, ..private.clone() };
+        let [own, kept, passing] =
+            [&owner, &private, &shared].map(|it| local.folder_of(it).unwrap());
+        assert_eq!([own.1, kept.1, passing.1], [false, false, true]);
+        assert_eq!(local.folder_of(&private).unwrap(), kept);
+
+        let minute = Duration::from_mins(1);
+        for (age, remains) in
+            [(PASSING_LIFETIME - minute, true), (PASSING_LIFETIME + minute, false)]
+        {
+            for path in [&own.0, &kept.0] {
+                std::fs::File::open(path).unwrap().set_modified(SystemTime::now() - age).unwrap();
+            }
+            local.folder_of(&shared).unwrap();
+            assert_eq!([own.0.exists(), kept.0.exists()], [true, remains]);
+        }
     }
 }

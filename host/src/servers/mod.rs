@@ -1,6 +1,9 @@
 //! Other MCP servers: how one is started and confined, or reached, and how a call is made to it.
 
 pub mod answers;
+#[cfg(target_os = "linux")]
+mod attributes;
+mod author;
 mod connection;
 mod error;
 mod exchange;
@@ -171,7 +174,9 @@ impl Server {
             },
             Ok(Err(Stop::Failed(error))) => {
                 // Some remote servers report a session that they have lost as any other error.
-                exchange.connection.doubt();
+                if self.settings.entry.url.is_some() {
+                    exchange.connection.doubt();
+                }
                 error
             }
             Ok(Err(Stop::CannotAsk(failure))) => return Err(failure),
@@ -244,7 +249,7 @@ impl Server {
             let inbox = Arc::new(inbox::Inbox::new(console.clone()));
             let greeted = match &self.settings.target {
                 Target::Local(local) => {
-                    let process = local.start(identity).await?;
+                    let process = local.start(&identity.principal).await?;
                     let greeting = Connection::over_pipes(process, inbox, limits.output, probes);
                     tokio::time::timeout(timeout, greeting).await
                 }
@@ -261,7 +266,11 @@ impl Server {
             (
                 Err(ServerError::Exited(_) | ServerError::Lost(_) | ServerError::Nonsense(_)),
                 None,
-            ) => attempt(false).await,
+            ) => {
+                // It is about to log the same again.
+                console.drain_into(&mut String::new());
+                attempt(false).await
+            }
             (opened, _) => opened,
         }
     }

@@ -1,6 +1,7 @@
 //! A local server's standard streams: a message to a line, and its log.
 
 use std::borrow::Cow;
+use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -11,6 +12,7 @@ use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::service::RoleClient;
 use rmcp::transport::Transport;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdout};
@@ -38,6 +40,7 @@ const LOG_PAUSE: Duration = Duration::from_millis(10);
 /// How long a server that has closed its output gets to finish its log.
 const LAST_WORDS_TIMEOUT: Duration = Duration::from_secs(2);
 const MAX_LAST_WORDS_LEN: usize = 2000;
+const MAX_LAST_LINES: usize = 40;
 
 /// Queues whole lines, so that a cancelled call never leaves half of one.
 #[derive(Clone)]
@@ -70,7 +73,7 @@ pub struct Pipes {
     limit: ByteSize,
     inbox: Arc<Inbox>,
     outbox: Outbox,
-    logging: JoinHandle<()>,
+    logging: Option<JoinHandle<String>>,
     _stop: DropGuard,
 }
 
@@ -84,6 +87,13 @@ struct Envelope<'a> {
     params: Value,
     result: Option<Value>,
     error: Option<Value>,
+}
+
+/// As much of an answer as can be read whatever it holds.
+#[derive(Deserialize)]
+struct Address {
+    id: i64,
+    method: Option<IgnoredAny>,
 }
 
 impl Pipes {
@@ -117,7 +127,7 @@ impl Pipes {
             line: Vec::new(),
             unanswered: 0,
             limit,
-            logging: tokio::spawn(copy_log(log, inbox.console.clone())),
+            logging: Some(tokio::spawn(copy_log(log, inbox.console.clone()))),
             inbox,
             outbox: outbox.clone(),
             _stop: stop.drop_guard(),
@@ -128,12 +138,15 @@ impl Pipes {
     /// Nothing is lost if this is cancelled.
     async fn read_line(&mut self) -> Result<(), ServerError> {
         let room = self.limit.0.saturating_sub(self.unanswered + self.line.len() as u64);
-        let read = (&mut self.output).take(room + 1).read_until(b'\n', &mut self.line).await;
+        let read =
+            (&mut self.output).take(room.saturating_add(1)).read_until(b'\n', &mut self.line).await;
         if read.is_err() || self.line.is_empty() {
-            if !self.logging.is_finished() {
-                let _ = tokio::time::timeout(LAST_WORDS_TIMEOUT, &mut self.logging).await;
+            let mut end = String::new();
+            if let Some(logging) = &mut self.logging {
+                let logged = tokio::time::timeout(LAST_WORDS_TIMEOUT, logging).await;
+                (end, self.logging) = (logged.ok().and_then(Result::ok).unwrap_or(end), None);
             }
-            return Err(ServerError::Exited(last_words(&self.inbox.console.peek())));
+            return Err(ServerError::Exited(last_words(&self.inbox.console.peek().unwrap_or(end))));
         }
         self.unanswered += self.line.len() as u64;
         if self.unanswered > self.limit.0 || message::check_values(&self.line).is_err() {
@@ -145,7 +158,14 @@ impl Pipes {
     /// Deals with the line, unless it is for rmcp. What is no message goes to the log.
     fn sort_line(&mut self) -> Option<ServerJsonRpcMessage> {
         let line = self.line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.line).trim_ascii();
-        let envelope = line.starts_with(b"{").then(|| serde_json::from_slice(line).ok()).flatten();
+        let mended;
+        let (line, envelope) = match line.starts_with(b"{").then(|| serde_json::from_slice(line)) {
+            Some(Err(_)) => {
+                mended = mend(&String::from_utf8_lossy(line));
+                (mended.as_bytes(), serde_json::from_str(&mended).ok())
+            }
+            envelope => (line, envelope.and_then(Result::ok)),
+        };
         match envelope {
             Some(Envelope { id: Value::Null, method: Some(method), params, .. }) => {
                 self.inbox.notify(&method, params);
@@ -157,6 +177,10 @@ impl Pipes {
                     self.unanswered = 0;
                 }
             }
+            None if let Some(id) = unreadable_answer(line) => {
+                let cause = "its answer is nested too deeply, or has too large a number";
+                self.inbox.answer(id, Err(ServerError::Nonsense(cause.into())));
+            }
             _ => match serde_json::from_slice(line) {
                 Ok(message) if line.starts_with(b"{") => return Some(message),
                 _ if line.is_empty() => {}
@@ -165,6 +189,17 @@ impl Pipes {
         }
         None
     }
+}
+
+/// A server in JavaScript that shortens a text may leave half of a character in it.
+pub fn mend(json: &str) -> String {
+    text::replace_lone_halves(json, |_| char::REPLACEMENT_CHARACTER.into())
+}
+
+/// The id of the request that would otherwise wait in vain.
+fn unreadable_answer(line: &[u8]) -> Option<i64> {
+    let Address { id, method } = serde_json::from_slice(line).ok()?;
+    (line.starts_with(b"{") && method.is_none() && id >= FIRST_ID).then_some(id)
 }
 
 fn answer(result: Option<Value>, error: Option<Value>) -> Result<Value, ServerError> {
@@ -210,15 +245,22 @@ impl Transport<RoleClient> for Pipes {
     }
 }
 
-/// Copies whole lines alone, so that each is redacted in one piece.
-pub async fn copy_log(log: impl AsyncRead + Unpin, console: Console) {
+/// Copies whole lines alone, so that each is redacted in one piece. Gives the last ones, for which
+/// the console may have had no room.
+pub async fn copy_log(log: impl AsyncRead + Unpin, console: Console) -> String {
+    let mut last = VecDeque::new();
     let (mut log, mut line, mut is_too_long, mut unpaused) =
         (BufReader::new(log), Vec::new(), false, 0);
     while let Ok(read @ 1..) = (&mut log).take(MAX_LOG_LINE_LEN).read_until(b'\n', &mut line).await
     {
         let is_cut = read as u64 == MAX_LOG_LINE_LEN && !line.ends_with(b"\n");
         if !is_cut {
-            console.print(if is_too_long { b"(a long line was dropped)\n" } else { &line });
+            let line = if is_too_long { b"(a long line was dropped)\n" } else { &line[..] };
+            console.print(line);
+            if last.len() == MAX_LAST_LINES {
+                last.pop_front();
+            }
+            last.extend((line.len() <= MAX_LAST_WORDS_LEN).then(|| line.to_vec()));
         }
         (is_too_long, unpaused) = (is_cut, unpaused + read);
         line.clear();
@@ -227,11 +269,15 @@ pub async fn copy_log(log: impl AsyncRead + Unpin, console: Console) {
             unpaused = 0;
         }
     }
+    String::from_utf8_lossy(&last.make_contiguous().concat()).into()
 }
 
 /// The last whole lines of a log, without the frames of a stack trace.
 pub fn last_words(log: &str) -> String {
-    let is_telling = |line: &&str| !line.trim().is_empty() && !line.trim_start().starts_with("at ");
+    let is_telling = |line: &&str| {
+        (1..=MAX_LAST_WORDS_LEN).contains(&line.trim().len())
+            && !line.trim_start().starts_with("at ")
+    };
     let mut length = 0;
     let fits = |line: &&str| {
         length += line.len();

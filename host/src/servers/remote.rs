@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytesize::ByteSize;
-use futures_util::stream::BoxStream;
+use futures_util::stream::{BoxStream, StreamExt, TryStreamExt};
 use http::header::AUTHORIZATION;
 use http::{HeaderName, HeaderValue};
 use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage, ServerJsonRpcMessage};
@@ -24,6 +24,7 @@ use super::error::innermost;
 use super::inbox::Inbox;
 use super::local::read_value;
 use super::oauth::OAuth;
+use super::pipes::mend;
 use crate::config::{Home, McpServerEntry, SecretValue};
 use crate::contract::ConfigError;
 use crate::{net, secrets, text};
@@ -252,7 +253,16 @@ impl StreamableHttpClient for Authorized {
             self.http
                 .post_message_with_response_limits(uri, message, session, token, headers, limits)
         };
-        self.send(post).await
+        Ok(match self.send(post).await? {
+            StreamableHttpPostResponse::Sse(events, session) => {
+                let mended = events.map_ok(|mut event| {
+                    event.data = event.data.as_deref().map(mend);
+                    event
+                });
+                StreamableHttpPostResponse::Sse(mended.boxed(), session)
+            }
+            other => other,
+        })
     }
 
     async fn delete_session(

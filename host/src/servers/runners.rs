@@ -1,6 +1,7 @@
 //! `npx` and `uvx`, which fetch a package and then run it. Creel has them fetch it first, with the
 //! network and no grant, so that the server needs no network to start and stays the same version.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -46,6 +47,7 @@ const RUNNERS: [Runner; 2] = [
             ("npm_config_yes", "true"),
             ("npm_config_audit", "false"),
             ("npm_config_fund", "false"),
+            ("npm_config_logs_max", "0"),
             ("npm_config_update_notifier", "false"),
         ],
         offline: "npm_config_offline",
@@ -139,7 +141,7 @@ impl Runner {
             let paths = launch.arguments.iter().map(Path::new).filter(|it| it.is_absolute());
             confinement.ordinary.extend(paths.filter_map(|path| path.canonicalize().ok()));
         }
-        run_to_end(&launch).await?;
+        run_to_end(&launch).await.inspect_err(|_| _ = std::fs::remove_dir_all(&packages))?;
         folder.write(&fetched, b"")?;
         Ok(packages)
     }
@@ -151,27 +153,76 @@ impl Runner {
         launch.variables.extend(folders.chain(settings));
     }
 
-    /// Both runners write to their cache even when they fetch nothing.
-    pub fn run_from(&self, packages: &Path, launch: &mut Launch) {
-        self.keep_in(packages, launch);
+    /// Both runners write to their cache even when they fetch nothing, and some servers keep their
+    /// data beside their code. So each caller gets a copy, in its own `folder`.
+    pub async fn run_from(
+        &self,
+        packages: PathBuf,
+        folder: &Path,
+        launch: &mut Launch,
+    ) -> Result<(), FileError> {
+        let own = folder.join(packages.file_name().unwrap_or_default());
+        if !own.exists() {
+            let (from, to) = (packages.clone(), own.clone());
+            let copied = tokio::task::spawn_blocking(move || copy_by_links(&from, &to)).await;
+            // Another process may have been quicker.
+            if !own.exists() {
+                copied.unwrap_or_else(|panic| Err(panic.into())).map_err(FileError::at(&own))?;
+            }
+        }
+        self.keep_in(&own, launch);
         launch.variables.insert(self.offline.into(), "true".into());
-        launch.confinement.iter_mut().for_each(|it| it.writable.push(packages.into()));
+        if let Some(confinement) = &mut launch.confinement {
+            confinement.writable.push(own);
+            // Installed files may name others by their absolute paths.
+            confinement.readable.push(packages);
+        }
+        Ok(())
     }
 }
 
+/// Hard links take next to no time and no room. The copy appears whole or not at all.
+fn copy_by_links(from: &Path, to: &Path) -> io::Result<()> {
+    let unfinished = tempfile::tempdir_in(to.with_file_name(""))?;
+    let mut waiting = vec![(from.to_owned(), unfinished.path().to_owned())];
+    while let Some((folder, copy)) = waiting.pop() {
+        for entry in folder.read_dir()? {
+            let entry = entry?;
+            let (path, kind, copy) =
+                (entry.path(), entry.file_type()?, copy.join(entry.file_name()));
+            if kind.is_dir() {
+                std::fs::create_dir(&copy)?;
+                waiting.push((path, copy));
+            } else if kind.is_file() {
+                std::fs::hard_link(&path, &copy)
+                    .or_else(|_| std::fs::copy(&path, &copy).map(drop))?;
+            } else if kind.is_symlink() {
+                #[cfg(unix)]
+                std::os::unix::fs::symlink(moved(path.read_link()?, from, to), copy)?;
+            }
+        }
+    }
+    std::fs::rename(unfinished.path(), to)
+}
+
+#[cfg(unix)]
+fn moved(path: PathBuf, from: &Path, to: &Path) -> PathBuf {
+    path.strip_prefix(from).map(|within| to.join(within)).unwrap_or(path)
+}
+
 async fn run_to_end(launch: &Launch) -> Result<(), ServerError> {
-    let (mut process, console) = (launch.spawn()?, Console::default());
+    let mut process = launch.spawn()?;
     // Waiting would close its input, and the keeper would then stop it.
     let _input = process.stdin.take();
-    process.stdout.take().map(|output| tokio::spawn(copy_log(output, console.clone())));
+    process.stdout.take().map(|output| tokio::spawn(copy_log(output, Console::default())));
     let ending = async {
-        copy_log(process.stderr.take()?, console.clone()).await;
-        process.wait().await.ok().filter(std::process::ExitStatus::success)
+        let log = copy_log(process.stderr.take()?, Console::default()).await;
+        (!process.wait().await.is_ok_and(|status| status.success())).then_some(log)
     };
     let cause = match tokio::time::timeout(FETCH_TIMEOUT, ending).await {
-        Ok(Some(_)) => return Ok(()),
-        Ok(None) => {
-            format!("Check its name and the network. The log ends: {}", last_words(&console.peek()))
+        Ok(None) => return Ok(()),
+        Ok(Some(log)) => {
+            format!("Check its name and the network. The log ends: {}", last_words(&log))
         }
         Err(_) => "It took too long. Check the network".into(),
     };

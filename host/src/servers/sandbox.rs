@@ -1,5 +1,5 @@
 //! Confines a process on Linux, with no privilege: Landlock for files and signals, and seccomp for
-//! sockets, of which Landlock covers only TCP.
+//! sockets, of which Landlock covers only TCP, and for what `attributes` deals with.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -14,6 +14,7 @@ use seccompiler::{
     SeccompFilter, SeccompRule, TargetArch,
 };
 
+use super::attributes;
 use super::local::Confinement;
 
 /// The first that keeps a process from truncating files. It came with Linux 6.2.
@@ -23,7 +24,7 @@ const REQUIRED: ABI = ABI::V3;
 const WANTED: ABI = ABI::V6;
 
 /// On x86-64, each system call has a second number with this bit set.
-const X32_BIT: i64 = 0x4000_0000;
+pub const X32_BIT: i64 = 0x4000_0000;
 
 /// The bits of a socket's type that are not flags.
 const SOCKET_TYPE_MASK: u64 = 0xf;
@@ -59,6 +60,7 @@ fn empty_rules() -> Result<RulesetCreated, RulesetError> {
 }
 
 impl Sandbox {
+    /// The calling thread can no longer change the attributes of files outside the sandbox either.
     pub fn prepare(confinement: &Confinement) -> io::Result<Self> {
         let Confinement { readable, writable, ordinary, hidden, network } = confinement;
         let readable =
@@ -67,7 +69,11 @@ impl Sandbox {
         let rules = empty_rules()
             .and_then(|it| it.add_rules(path_beneath_rules(readable, AccessFs::from_read(WANTED))))
             .and_then(|it| it.add_rules(path_beneath_rules(writable, changes)));
-        let filter = filter(*network, architecture().map_err(io::Error::other)?);
+        let architecture = architecture().map_err(io::Error::other)?;
+        // The others are devices, which it may only write to.
+        let folders = writable.iter().filter(|path| path.is_dir()).cloned().collect();
+        attributes::confine_to(folders, architecture)?;
+        let filter = filter(*network, architecture);
         Ok(Self {
             rules: rules.map_err(io::Error::other)?,
             filter: filter.map_err(io::Error::other)?,
@@ -119,7 +125,7 @@ fn filter(network: bool, architecture: TargetArch) -> Result<BpfProgram, Backend
             kind as u64,
         )?])
     };
-    let mut refused = BTreeMap::from([
+    let refused = BTreeMap::from([
         (libc::SYS_socket, vec![other_family]),
         (libc::SYS_socketpair, vec![of_type(libc::SOCK_DGRAM)?, of_type(libc::SOCK_RAW)?]),
         // A ring makes sockets unseen, and the kernel's keyrings hold the user's credentials.
@@ -128,16 +134,24 @@ fn filter(network: bool, architecture: TargetArch) -> Result<BpfProgram, Backend
         (libc::SYS_keyctl, Vec::new()),
         (libc::SYS_request_key, Vec::new()),
     ]);
-    if architecture == TargetArch::x86_64 {
-        refused.extend(refused.clone().into_iter().map(|(call, rules)| (call | X32_BIT, rules)));
-    }
+    let refused = with_x32(refused, architecture);
     let refusal = SeccompAction::Errno(libc::ENETUNREACH as u32);
     SeccompFilter::new(refused, SeccompAction::Allow, refusal, architecture)?.try_into()
 }
 
+/// The rules for each system call, by its number.
+type Calls = BTreeMap<i64, Vec<SeccompRule>>;
+
+pub fn with_x32(mut calls: Calls, architecture: TargetArch) -> Calls {
+    if architecture == TargetArch::x86_64 {
+        calls.extend(calls.clone().into_iter().map(|(call, rules)| (call | X32_BIT, rules)));
+    }
+    calls
+}
+
 /// With root's capabilities, a server could read other processes' variables. It keeps the one that
 /// lets it use a granted folder of another owner.
-fn drop_capabilities() -> io::Result<()> {
+pub fn drop_capabilities() -> io::Result<()> {
     // The effective, permitted and inheritable sets: their lower halves, then their upper ones.
     let (mut header, mut sets) = ([CAPABILITY_VERSION, 0], [0_u32; 6]);
     // SAFETY: both arrays have the layout that this version of the call reads and writes.

@@ -1,7 +1,7 @@
 //! `creel connect --adopt`: moves a client's other servers behind Creel, and takes them out again.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::cli::terminal::{self, show, with_bar};
 use crate::cli::{CliError, Invocation, install, servers};
@@ -28,7 +28,7 @@ struct Move {
 pub async fn run(
     invocation: &Invocation,
     client: Client,
-    file: &ClientFile,
+    (file, path): (&ClientFile, Option<PathBuf>),
     (only_print, yes): (bool, bool),
 ) -> Result<Option<Moved>, CliError> {
     let (config, store) = (invocation.config()?, SecretStore::new(&invocation.home));
@@ -51,7 +51,7 @@ pub async fn run(
         return Ok(Some(moves.into_iter().map(|it| (it.name_in_client, None)).collect()));
     }
     show(
-        "A local server gets an empty home folder. The client's own permissions for these tools will no longer apply.",
+        "A local server gets an empty home folder, and a new copy of an `npx` or `uvx` package. What it has stored in the old ones stays there. The client's own permissions for these tools will no longer apply.",
     )?;
     if !yes {
         install::require_terminal()?;
@@ -75,7 +75,26 @@ pub async fn run(
             Err(error) => stays(&planned.name_in_client, &error.to_string())?,
         }
     }
+    for backup in path.iter().flat_map(|path| backups_with_secrets(path)) {
+        let backup = backup.display();
+        show(&format!(
+            "The older copy {backup} still holds a secret. Delete it if you do not need it."
+        ))?;
+    }
     Ok(Some(moved))
+}
+
+/// What an earlier `creel connect` has left beside the client's file, with a secret that is now Creel's.
+fn backups_with_secrets(file: &Path) -> Vec<PathBuf> {
+    let Ok(file) = file.canonicalize() else { return Vec::new() };
+    let beside = file.with_file_name("").read_dir().into_iter().flatten().flatten();
+    let is_backup = |path: &PathBuf| {
+        path.to_string_lossy().starts_with(&*file.to_string_lossy())
+            && path.extension().is_some_and(|it| it == "bak")
+    };
+    let has_secret =
+        |path: &PathBuf| std::fs::read(path).is_ok_and(|it| secrets::mask_bytes(&it).is_some());
+    beside.map(|entry| entry.path()).filter(is_backup).filter(has_secret).collect()
 }
 
 fn stays(name: &str, cause: &str) -> std::io::Result<()> {
@@ -197,12 +216,14 @@ pub async fn release(
     let remaining = Edits::load(&invocation.home.data)?.edits;
     for edit in undone {
         for (name_in_client, name) in &edit.adopted {
-            let is_back =
-                ClientFile::load(&edit.path).is_ok_and(|it| client.has_server(&it, name_in_client));
-            if is_back && !remaining.iter().any(|it| it.has_adopted(name)) {
-                match remove(invocation, name).await {
-                    Ok(()) => {
-                        show(&format!("`{name_in_client}` is {}'s own again.", client.name()))?
+            let file = ClientFile::load(&edit.path).ok();
+            if let Some(back) = file.and_then(|it| client.other_server(&it, name_in_client))
+                && !remaining.iter().any(|it| it.has_adopted(name))
+            {
+                match remove(invocation, name, back.ok()).await {
+                    Ok(remarks) => {
+                        show(&format!("`{name_in_client}` is {}'s own again.", client.name()))?;
+                        remarks.iter().try_for_each(|it| show(&format!("  {it}")))?
                     }
                     Err(error) => {
                         show(&format!("`{name}` is back, and also stays in Creel. {error}"))?
@@ -214,9 +235,16 @@ pub async fn release(
     Ok(())
 }
 
-async fn remove(invocation: &Invocation, name: &str) -> Result<(), CliError> {
-    let config = invocation.config()?;
-    let Some(entry) = config.servers.get(name) else { return Ok(()) };
+/// Says what stays behind. A secret goes only if the client has got `back` the same one.
+async fn remove(
+    invocation: &Invocation,
+    name: &str,
+    back: Option<OtherServer>,
+) -> Result<Vec<String>, CliError> {
+    let (config, mut remarks) = (invocation.config()?, Vec::new());
+    let Some(entry) = config.servers.get(name) else { return Ok(remarks) };
+    let again = back.and_then(|server| Adoption::plan(&config, name, &server).ok());
+    let in_client = again.map(|it| it.secrets).unwrap_or_default();
     packaging::remove(&invocation.loader()?, &config, &invocation.home, name).await?;
     let (store, left) = (SecretStore::new(&invocation.home), invocation.config()?.text);
     for value in entry
@@ -230,8 +258,20 @@ async fn remove(invocation: &Invocation, name: &str) -> Result<(), CliError> {
             && secret.starts_with(&format!("{name}."))
             && !left.contains(secret)
         {
-            store.remove(secret)?;
+            match store.get(secret)? {
+                Some(now) if in_client.values().all(|it| it != now.expose()) => {
+                    remarks.push(format!(
+                        "Creel keeps the secret `{secret}`, as the client's may be an older one."
+                    ))
+                }
+                Some(_) => _ = store.remove(secret)?,
+                None => {}
+            }
         }
     }
-    Ok(())
+    let folder = crate::servers::folder(&invocation.home, name);
+    if entry.url.is_none() && folder.exists() {
+        remarks.push(format!("What it has stored meanwhile is still in {}.", folder.display()));
+    }
+    Ok(remarks)
 }

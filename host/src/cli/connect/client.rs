@@ -32,7 +32,8 @@ pub async fn adopt(
     options: &Options,
 ) -> Result<Option<Moved>, CliError> {
     let (servers, _) = connected(invocation, client, options)?;
-    super::adopt::run(invocation, client, &servers, (options.print, options.yes)).await
+    let path = options.config.clone().or_else(|| client.usual_path());
+    super::adopt::run(invocation, client, (&servers, path), (options.print, options.yes)).await
 }
 
 pub fn run(invocation: &Invocation, client: Client, options: &Options, moved: &Moved) -> Outcome {
