@@ -24,12 +24,21 @@ const LANGUAGES = {
 const UNFIT = {
   rust: [["Ok(arguments.text)", 'Ok(format!("{}{:?}", arguments.text, std::time::SystemTime::now()))', /src\/lib.rs:12 .*creel_sdk::time/]],
   python: [
-    ["from typing", "from pydantic import BaseModel\nfrom typing", /app.py:3: .*native extension pydantic_core.*dataclasses/],
-    ["return text", "import subprocess", /app.py:13: `subprocess` does not work/],
+    ["from typing", "from pydantic import BaseModel; import httpx\nfrom typing", /`httpx` will be refused.*\napp.py:3: .*native extension pydantic_core.*dataclasses/],
+    ["return text", "if text:\n        import subprocess", /app.py:14: `subprocess` does not work/],
+    ["return text", "try:\n        import ssl\n    except Exception:\n        pass", /app.py:14: `ssl` does not work/],
+    ["return text", "return txet", /app.py:13: `txet` is not defined/],
+    ["return text", "from threading import Thread as T; T().start()", /app.py:13: `threading.Thread` does not work.*asyncio/],
+    ["return text", "import sqlite3; sqlite3.connect(text)", /`sqlite3.connect` does not work.*creel.Database/],
+    [/$/, "from creel.mcp import Context\nasync def ask(c: Context): await c.elicit()", /app.py:15: `c.elicit` does not work/],
   ],
   ts: [
     ["import * as z", 'import "node:fs";\nimport * as z', /`node:fs` does not work.*Directory[^]*app.ts:2/],
-    ["=> text", "=> new Date(text).toLocaleString()", /app.ts:16: `toLocaleString` does not work/],
+    [
+      "=> text",
+      "=> [text.toLocaleString(), new WebSocket(txet), process.uptime(), fetch(text)]",
+      /app.ts:16: `toLocaleString` does not work.*\n.*Use fetch.\n.*:16: `txet` is not defined.*\n.*performance.now.*\n.*asks for no origin/,
+    ],
     ["input:", "inputs:", /unknown key `inputs`.*at app.ts:\d+/],
     ['"read"', '"reads"', /must name its effect/],
     [/z\.string.*\)/, '"string"', /`text` is not a schema/],
@@ -186,8 +195,13 @@ for (const [language, { source, installs = [], edit }] of Object.entries(LANGUAG
         assert.deepEqual(await use("library"), [signature, { a: new Date(0).toJSON() }, "https://a.test/b%20c?d=%C3%A9"]);
         await assert.rejects(use("escape"), /CAPABILITY_DENIED/);
         assert.equal(await author.call("plain", { n: 1 }), "2\n");
+        assert.deepEqual(await use("promises"), [[1, 2], 1, 1, ["fulfilled"]]);
+        const words = "Zoe ada Ada Åse ase Émile eve _x a10 a9 a-b Ørn Straße strasse résumé resume".split(" ");
+        const sorted = [false, true].map((numeric) => words.toSorted((a, b) => a.localeCompare(b, "en", { numeric })));
+        assert.deepEqual(JSON.parse(await author.call("sort", { words })), sorted);
       } else {
-        assert.deepEqual(await use("library"), ["2027-01-31T09:00:00Z", [233], "<a/>", [9.5], [1, 2]]);
+        assert.deepEqual(await use("library"), ["2027-01-31T09:00:00Z", [233], "<a/>", [9.5], [1, 2, null]]);
+        await assert.rejects(use("unwritable"), /FileNotFoundError.*`creel.directory`/);
         assert.deepEqual(await use("secure"), Array(3).fill("capability-denied"));
         assert.equal(JSON.parse(await author.call("send", { to: "@", on: "2027-01-31" })).weekday, 7);
       }

@@ -16,7 +16,7 @@ const INSTALL_RUST: &str = "curl --proto =https -sSf https://sh.rustup.rs | sh";
 
 /// What compiles and then fails when it runs: how the source spells it, the message that `std` then
 /// has in the binary, and what to use.
-const MISSING: [(&[&str], &str, &str); 5] = [
+const MISSING: [(&[&str], &str, &str); 7] = [
     (
         &[
             "SystemTime::now",
@@ -25,15 +25,23 @@ const MISSING: [(&[&str], &str, &str); 5] = [
             "Local::now",
             "::now_utc",
             "Timestamp::now",
+            "Zoned::now",
         ],
-        "time not implemented on this platform",
-        "time",
+        NO_CLOCK,
+        "Use `creel_sdk::time`",
     ),
-    (&["thread::sleep"], "can't sleep", "time::sleep"),
-    (&["fs::read", "fs::write", "File::open", "File::create"], UNSUPPORTED, "dirs"),
-    (&["TcpStream::connect"], UNSUPPORTED, "http"),
-    (&["std::env::var"], "", "env::var"),
+    (&["thread::sleep"], "can't sleep", "Use `creel_sdk::time::sleep`"),
+    (&["thread::spawn", "thread::scope"], "failed to spawn thread", "Call the function instead"),
+    (
+        &["std::fs", "fs::read", "fs::write", "File::open", "File::create", "OpenOptions::new"],
+        UNSUPPORTED,
+        "Use `creel_sdk::dirs`",
+    ),
+    (&["TcpStream::connect", "UdpSocket::bind"], UNSUPPORTED, "Use `creel_sdk::http`"),
+    (&["process::Command"], UNSUPPORTED, "A pack starts no programs"),
+    (&["std::env::var", "use std::env;"], "", "Use `creel_sdk::env::var`"),
 ];
+const NO_CLOCK: &str = "time not implemented on this platform";
 const UNSUPPORTED: &str = "operation not supported on this platform";
 
 /// Crates that take this target for a browser, and what to use.
@@ -82,7 +90,7 @@ impl Project {
         });
         let built = files.flatten().find(|path| path.file_name() == Some(&file));
         let built = built.ok_or_else(|| self.mistake("/lib/crate-type", "[\"cdylib\"]"))?;
-        self.refuse_missing_parts(&std::fs::read(&built).map_err(FileError::at(&built))?)?;
+        self.check_parts(&std::fs::read(&built).map_err(FileError::at(&built))?)?;
         Ok(built)
     }
 
@@ -107,24 +115,75 @@ impl Project {
         PackagingError::ForBrowsers(advice.collect())
     }
 
-    fn refuse_missing_parts(&self, binary: &[u8]) -> Result<()> {
+    fn check_parts(&self, binary: &[u8]) -> Result<()> {
         let mut sources = BTreeMap::new();
         sdk::gather(&self.directory, "src", &mut sources)?;
-        sources.retain(|path, _| path.ends_with(".rs") && !path.contains("test"));
-        let in_binary = |message: &str| memchr::memmem::find(binary, message.as_bytes()).is_some();
-        for (spellings, _, instead) in MISSING.iter().filter(|(_, message, _)| in_binary(message)) {
-            for (path, source) in &sources {
-                let lines = source.lines().take_while(|line| !line.starts_with("#[cfg(test)]"));
-                for (number, line) in (1..).zip(lines) {
-                    let code = line.split("//").next().unwrap_or_default();
-                    if let Some(found) = spellings.iter().find(|it| code.contains(**it)) {
-                        return Err(PackagingError::Unfit(format!(
-                            "{path}:{number} uses `{found}`, which does nothing or panics in a component. Use `creel_sdk::{instead}`."
-                        )));
-                    }
+        refuse_missing_parts(&sources, |message| contains(binary, message))?;
+        // It may lie on a path that is never taken, which only the author can know.
+        if contains(binary, NO_CLOCK) {
+            tracing::warn!(
+                "`{}` or a dependency reads the clock of `std`, which panics in a component. Take the time from `creel_sdk::time`.",
+                self.name
+            );
+        }
+        Ok(())
+    }
+}
+
+fn contains(binary: &[u8], message: &str) -> bool {
+    memchr::memmem::find(binary, message.as_bytes()).is_some()
+}
+
+/// The numbered lines of a file without its comments, up to its module of tests.
+fn code_of(source: &str) -> impl Iterator<Item = (usize, &str)> {
+    let lines: Vec<_> = source.lines().collect();
+    let starts_tests =
+        |it: &[&str]| it[0] == "#[cfg(test)]" && it[1].starts_with("mod ") && it[1].ends_with('{');
+    let end = lines.windows(2).position(starts_tests).unwrap_or(lines.len());
+    (1..).zip(lines.into_iter().take(end).map(|line| line.split("//").next().unwrap_or_default()))
+}
+
+fn refuse_missing_parts(
+    sources: &BTreeMap<String, String>,
+    is_in_binary: impl Fn(&str) -> bool,
+) -> Result<()> {
+    let is_test = |path: &str| path.split(['/', '_', '.']).any(|it| it == "test" || it == "tests");
+    let sources = sources.iter().filter(|(path, _)| path.ends_with(".rs") && !is_test(path));
+    for (spellings, _, advice) in MISSING.iter().filter(|(_, message, _)| is_in_binary(message)) {
+        for (path, source) in sources.clone() {
+            for (number, code) in code_of(source) {
+                if let Some(found) = spellings.iter().find(|it| code.contains(**it)) {
+                    return Err(PackagingError::Unfit(format!(
+                        "{path}:{number} uses `{found}`, which does nothing or panics in a component. {advice}."
+                    )));
                 }
             }
         }
-        Ok(())
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::refuse_missing_parts;
+
+    #[test]
+    fn what_std_lacks_is_refused_everywhere_but_in_tests_and_comments() {
+        let call = "fn a() { Instant::now(); }";
+        for (path, source, place) in [
+            ("src/latest.rs", call.into(), Some("src/latest.rs:1")),
+            ("src/lib.rs", format!("#[cfg(test)]\nmod tests;\n{call}"), Some("src/lib.rs:3")),
+            ("src/lib.rs", "\nuse std::process::Command;".into(), Some("src/lib.rs:2")),
+            ("src/lib.rs", format!("#[cfg(test)]\nmod tests {{\n{call}\n}}"), None),
+            ("src/lib.rs", format!("// {call}"), None),
+            ("src/tests/clock.rs", call.into(), None),
+        ] {
+            let refusal = refuse_missing_parts(&[(path.into(), source)].into(), |_| true).err();
+            let refusal = refusal.map(|it| it.to_string());
+            assert_eq!(
+                refusal.as_deref().and_then(|it| it.split(' ').find(|it| it.contains(path))),
+                place
+            );
+        }
     }
 }

@@ -18,7 +18,7 @@ fn add_asks_for_the_key_and_the_host_adds_it_where_the_pack_says() {
     for (place, sent) in [
         (json!({}), "authorization: Bearer periwinkle\r"),
         (json!({ "header": "X-Key" }), "x-key: periwinkle\r"),
-        (json!({ "query": "key" }), "GET /a?b=c+d&key=periwinkle "),
+        (json!({ "query": "key" }), "GET /a?b=c%20d,e&f&key=periwinkle "),
     ] {
         let (site, home, mut key) = (echoing(), Home::new(), place);
         key["origin"] = site.origin.clone().into();
@@ -27,7 +27,7 @@ fn add_asks_for_the_key_and_the_host_adds_it_where_the_pack_says() {
             on_a_terminal(home.command(&["add", "pack.wasm", "-y"]), HIDDEN_PROMPT, "periwinkle");
         assert_has(&shown, &["Needs key for http://127", "Your key", "Stored"]);
 
-        let url = format!("{}/a?key=mine&b=c+d", site.origin);
+        let url = format!("{}/a?key=mine&b=c%20d,e&f", site.origin);
         let answer = succeeds(home.call("version", json!({ "get": url })));
         assert_has(&site.seen()[0], &[sent]);
         for text in [shown, answer, home.read("creel.toml"), home.audit_text()] {

@@ -7,6 +7,7 @@ from typing import Any
 from app import pack
 from creel import Failure
 from creel.http import Request, Response
+from creel.mcp import Server
 from creel.testing import FakeHost
 
 
@@ -33,3 +34,6 @@ class FakesTest(unittest.TestCase):
             self.assertEqual(use("files"), [["a.txt"], "龙虾"])
             self.assertEqual([use("cache"), use("cache"), host.progress], [1, 2, [1, 1]])
             self.assertEqual(use("http"), [5000, 5000, "TimeoutError"])
+
+    def test_the_low_level_server_says_what_to_use(self) -> None:
+        self.assertRaisesRegex(TypeError, "MCPServer", Server, "harbour")

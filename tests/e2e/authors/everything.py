@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Annotated, Any
 from urllib.request import Request, urlopen
 
+import anyio
 import httpx
 import requests
 from creel import Audio, Capability, Database, Failure, Field, Labels, Pack, directory, progress
@@ -87,12 +88,14 @@ def secure() -> Any:
 async def library() -> Any:
     from xml.dom.minidom import parseString
 
-    slept = await asyncio.gather(asyncio.sleep(0.01, 1), asyncio.to_thread(int, "2"))
+    slept = await asyncio.gather(
+        asyncio.sleep(0.01, 1), asyncio.to_thread(int, "2"), anyio.sleep(0.01)
+    )
     return [
         datetime.strptime("2027-01-31 09:00", "%Y-%m-%d %H:%M").replace(tzinfo=UTC),
         list("é".encode("cp1252")),
         parseString("<a/>").toxml()[-4:],
-        json.loads((Path(__file__).parent / "depths.json").read_text()),
+        json.loads(Path("depths.json").resolve().read_text()),
         slept,
     ]
 
@@ -118,6 +121,7 @@ async def crash() -> Any:
 USES: dict[str, Callable[[], Any]] = {
     "gateway": lambda: len(ask_gateway("cron.list")["jobs"]) > 0,
     "random": random.random,
+    "unwritable": lambda: Path("out.txt").write_text(""),
     "error": lambda: {"content": [{"type": "text", "text": "No such pot."}], "isError": True},
 } | {it.__name__: it for it in (sql, files, cache, http, secure, library, blocks, miscoded, crash)}
 

@@ -47,6 +47,13 @@ const uses: Record<string, () => unknown> = {
     structuredClone(new Map([["a", new Date(0)]])),
     new URL("../b c?d=é", "https://a.test/x/y").href,
   ],
+  promises: () =>
+    Promise.all([
+      Promise.all(new Set([1, 2])),
+      Promise.race(new Set([1])),
+      Promise.any(new Set([1])),
+      Promise.allSettled(new Set([1])).then((all) => all.map((it) => it.status)),
+    ]),
   random: () => Math.random(),
   blocks: () => ({
     content: [
@@ -84,4 +91,8 @@ pack.tool(
   "plain",
   { description: "Takes JSON Schema.", effect: "read", input: { type: "object", properties: { n: { type: "integer" } }, required: ["n"] } },
   ({ n }) => n + 1,
+);
+
+pack.tool("sort", { description: "Sorts words.", effect: "read", input: { words: z.array(z.string()) } }, ({ words }) =>
+  [false, true].map((numeric) => words.toSorted((a, b) => a.localeCompare(b, "en", { numeric }))),
 );

@@ -27,6 +27,12 @@ converters.push((schema, io) =>
 
 export const ListToolsRequestSchema = "tools/list";
 export const CallToolRequestSchema = "tools/call";
+// A handler for one of these is refused, with advice.
+export const ListPromptsRequestSchema = "prompts/list";
+export const GetPromptRequestSchema = "prompts/get";
+export const ListResourcesRequestSchema = "resources/list";
+export const ReadResourceRequestSchema = "resources/read";
+export const ResourceTemplate = toolsOnly;
 export const ErrorCode = { InvalidRequest: -32600, MethodNotFound: -32601, InvalidParams: -32602, InternalError: -32603 };
 
 export class McpError extends Failure {
@@ -73,8 +79,10 @@ function add(pack, name, settings, run) {
   const effect = /** @type {Effect} */ (effectOf(settings));
   pack.tool(name, { description, effect, input, output, scoped, scopeFree, overwrites, labels }, async (args) => {
     /** @type {any} */
-    const { content = [], structuredContent, isError = false } = (await run(args)) ?? {};
-    if (!content.length && !structuredContent && !isError) console.warn(`\`${name}\` returned no \`content\`.`);
+    const { structuredContent, isError = false, content = structuredContent || isError ? [] : undefined } = (await run(args)) ?? {};
+    if (!Array.isArray(content) || content.some((block) => typeof block?.type !== "string")) {
+      throw new TypeError(`\`${name}\` must return a result such as { content: [{ type: "text", text }] }.`);
+    }
     return { content, structuredContent, isError };
   });
 }
@@ -108,6 +116,7 @@ export class Server {
   async toPack() {
     const { [ListToolsRequestSchema]: list, [CallToolRequestSchema]: call } = this.#handlers;
     if (!list || this.pack.tools.size) return this.pack;
+    if (!call) throw new TypeError("It lists tools, and has no handler for CallToolRequestSchema.");
     let cursor;
     do {
       /** @type {{ tools: Tool[], nextCursor?: string }} */

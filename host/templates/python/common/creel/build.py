@@ -10,6 +10,7 @@ import base64
 import hashlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -18,19 +19,24 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-USUAL_MAINS = ("app.py", "server.py", "main.py")
+# This runs as a script, from the directory that holds the SDK.
+sys.path.append(str(Path(__file__).parents[1]))
+from creel.lint import NO_PROGRAMS, NO_SOCKETS, mistakes  # noqa: E402
+
+# `{}` is the project's name.
+USUAL_MAINS = ("app.py", "server.py", "{}.py", "src/{}/server.py", "main.py")
+
+HTTP_CLIENTS = ("creel.http", "http.client", "httpx", "httpx2", "requests", "urllib.request")
 
 # Marks what exports/snapshot.py has to say, among componentize-py's own messages.
 REFUSAL = "creel refuses: "
 
-_NO_SOCKETS = "It needs sockets. Use httpx, requests or urllib."
-_NO_PROGRAMS = "A pack starts no programs."
 INSTEAD = {
     "mcp": "Import its names from creel.mcp.",
     "mcp_types": "Import its names from creel.mcp.",
     "fastmcp": "Import its names from creel.mcp.",
-    **dict.fromkeys(["aiohttp", "ftplib", "imaplib", "smtplib", "websockets"], _NO_SOCKETS),
-    **dict.fromkeys(["multiprocessing", "subprocess"], _NO_PROGRAMS),
+    **dict.fromkeys(["aiohttp", "ftplib", "imaplib", "smtplib", "websockets"], NO_SOCKETS),
+    **dict.fromkeys(["multiprocessing", "subprocess"], NO_PROGRAMS),
     **dict.fromkeys(["asyncpg", "psycopg", "psycopg2"], "Use creel.Database."),
     "ssl": "Leave it out: the host does the TLS.",
     "uvicorn": "Leave it out: Creel serves HTTP.",
@@ -68,7 +74,10 @@ class Program:
         own = [it for it in own if it not in self.files and not it.name.startswith("test_")]
         self.files.update(own)
         for path in own:
-            tree = ast.parse(path.read_bytes(), str(path))
+            source = path.read_bytes()
+            tree = ast.parse(source, str(path))
+            if found := sorted(mistakes(source, tree)):
+                raise Refusal("\n".join(f"{path}:{line}: {mistake}" for line, mistake in found))
             for name, line, is_needed in _imports(tree):
                 self._follow(name, f"{path}:{line}" if is_needed else None)
             texts = (it.value for it in ast.walk(tree) if isinstance(it, ast.Constant))
@@ -85,6 +94,14 @@ class Program:
                 self.files.update(it for it in found if "/." not in it.as_posix())
                 print(f"{entry} goes into the component, as the source names it.", file=sys.stderr)
 
+    def warn_of_requests(self, manifest: dict[str, Any]) -> None:
+        """Says so if it would send requests, and asks for no origin."""
+        if "http" in self._words or any(it["tag"] == "http" for it in manifest["capabilities"]):
+            return
+        if client := next((it for it in HTTP_CLIENTS if it in self.imports), None):
+            cause = f"Each request of `{client}` will be refused, as the pack asks for no origin."
+            print(cause, "List them as `http` under [tool.creel].", file=sys.stderr)
+
     def pack(self, manifest: dict[str, Any]) -> str:
         """As exports/program.py reads it."""
         files = {it.as_posix(): base64.b64encode(it.read_bytes()).decode() for it in self.files}
@@ -96,15 +113,25 @@ def _steps(text: str) -> list[str]:
     return text.split("/") if len(text) < 200 and "://" not in text else []
 
 
-def _imports(node: ast.AST, is_needed: bool = True) -> Iterator[tuple[str, int, bool]]:
-    """Each absolute import, and whether it is outside every `try` and `if`."""
+def _imports(
+    node: ast.AST, is_needed: bool = True, is_in_function: bool = False
+) -> Iterator[tuple[str, int, bool]]:
+    """Each absolute import, and whether the program would fail without it."""
     if isinstance(node, ast.Import):
         yield from ((alias.name, node.lineno, is_needed) for alias in node.names)
     elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
         yield node.module, node.lineno, is_needed
         yield from ((f"{node.module}.{alias.name}", node.lineno, False) for alias in node.names)
+    # Outside a function, the build's trial start shows whether a branch is taken.
+    if isinstance(node, ast.Try):
+        caught = " ".join(ast.unparse(it.type) for it in node.handlers if it.type)
+        is_needed &= is_in_function and not re.search("ImportError|ModuleNotFound", caught)
+    elif isinstance(node, ast.If):
+        is_by_platform = re.search(r"\b(sys|os\.name|platform)\b", ast.unparse(node.test))
+        is_needed &= is_in_function and not is_by_platform
+    is_in_function |= isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
     for child in ast.iter_child_nodes(node):
-        yield from _imports(child, is_needed and not isinstance(node, ast.Try | ast.If))
+        yield from _imports(child, is_needed, is_in_function)
 
 
 def componentize(work: Path, role: str, plan: dict[str, Any]) -> None:
@@ -132,12 +159,14 @@ def componentize(work: Path, role: str, plan: dict[str, Any]) -> None:
 def build(is_for_development: bool, work: Path) -> None:
     """Makes the component, unless the one that is there would come out the same."""
     manifest = json.loads((work / "manifest.json").read_text(encoding="utf-8"))
-    mains = [manifest["main"]] if manifest["main"] else USUAL_MAINS
+    usual = [it.format(manifest["name"].replace("-", "_")) for it in USUAL_MAINS]
+    mains = [manifest["main"]] if manifest["main"] else usual
     main = next((Path(it) for it in mains if Path(it).is_file()), None)
     if not main:
         advice = "Name the program's file as `main` under [tool.creel]."
         raise Refusal(f"There is no {' or '.join(mains)}. {advice}")
     program = Program(main)
+    program.warn_of_requests(manifest)
     packed = program.pack(manifest)
     if is_for_development:
         (work / "attachment").write_text(packed)

@@ -178,5 +178,11 @@ class MCPServer:
 
 FastMCP = MCPServer
 
+
+def Server(*_: object, **__: object) -> NoReturn:
+    """Stands for the SDK's low-level server, to say what to use."""
+    raise TypeError("A pack has no low-level `Server`. Give each tool's function to `MCPServer`.")
+
+
 # Those that the program has made.
 servers: list[MCPServer] = []

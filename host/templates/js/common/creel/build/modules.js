@@ -6,7 +6,7 @@ import { resolve } from "node:path";
 const PROVIDED = {
   buffer: "module.exports = { Buffer, Blob, File };",
   process: "module.exports = process;",
-  url: "module.exports = { URL, URLSearchParams, fileURLToPath: (url) => new URL(url).pathname };",
+  url: "module.exports = { URL, URLSearchParams, fileURLToPath: (url) => new URL(url).pathname, pathToFileURL: (path) => new URL(path, 'file:///') };",
   timers: "module.exports = { setTimeout, setInterval, setImmediate, clearTimeout, clearInterval };",
   "timers/promises": "exports.setTimeout = (ms, value) => new Promise((done) => setTimeout(done, ms, value));",
   perf_hooks: "module.exports = { performance };",

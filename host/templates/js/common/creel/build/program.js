@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 import { eachMapping, TraceMap } from "@jridgewell/trace-mapping";
 import { build, transform } from "esbuild";
 
+import { lint } from "./lint.js";
 import { modules } from "./modules.js";
 
 /** engine/loop.js says why. */
@@ -11,23 +12,12 @@ export const WITHOUT_ASYNC = { "async-await": false, "async-generator": false, "
 
 const USUAL_MAINS = ["app", "src/index", "src/server", "index", "server"].flatMap((name) => [`${name}.ts`, `${name}.js`]);
 
-/** @type {[RegExp, string][]} What the engine lacks, and what to use. */
-const MISSING = [
-  [/\bIntl\.\w+|\.toLocale(?:Date|Time)?String\(/g, "There are no locales. Use toISOString or toFixed, or import a polyfill from @formatjs."],
-  [/\bcrypto\.subtle\b/g, "Use createHash and createHmac from node:crypto, or the @noble packages."],
-  [/\bnew (?:WebSocket|EventSource|XMLHttpRequest)\b/g, "Use fetch."],
-  [/\bnew (?:Decompression|Compression)Stream\b/g, "Use the package fflate."],
-  [/\bnew Text(?:De|En)coderStream\b/g, "Read the whole body."],
-  [/\bnew Worker\(|\bWebAssembly\.\w+\(/g, "Use plain JavaScript, or write the pack in Rust."],
-  [/\b__dirname\b|\b__filename\b/g, "A pack has no files of its own. Import JSON or text, or use `Directory` from creel/host.js."],
-];
-
 /** @type {(source: string) => boolean} */
 const isOwn = (source) => !/^creel[/:-]|^<|node_modules/.test(source);
 
 /**
  * Returns the program as engine/program.js loads it, or nothing once it has printed why not.
- * @param {{ role: string, main: string | null }} manifest
+ * @param {{ role: string, main: string | null, capabilities: { tag: string }[] }} manifest
  */
 export async function packProgram(manifest) {
   const main = manifest.main ?? USUAL_MAINS.find((path) => existsSync(path));
@@ -52,17 +42,33 @@ export async function packProgram(manifest) {
     footer: { js: "return provided; };" },
     sourcemap: "inline",
     sourcesContent: false,
+    metafile: true,
     logOverride: { "import-is-undefined": "error" },
   }).catch(() => undefined);
-  if (!bundled) return undefined;
+  if (!bundled || !(await isFit(Object.keys(bundled.metafile.inputs), manifest.capabilities))) return undefined;
 
   const options = { minify: true, keepNames: true, lineLimit: 500, supported: WITHOUT_ASYNC, legalComments: /** @type {const} */ ("none") };
   const { code, map } = await transform(bundled.outputFiles[0].text, { ...options, sourcemap: true, sourcesContent: false });
-  const places = placesOf(map);
-  const mistakes = findMissing(code, places, map.includes("@formatjs"));
+  const parts = [JSON.stringify(manifest), JSON.stringify(placesOf(map)), code].join("\n");
+  return parts.replace(/[^\0-\x7f]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
+/**
+ * Prints what is wrong in the author's files.
+ * @param {string[]} sources
+ * @param {{ tag: string }[]} capabilities
+ */
+async function isFit(sources, capabilities) {
+  const hasLocales = sources.some((it) => it.includes("@formatjs"));
+  const own = sources.filter((it) => isOwn(it) && /\.[cm]?[jt]s$/.test(it) && existsSync(it));
+  const reports = await Promise.all(own.map((it) => lint(it, hasLocales)));
+  const mistakes = reports.flatMap((it) => it.mistakes);
   mistakes.forEach((mistake) => console.error(mistake));
-  const parts = [JSON.stringify(manifest), JSON.stringify(places), code].join("\n");
-  return mistakes.length ? undefined : parts.replace(/[^\0-\x7f]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  const fetches = reports.find((it) => it.fetches)?.fetches;
+  if (fetches && !capabilities.some((it) => it.tag === "http") && !reports.some((it) => it.asksForHttp)) {
+    console.error(`${fetches}: each request will be refused, as the pack asks for no origin. List them as \`creel.http\` in package.json.`);
+  }
+  return !mistakes.length;
 }
 
 /**
@@ -77,20 +83,4 @@ function placesOf(map) {
     if (place !== places.at(-1)?.[2]) places.push([generatedLine, generatedColumn, place]);
   });
   return places;
-}
-
-/**
- * @param {string} code
- * @param {ReturnType<typeof placesOf>} places
- * @param {boolean} hasLocales
- */
-function findMissing(code, places, hasLocales) {
-  return code.split("\n").flatMap((text, index) =>
-    MISSING.slice(hasLocales ? 1 : 0).flatMap(([pattern, advice]) =>
-      [...text.matchAll(pattern)].flatMap(({ 0: found, index: at }) => {
-        const place = places.findLast(([line, column]) => line <= index || (line === index + 1 && column <= at))?.[2];
-        return place ? [`${place}: \`${found.replace(/^\.|\($/g, "")}\` does not work in a pack. ${advice}`] : [];
-      }),
-    ),
-  );
 }

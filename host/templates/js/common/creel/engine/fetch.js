@@ -21,7 +21,6 @@ const HOSTS_HEADERS = /^(accept-encoding|connection|content-length|host|keep-ali
 /** @type {(input: Request | URL | string, init?: Record<string, any>) => Promise<Response>} */
 export async function fetch(input, init) {
   let request = new Request(input, init);
-  checkKeys(request);
   for (let redirects = 0; ; redirects++) {
     const response = Object.assign(await send(request), { url: request.url, redirected: redirects > 0 });
     const { status } = response;
@@ -40,16 +39,24 @@ export async function fetch(input, init) {
 /**
  * A key's variable holds a stand-in, and the host puts the key only where package.json says.
  * @param {Request} request
+ * @param {Uint8Array} body
  */
-function checkKeys({ url, headers }) {
-  const declared = Object.values(program.manifest.credentials).map(({ header, prefix, query }) =>
-    query ? `${query}=` : `${(header ?? "authorization").toLowerCase()}: ${prefix ?? (header ? "" : "Bearer ")}`,
-  );
-  const { pathname, search } = new URL(url);
-  const parts = [pathname, ...search.slice(1).split("&"), ...[...headers].map((pair) => pair.join(": "))];
-  const stray = parts.find((part) => part.includes(STAND_IN) && !declared.includes(part.replace(STAND_IN, "")));
+function checkKeys({ url, headers }, body) {
+  const keys = Object.values(program.manifest.credentials);
+  if (!keys.length) return;
+  const { origin, pathname, search } = new URL(url);
+  const own = keys.find((it) => it.origin !== "*" && new URL(it.origin).origin === origin) ?? keys.find((it) => it.origin === "*");
+  const { header, prefix, query } = own ?? {};
+  const declared = own && (query ? `${query}=<key>` : `${(header ?? "authorization").toLowerCase()}: ${prefix ?? (header ? "" : "Bearer ")}<key>`);
+  /** @type {(value: string) => string} */
+  const opened = (value) => (/^Basic /.test(value) && Buffer.from(value.slice(6), "base64").includes(STAND_IN) ? `Basic ${STAND_IN}` : value);
+  const parts = [pathname, ...search.slice(1).split("&"), ...[...headers].map(([name, value]) => `${name}: ${opened(value)}`)];
+  const stray = parts.filter((it) => it.includes(STAND_IN)).map((it) => it.replace(STAND_IN, "<key>")).find((it) => it !== declared);
   if (stray) {
-    throw new TypeError(`The key would go in \`${stray.replace(STAND_IN, "KEY")}\`. Say so in package.json, with \`header\` and \`prefix\`, or \`query\`.`);
+    throw new TypeError(`The key would go to ${origin} in \`${stray}\`. Say so in package.json, with \`origin\`, and \`header\` and \`prefix\` or \`query\`.`);
+  }
+  if (toLatin1(body).includes(STAND_IN)) {
+    throw new TypeError("The key would go in the body, where Creel cannot add it. Send it in a header or the query, or ask for its variable with `env`.");
   }
 }
 
@@ -57,6 +64,7 @@ function checkKeys({ url, headers }) {
 async function send(request) {
   const { method, url, signal } = request;
   const content = await request.bytes();
+  checkKeys(request, content);
   signal.throwIfAborted();
   try {
     checkHttp(method, url);

@@ -1,4 +1,5 @@
 // Gives QuickJS, which has only the language, the globals that a server expects.
+import "./collation.js";
 import "./loop.js";
 
 import { Buffer } from "buffer";

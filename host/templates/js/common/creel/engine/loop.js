@@ -26,6 +26,11 @@ const queueMicrotask = (job) => void jobs.push(job);
 Object.assign(Promise, {
   _immediateFn: queueMicrotask,
   _unhandledRejectionFn: (/** @type {unknown} */ error) => console.error("A promise was rejected, and nothing caught it:", error),
+  // The engine's own work with any class of promise, and take any iterable.
+  all: globalThis.Promise.all,
+  allSettled: globalThis.Promise.allSettled,
+  any: globalThis.Promise.any,
+  race: globalThis.Promise.race,
   withResolvers: globalThis.Promise.withResolvers,
   try: (/** @type {Function} */ run, /** @type {unknown[]} */ ...args) => new Promise((resolve) => resolve(run(...args))),
 });

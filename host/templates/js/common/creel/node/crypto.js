@@ -30,4 +30,10 @@ export const createHmac = (/** @type {string} */ name, /** @type {string | Uint8
 export const randomBytes = (/** @type {number} */ size) => crypto.getRandomValues(Buffer.alloc(size));
 export const { getRandomValues, randomUUID } = crypto;
 
-export default { createHash, createHmac, getRandomValues, randomBytes, randomUUID };
+/** @type {(from: number, to?: number) => number} `Math.random` draws from the host's secure source. */
+export const randomInt = (from, to) => (to === undefined ? randomInt(0, from) : from + Math.floor(Math.random() * (to - from)));
+
+/** @type {(a: Uint8Array, b: Uint8Array) => boolean} */
+export const timingSafeEqual = (a, b) => a.length === b.length && a.reduce((bits, byte, at) => bits | (byte ^ b[at]), 0) === 0;
+
+export default { createHash, createHmac, getRandomValues, randomBytes, randomInt, randomUUID, timingSafeEqual };

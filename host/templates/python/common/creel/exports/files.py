@@ -155,6 +155,7 @@ def _overlay(real: Any, carried: Any) -> Any:
 def install() -> None:
     """Lays the carried files over the file system."""
     sys.meta_path.insert(sys.meta_path.index(importlib.machinery.PathFinder), _Finder)
+    os.getcwd = lambda: PROJECT
     opener = _overlay(io.open, _open)
     vars(builtins)["open"] = vars(io)["open"] = vars(sys.modules["tokenize"])["_builtin_open"] = (
         opener

@@ -64,7 +64,10 @@ def place_of(error: BaseException) -> str:
 
 def locate(error: BaseException) -> str:
     """An error in one line, with the author's file and line."""
-    return _shown(f"{type(error).__name__}: {error}") + place_of(error)
+    line = _shown(f"{type(error).__name__}: {error}") + place_of(error)
+    if isinstance(error, FileNotFoundError):
+        return f"{line}. A pack has only the files that it carries, and those of `creel.directory`"
+    return line
 
 
 def print_traceback(error: BaseException) -> None:

@@ -7,7 +7,9 @@ import re
 import sys
 import traceback
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NoReturn
 
 from .. import capabilities, clients, http
@@ -93,6 +95,17 @@ def _replace() -> None:
         setattr(owner, name, value)
 
 
+def _import_anyio() -> None:
+    """Its tasks and timers work, but it would import `ssl` along with them at their first use."""
+    ssl = sys.modules["ssl"] = ModuleType("ssl")
+    vars(ssl)["__getattr__"] = lambda name: type(name, (OSError,), {})
+    vars(ssl)["__file__"] = ""
+    try:
+        importlib.import_module("anyio._backends._asyncio")
+    finally:
+        del sys.modules["ssl"]
+
+
 def prepare() -> str | None:
     """Makes the interpreter ready. Returns the program, unless it is to come as an attachment."""
     plan: dict[str, Any] = json.loads((_STAGED / "plan.json").read_text())
@@ -106,6 +119,9 @@ def prepare() -> str | None:
         except Exception as error:
             if place:
                 refuse(f"{place}: {_explain(module, error)}")
+    if "anyio" in sys.modules:
+        with suppress(Exception):
+            _import_anyio()
     if "zoneinfo" in plan["imports"] and not (_PACKAGES / "tzdata").exists():
         refuse("`zoneinfo` finds no time zones in a pack. Install the package tzdata.")
     _replace()

@@ -1,5 +1,7 @@
 """Sends `creel.http`'s requests through wasi:http."""
 
+from base64 import b64decode
+from contextlib import suppress
 from urllib.parse import quote, urlsplit
 
 from componentize_py_types import Err, Ok
@@ -35,21 +37,42 @@ def send(request: Request) -> Response:
         raise Failure(message, "outcome-unknown", "check-first") from None
 
 
+def _origin(url: str) -> str:
+    parts = urlsplit(url.lower())
+    usual_port = ":443" if parts.scheme == "https" else ":80"
+    return f"{parts.scheme}://{parts.netloc.removesuffix(usual_port)}"
+
+
+def _opened(value: str) -> str:
+    """A header's value, with the stand-in in plain where a basic login holds it."""
+    with suppress(ValueError):
+        if value.startswith("Basic ") and program.STAND_IN.encode() in b64decode(value[6:]):
+            return f"Basic {program.STAND_IN}"
+    return value
+
+
 def _check_keys(request: Request) -> None:
     """A key's variable holds a stand-in, and the host puts the key only where it is declared."""
+    keys, origin = program.manifest["credentials"].values(), _origin(request.url)
+    own = [it for it in keys if _origin(it["origin"]) == origin]
     declared = []
-    for key in program.manifest["credentials"].values():
+    for key in own or [it for it in keys if it["origin"] == "*"]:
         prefix = key["prefix"] if key["prefix"] is not None else "" if key["header"] else "Bearer "
         header = (key["header"] or "authorization").lower()
         declared.append(f"{key['query']}=" if key["query"] else f"{header}: {prefix}")
     url = urlsplit(request.url)
-    headers = (f"{name.lower()}: {value}" for name, value in request.headers.items())
+    headers = (f"{name.lower()}: {_opened(value)}" for name, value in request.headers.items())
     for part in (url.path, *url.query.split("&"), *headers):
         if program.STAND_IN in part and part.replace(program.STAND_IN, "") not in declared:
             raise TypeError(
-                f"The key would go in `{part.replace(program.STAND_IN, 'KEY')}`. "
-                "Say so in pyproject.toml, with `header` and `prefix`, or `query`."
+                f"The key would go to {origin} in `{part.replace(program.STAND_IN, '<key>')}`. "
+                "Say so in pyproject.toml, with `origin`, and `header` and `prefix` or `query`."
             )
+    if keys and program.STAND_IN.encode() in request.body:
+        raise TypeError(
+            "The key would go in the body, where Creel cannot add it. "
+            "Send it in a header or the query, or ask for its variable with `env`."
+        )
 
 
 def _build(request: Request) -> wasi.OutgoingRequest:
