@@ -286,8 +286,11 @@ fn a_skill_past_the_prompts_budget_is_left_out_whole() {
 #[test]
 fn a_skill_is_served_as_it_was_written_but_for_real_secrets() {
     let home = home("");
-    let samples =
-        "DB_PASSWORD=changeme\npassword: \"testpass123\"\npostgres://app:test@localhost/db\n";
+    let samples = concat!(
+        "DB_PASSWORD=changeme\npassword: \"testpass123\"\npostgres://app:test@localhost/db\n",
+        "password: \"Test123!@#\"\n- **Weak Password Reset**: Use tokens\n",
+        "Authorization: Bearer eyJhbGciOiJIUzI1NiIs...\n",
+    );
     let text = skill("long", "", &format!("{samples}{}", "Go on. ".repeat(20_000)));
     home.write("skills/long/SKILL.md", &text);
     home.write("skills/long/a/b/c/d/e/f.md", "Deep.");

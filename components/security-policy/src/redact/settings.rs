@@ -89,7 +89,12 @@ impl Redaction {
             |rule| [values::RULE, logins::URL_PASSWORD, logins::BEARER].contains(&rule);
         spans.retain(|span| {
             let value = &text[span.range.clone()];
-            let is_spared = spares_samples && is_by_name(span.rule) && strength::is_sample(value);
+            let is_spared = spares_samples && is_by_name(span.rule) && {
+                // A rule may take the end of an ellipsis for a full stop.
+                let dots = text[span.range.end..].iter().take_while(|it| **it == b'.').take(3);
+                let whole = &text[span.range.start..span.range.end + dots.count()];
+                strength::is_sample(if whole.ends_with(b"...") { whole } else { value })
+            };
             !value.is_empty()
                 && !is_spared
                 && !self.exempt_rules.iter().any(|rule| rule == span.rule)

@@ -58,13 +58,18 @@ pub fn of(value: &[u8]) -> Strength {
 pub fn is_sample(value: &[u8]) -> bool {
     const SAMPLES: [&str; 8] =
         ["abc", "changeme", "example", "pass", "secret", "string", "test", "..."];
-    value.split(u8::is_ascii_whitespace).all(|word| match of(word) {
-        Strength::StandIn | Strength::Plain => true,
-        Strength::Mixed => {
-            let word = String::from_utf8_lossy(word).to_ascii_lowercase();
-            SAMPLES.iter().any(|sample| word.contains(sample))
+    value.split(u8::is_ascii_whitespace).all(|word| {
+        // Markdown's bold may end with a word, as in `**Password reset**:`.
+        let word = word.strip_suffix(b"**:").or(word.strip_suffix(b"**")).unwrap_or(word);
+        let lower = String::from_utf8_lossy(word).to_ascii_lowercase();
+        match of(word) {
+            Strength::StandIn | Strength::Plain => true,
+            Strength::Mixed => SAMPLES.iter().any(|sample| lower.contains(sample)),
+            Strength::Generated => {
+                word.len() < 32 && word.ends_with(b"...")
+                    || word.len() < 16 && SAMPLES.iter().any(|sample| lower.starts_with(sample))
+            }
         }
-        Strength::Generated => word.len() < 32 && word.ends_with(b"..."),
     })
 }
 
