@@ -94,3 +94,15 @@ fn the_mock_is_chosen_by_variable_too_and_stores_nothing() {
     assert_eq!(home.call("openclaw_cron_list", json!({})).json()["mock"], true);
     assert!(gateway.seen("connect").is_empty() && !home.path("credentials.json").exists());
 }
+
+#[test]
+fn an_empty_token_is_refused_unless_a_projects_file_sets_it() {
+    let home = Home::new();
+    home.write("../work/.env", "CREEL_TOKEN=");
+    assert_eq!(home.run(&["tools"]).code, 0);
+    home.write(".env", "CREEL_TOKEN=");
+    for ran in [home.run(&["tools"]), Home::new().env("CREEL_TOKEN", " ").run(&["tools"])] {
+        assert_eq!(ran.stdout, "");
+        assert_has(ran.stderr, &["CREEL_TOKEN was refused. It is empty"]);
+    }
+}

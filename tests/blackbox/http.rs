@@ -211,3 +211,11 @@ fn a_listed_page_passes_its_preflight_and_any_type_may_be_accepted() {
         &["mcp-session-id"],
     );
 }
+
+#[test]
+fn the_bearer_for_metrics_calls_no_tool() {
+    let home = Home::new();
+    let (web, bearer) = (Web::start(&home, &["--mock"]), home.token(&["--metrics"]));
+    assert_has(web.get_as(&bearer, "/metrics").body, &["creel_calls_in_flight 0"]);
+    assert_eq!(web.call(&bearer, "openclaw_cron_list", json!({})).status, 401);
+}

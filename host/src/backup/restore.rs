@@ -44,7 +44,7 @@ impl Unpacked {
 
     /// Whether tokens of the backup's time would work again, and later ones would not.
     pub fn changes_keys(&self, home: &Home) -> bool {
-        let read = |data: &Path| fs::read(Keys::path(data)).ok();
+        let read = |data: &Path| files::load::<Keys>(&Keys::path(data)).map_err(drop).transpose();
         read(&home.data)
             .zip(read(&self.folder.path().join("data")))
             .is_some_and(|(now, then)| now != then)

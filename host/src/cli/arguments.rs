@@ -297,6 +297,9 @@ pub struct Token {
     /// Print the static bearer for HTTP instead
     #[arg(long, conflicts_with_all = ["agent", "task", "scope", "ttl"])]
     pub bearer: bool,
+    /// Print the bearer that can only read /metrics instead
+    #[arg(long, conflicts_with_all = ["agent", "task", "scope", "shared", "ttl", "revoke", "bearer"])]
+    pub metrics: bool,
 }
 
 #[derive(Clone, Copy)]

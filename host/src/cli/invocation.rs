@@ -190,6 +190,10 @@ impl Invocation {
         let Some(token) = self.environment.caller_token() else {
             return Ok(Identity::of_profile(self.profile_or_default()));
         };
+        if token.is_empty() {
+            let message = "It is empty. Give it a token from `creel token`, or unset it in the environment and in `.env`.";
+            return Err(self.failed_login(message.into()).await);
+        }
         let claims = keys.map_or(Err(TokenError::Unknown), |keys| keys.verify(token));
         let claims = match claims {
             Ok(claims) => claims,

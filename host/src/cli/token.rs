@@ -17,6 +17,8 @@ pub async fn run(invocation: &Invocation, options: Token) -> Outcome {
     let keys = invocation.keys_or_create().await?;
     if let Some(token) = &options.revoke {
         revoke(invocation, &keys, token.trim()).await?;
+    } else if options.metrics {
+        writeln!(io::stdout(), "{}", keys.metrics().expose())?;
     } else if options.bearer {
         writeln!(
             io::stdout(),

@@ -47,7 +47,7 @@ pub struct GatewayVariables {
 impl Environment {
     pub fn load(home: &Home) -> Result<Self, ConfigError> {
         let own = std::env::vars_os().filter_map(|(name, value)| {
-            Some((name.into_string().ok()?, value.into_string().ok()?))
+            Some((name.into_string().ok()?, value.to_string_lossy().into_owned()))
         });
         let mut layers = vec![Layer::new(None, false, own)];
         if let Some(path) = layers[0].get("OPENCLAW_ENV_FILE").map(PathBuf::from) {
@@ -189,7 +189,8 @@ impl Layer {
         let ours = all.filter(|(name, _)| is_ours(name));
         let mut variables: BTreeMap<_, _> =
             ours.map(|(name, value)| (name, value.trim().to_owned())).collect();
-        variables.retain(|_, value| !value.is_empty());
+        // A token that a script failed to fill in must not leave its holder the operator.
+        variables.retain(|name, value| !value.is_empty() || name == CALLER_TOKEN);
         Self { file, is_foreign, variables }
     }
 
@@ -250,7 +251,7 @@ impl Layer {
     fn credentials(&self) -> impl Iterator<Item = &str> {
         [TOKEN, PASSWORD, DEVICE_KEY, DEVICE_TOKEN, BEARER, CALLER_TOKEN, REGISTRY_PASSWORD]
             .into_iter()
-            .filter_map(|name| self.get(name))
+            .filter_map(|name| self.get(name).filter(|value| !value.is_empty()))
     }
 
     fn origin(&self) -> String {

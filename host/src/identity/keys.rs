@@ -1,5 +1,6 @@
 //! The secrets by which this home recognises its callers.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -30,7 +31,37 @@ impl Format for Keys {
     const VERSION: u32 = 1;
 }
 
+/// The whole file. Revocations lie beside the key, so that whatever loses them voids the tokens too.
+#[derive(Serialize, Deserialize)]
+struct KeysFile {
+    #[serde(flatten)]
+    keys: Keys,
+    #[serde(default)]
+    revoked: BTreeSet<String>,
+}
+
+impl Format for KeysFile {
+    const VERSION: u32 = Keys::VERSION;
+}
+
 impl Keys {
+    /// The ids of the tokens that the file lists as revoked.
+    pub fn revoked(data: &Path) -> Result<BTreeSet<String>, FileError> {
+        Ok(files::load::<KeysFile>(&data.join(FILE))?.map(|it| it.revoked).unwrap_or_default())
+    }
+
+    /// Adds to them. Without keys there is no token to revoke.
+    pub fn revoke(data: &Path, ids: BTreeSet<String>) -> Result<(), FileError> {
+        if ids.is_empty() {
+            return Ok(());
+        }
+        let dir = PrivateDir::create(data)?;
+        let _lock = dir.lock()?;
+        let Some(mut file) = files::load::<KeysFile>(&data.join(FILE))? else { return Ok(()) };
+        file.revoked.extend(ids);
+        dir.save(FILE, &file)
+    }
+
     pub fn path(data: &Path) -> PathBuf {
         data.join(FILE)
     }
@@ -72,6 +103,11 @@ impl Keys {
         self.derive("connection")
     }
 
+    /// With this, a scraper reads the metrics and can do nothing else.
+    pub fn metrics(&self) -> Secret {
+        self.derive("metrics")
+    }
+
     /// With this, replicas seal what a client carries between the rounds of a call.
     pub fn sealing(&self) -> Secret {
         self.derive("seal")
@@ -89,7 +125,7 @@ impl Keys {
     /// Has them masked from here on.
     pub fn hold(&self) {
         let (hooks, connection) = (self.plugin_hooks(), self.plugin_connection());
-        let all = [&self.token_key, &self.http_bearer, &hooks, &connection];
+        let all = [&self.token_key, &self.http_bearer, &hooks, &connection, &self.metrics()];
         secrets::hold(&self.derive("masking").expose()[..16], all.map(Secret::expose));
     }
 }

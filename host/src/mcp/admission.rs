@@ -57,7 +57,11 @@ impl HttpAdmission {
     }
 
     async fn answer_guarded(&self, mut request: Request) -> Result<PermittedResponse, Response> {
-        let identity = self.authenticator.authenticate(request.headers()).await?;
+        let is_scrape = request.uri().path() == METRICS;
+        let identity = match is_scrape.then(|| self.authenticator.scraper(request.headers())) {
+            Some(Some(scraper)) => scraper,
+            _ => self.authenticator.authenticate(request.headers()).await?,
+        };
         // rmcp wants both types by name, and would turn away a client that accepts anything.
         if request
             .headers()

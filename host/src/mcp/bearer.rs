@@ -42,6 +42,11 @@ pub struct Authenticator {
     checked: Mutex<HashMap<String, Checked>>,
 }
 
+fn bearer_in(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
 impl Authenticator {
     pub fn new(host: Arc<Host>, credentials: Credentials) -> Self {
         Self { host, credentials, checked: Mutex::default() }
@@ -49,12 +54,7 @@ impl Authenticator {
 
     fn identify(&self, headers: &HeaderMap) -> Result<Arc<Identity>, String> {
         let Credentials { served, bearer, keys } = &self.credentials;
-        let header = headers
-            .get(header::AUTHORIZATION)
-            .and_then(|value| value.to_str().ok()?.split_once(' '));
-        let presented = header
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-            .map(|(_, token)| token.trim());
+        let presented = bearer_in(headers);
         let keys = keys.load_full();
         let bearer = match bearer {
             Bearer::NotNeeded => None,
@@ -88,6 +88,12 @@ impl Authenticator {
         self.host.note_failed_login(identity, &message);
         (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, r#"Bearer realm="creel""#)], message)
             .into_response()
+    }
+
+    /// The holder of the bearer for metrics. Its profile's name is one that no profile can have.
+    pub fn scraper(&self, headers: &HeaderMap) -> Option<Arc<Identity>> {
+        (Secret::from(bearer_in(headers)?) == self.credentials.keys.load().metrics())
+            .then(|| Identity::of_profile("(metrics)").into())
     }
 
     pub async fn authenticate(&self, headers: &HeaderMap) -> Result<Arc<Identity>, Response> {

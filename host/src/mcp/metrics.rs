@@ -22,7 +22,7 @@ pub fn route(host: &Arc<Host>) -> MethodRouter {
     get(async move |Extension(caller): Extension<Arc<Identity>>| {
         // The figures cover every caller, and name tools that a token's profile may hide.
         if caller.token.is_some() || caller.entry_point == EntryPoint::Plugin {
-            let message = "Metrics need the bearer from `creel token --bearer`, not a token.";
+            let message = "Metrics need the bearer from `creel token --metrics`, not a token.";
             return (StatusCode::FORBIDDEN, message).into_response();
         }
         let format =

@@ -8,6 +8,7 @@ mod entries;
 mod expiring;
 mod quotas;
 mod rates;
+mod revocations;
 mod shared;
 mod spending;
 mod tickets;
@@ -25,6 +26,8 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 pub use quotas::Charge;
 pub use rates::Rates;
+use revocations::Revocations;
+pub use revocations::carry_revocations;
 use serde::{Deserialize, Serialize};
 pub use shared::Shared;
 use tickets::Tickets;
@@ -73,6 +76,7 @@ pub struct State {
     /// The home's buckets, whether or not there is a shared store.
     pub rates: Rates,
     conversations: Embedded,
+    revocations: Revocations,
     /// How far a test of a policy has put the clock forward.
     skipped: Mutex<Duration>,
     pub approvals: Approvals,
@@ -110,6 +114,7 @@ impl State {
             backend: shared.cloned().map_or_else(embedded, Backend::Shared),
             rates: Rates::new(data),
             conversations: Embedded::new(data, entries::LAYOUT),
+            revocations: Revocations::new(data),
             skipped: Mutex::default(),
             approvals: Approvals(ExpiringStore::new(
                 shared,
@@ -142,35 +147,6 @@ impl State {
         }
     }
 
-    pub async fn revoke(&self, token_id: &str) -> Result<(), StoreError> {
-        match &self.backend {
-            Backend::Embedded(embedded) => Ok(embedded
-                .with_database(|database| {
-                    database
-                        .execute("INSERT OR IGNORE INTO revoked_tokens VALUES (?)", [token_id])?;
-                    // A revocation must not be undone by a power cut.
-                    database.execute_batch("PRAGMA wal_checkpoint(FULL)")
-                })
-                .await?),
-            Backend::Shared(shared) => {
-                shared.swap("revoked", token_id, None, Some(("", Timestamp::MAX))).await.map(drop)
-            }
-        }
-    }
-
-    pub async fn is_revoked(&self, token_id: &str) -> Result<bool, StoreError> {
-        match &self.backend {
-            Backend::Embedded(embedded) => Ok(embedded
-                .with_database(|database| {
-                    let mut find =
-                        database.prepare_cached("SELECT 1 FROM revoked_tokens WHERE id = ?")?;
-                    find.exists([token_id])
-                })
-                .await?),
-            Backend::Shared(shared) => Ok(shared.get("revoked", token_id).await?.is_some()),
-        }
-    }
-
     /// Says whether this is the first use of `serial` within `memory`.
     pub async fn spend(&self, serial: &str, memory: Duration) -> Result<bool, StoreError> {
         self.spent.swap(serial, None, Some(&Spent { expires: Timestamp::now() + memory })).await
@@ -183,25 +159,6 @@ impl State {
             None => Ok(hex::encode(text::random::<32>()).as_str().into()),
         };
         self.sealing_key.get_or_try_init(make).await
-    }
-}
-
-/// Adds one home's revocations to another's, where both can be read.
-pub fn carry_revocations(from: &Path, to: &Path) {
-    let [from, to] = [from, to].map(|data| data.join(embedded::COUNTERS_AND_REVOCATIONS.file));
-    let carry = || {
-        let database = rusqlite::Connection::open(&to)?;
-        database.execute("ATTACH ? AS present", [from.to_string_lossy()])?;
-        database.execute(
-            "INSERT OR IGNORE INTO revoked_tokens SELECT id FROM present.revoked_tokens",
-            [],
-        )
-    };
-    if from.exists()
-        && to.exists()
-        && let Err(error) = carry()
-    {
-        tracing::warn!("Tokens that were revoked since the backup will work again: {error}.");
     }
 }
 

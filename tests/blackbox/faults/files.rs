@@ -65,7 +65,7 @@ fn a_host_follows_state_and_keys_that_are_deleted_or_damaged() {
     let home = Home::new().env("OPENCLAW_MOCK", 1);
     let web = Web::start(&home, &[]);
     let status = |bearer: &str| web.call(bearer, "openclaw_cron_status", json!({})).status;
-    let [first, second] = [(); 2].map(|()| home.token(&["--profile", "operator"]));
+    let [first, second, third] = [(); 3].map(|()| home.token(&["--profile", "operator"]));
     assert_eq!([status(&first), status(&second)], [200; 2]);
 
     fs::remove_file(home.path("state.db")).unwrap();
@@ -79,18 +79,18 @@ fn a_host_follows_state_and_keys_that_are_deleted_or_damaged() {
     other.write("keys.json", home.read("keys.json"));
     other.run(&["token", "--revoke", &second]);
     fs::rename(other.path("state.db"), home.path("state.db")).unwrap();
-    eventually(|| ([status(&first), status(&second)] == [200, 401]).then_some(()));
+    eventually(|| ([status(&first), status(&second)] == [401, 401]).then_some(()));
 
     home.write("junk", "junk".repeat(2000));
     fs::rename(home.path("junk"), home.path("state.db")).unwrap();
     let refusal =
-        eventually(|| Some(web.call(&second, "x", json!({}))).filter(|it| it.status == 503));
+        eventually(|| Some(web.call(&third, "x", json!({}))).filter(|it| it.status == 503));
     assert_has(refusal.body, &["state.db is damaged", "move it aside"]);
     fs::remove_file(home.path("state.db")).unwrap();
-    assert_eq!(status(&second), 200);
+    assert_eq!([status(&first), status(&third)], [401, 200]);
 
     fs::remove_file(home.path("keys.json")).unwrap();
-    eventually(|| (status(&second) == 401).then_some(()));
+    eventually(|| (status(&third) == 401).then_some(()));
     assert_eq!(status(&home.token(&["--bearer"])), 200);
 }
 
@@ -120,4 +120,23 @@ fn a_process_that_holds_a_file_stops_only_what_needs_it() {
     });
     assert_eq!(home.audit("call").len(), 10);
     assert_eq!(home.run(&["audit", "verify"]).code, 0);
+}
+
+#[test]
+fn a_revocation_outlives_the_database_even_if_only_that_had_it() {
+    for is_from_release in [false, true] {
+        let home = Home::new();
+        let [revoked, good] = [(); 2].map(|()| home.token(&["--profile", "operator"]));
+        let keys = home.read("keys.json");
+        home.run(&["token", "--revoke", &revoked]);
+        let works = |token| {
+            home.command(&["tools"]).env("CREEL_TOKEN", token).output().unwrap().status.success()
+        };
+        if is_from_release {
+            home.write("keys.json", keys);
+            assert!(works(&good));
+        }
+        fs::remove_file(home.path("state.db")).unwrap();
+        assert_eq!([works(&revoked), works(&good)], [false, true]);
+    }
 }
