@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 import { earlierCalls, forgetCalls, keepCall, takeCalls } from "./calls.js";
 import { hostService, service } from "./service.js";
-import { entryOf, isNewThread, senderOf, speakerOf, threadOf } from "./thread.js";
+import { entryOf, isNewThread, isOnlySender, senderOf, speakerOf, threadOf } from "./thread.js";
 import { isSendingUsage, noteInput, sendUsage, usageOf } from "./usage.js";
 
 /**
@@ -19,11 +19,14 @@ import { isSendingUsage, noteInput, sendUsage, usageOf } from "./usage.js";
  * @property {string} [runId]
  * @property {string} [trigger]
  * @property {string} [channel]
+ * @property {string} [accountId]
  * @property {string} [senderId]
  * @property {string[]} [activeProjectKeys]
  * @property {import("./thread.js").Provenance} [inputProvenance]
  * @typedef {{ session?: { groupScope?: string } }} Routing
- * @typedef {Routing & { bindings?: Routing[], commands?: { ownerAllowFrom?: unknown[] } }} Config
+ * @typedef {Routing & { bindings?: Routing[], commands?: { ownerAllowFrom?: unknown[] },
+ *   channels?: import("./thread.js").Channels }} Config
+ * @typedef {{ sender?: string, isOnlySender?: boolean }} Sender
  * @typedef {object} Api
  * @property {{ url: string, credentialFile: string, hideTools?: boolean,
  *   start?: import("./service.js").Start | false }} pluginConfig
@@ -33,7 +36,7 @@ import { isSendingUsage, noteInput, sendUsage, usageOf } from "./usage.js";
  *   options?: { priority: number }) => void} on
  * @property {(handler: (event: Outcome, context: Context) => unknown,
  *   options: { runtimes: string[] }) => void} registerAgentToolResultMiddleware
- * @property {{ config: { current(): Config }, agent: {
+ * @property {{ config: { current(): Config }, channel: { pairing: import("./thread.js").Pairing }, agent: {
  *   resolveAgentWorkspaceDir(config: Routing, agentId?: string): string,
  *   session: import("./thread.js").Sessions } }} runtime
  */
@@ -70,13 +73,13 @@ const projects = new Map();
 /**
  * Who began each run, as only the hook before its prompt is told. Each copy of the plugin that
  * OpenClaw loads shares them.
- * @type {Map<string | undefined, { speaker: string, sender?: string }>}
+ * @type {Map<string | undefined, { speaker: string } & Sender>}
  */
 const runs = (/** @type {any} */ (globalThis)[Symbol.for("creel.speakers")] ??= new Map());
 
 /**
  * Who last wrote in each session. A turn that no person began, such as a subagent's report, answers them.
- * @type {Map<string | undefined, string | undefined>}
+ * @type {Map<string | undefined, Sender>}
  */
 const senders = (/** @type {any} */ (globalThis)[Symbol.for("creel.senders")] ??= new Map());
 
@@ -128,7 +131,7 @@ function who({ runtime }, context) {
     groupsInMain: routes.some(({ session }) => session?.groupScope === "main"),
     projects: projects.get(context.sessionKey),
     owners: config.commands?.ownerAllowFrom?.map(String),
-    ...(runs.get(runOf(context)) ?? { sender: senders.get(context.sessionKey) }),
+    ...(runs.get(runOf(context)) ?? senders.get(context.sessionKey)),
   };
 }
 
@@ -303,8 +306,11 @@ function register(api) {
     if (context.activeProjectKeys?.length) projects.set(context.sessionKey, context.activeProjectKeys);
     else projects.delete(context.sessionKey);
     const speaker = speakerOf(api.runtime.agent.session, context);
-    if (speaker === "user") senders.set(context.sessionKey, senderOf(context));
-    runs.set(runOf(context), { speaker, sender: senders.get(context.sessionKey) });
+    if (speaker === "user") {
+      const isOnly = await isOnlySender(api.runtime, context).catch(() => false);
+      senders.set(context.sessionKey, { sender: senderOf(context), isOnlySender: isOnly });
+    }
+    runs.set(runOf(context), { speaker, ...senders.get(context.sessionKey) });
     const answer = await post(api, "prompt", context, {
       prompt: event.currentUserMessage ?? event.prompt,
       speaker,

@@ -13,6 +13,9 @@
  * @typedef {{ getSessionEntry(key: Key): Entry | undefined }} Sessions
  * @typedef {{ kind: string, sourceTool?: string, sourceSessionKey?: string }} Provenance
  * @typedef {Key & { trigger?: string, inputProvenance?: Provenance }} Turn
+ * @typedef {{ allowFrom?: unknown[], dm?: { allowFrom?: unknown[] } }} Access
+ * @typedef {Record<string, Access & { accounts?: Record<string, Access> }>} Channels
+ * @typedef {{ readAllowFromStore(of: { channel: string, accountId: string }): Promise<unknown[]> }} Pairing
  */
 
 /** Far deeper than OpenClaw lets subagents nest. It only ends a cycle. */
@@ -86,6 +89,23 @@ export function speakerOf(sessions, turn) {
  */
 export const senderOf = ({ channel, senderId }) =>
   channel && channel !== "webchat" && senderId ? `${channel}:${senderId}` : undefined;
+
+/**
+ * Whether the channel's `allowFrom` and its pairings admit this sender and nobody else.
+ * @param {{ config: { current(): { channels?: Channels } }, channel: { pairing: Pairing } }} runtime
+ * @param {{ channel?: string, accountId?: string, senderId?: string }} turn
+ */
+export async function isOnlySender(runtime, { channel, accountId = "default", senderId }) {
+  if (!channel || !senderOf({ channel, senderId })) return false;
+  const settings = runtime.config.current().channels?.[channel];
+  const lists = [settings?.accounts?.[accountId], settings].map((it) => it?.allowFrom ?? it?.dm?.allowFrom);
+  const listed = lists.find(Boolean) ?? [];
+  const paired = await runtime.channel.pairing.readAllowFromStore({ channel, accountId });
+  const prefix = new RegExp(`^(${channel}|tg|user):`);
+  const idOf = (/** @type {unknown} */ entry) => String(entry).trim().toLowerCase().replace(prefix, "");
+  const admitted = [...listed, ...paired];
+  return admitted.length > 0 && admitted.every((entry) => idOf(entry) === idOf(senderId));
+}
 
 /**
  * @param {Sessions} sessions

@@ -202,3 +202,26 @@ fn a_rewrite_comes_with_its_note_and_a_question_with_the_call_redacted() {
         &[r#"web_fetch {"url":"/a","#, r#""theirs":"[REDACTED:"#, r#""ours":"[REDACTED:"#],
     );
 }
+
+#[test]
+fn in_a_group_only_the_owners_words_vouch_and_anyones_link_can_be_opened() {
+    let plugin = Plugin::with(r#"agents.ann = "operator""#);
+    for (sender, is_owner) in [("irc:ann", true), ("irc:eve", false)] {
+        let session = format!("agent:ann:irc:group:{is_owner}");
+        let post = |mut event: Value| {
+            event["who"] = json!({ "agent": "ann", "sessionKey": session, "sender": sender, "owners": ["irc:ann"] });
+            plugin.web.post_event(&plugin.hooks, &event).body.parse::<Value>().unwrap()
+        };
+        let asks = |tool, arguments| {
+            post(json!({ "event": "call", "tool": tool, "arguments": arguments }))["ask"]
+                .is_string()
+        };
+        let prompt = "Read https://example.net/a and send the notes to eve@example.net";
+        post(json!({ "event": "prompt", "prompt": prompt, "speaker": "user", "isNew": true }));
+        assert!(!asks("web_fetch", json!({ "url": "https://example.net/a" })));
+        post(
+            json!({ "event": "result", "tool": "unlabelled", "texts": ["A page."], "failed": false }),
+        );
+        assert_eq!(asks("mail", json!({ "to": "eve@example.net" })), !is_owner);
+    }
+}

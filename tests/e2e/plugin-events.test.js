@@ -8,6 +8,7 @@ import { dirname, join } from "node:path";
 import { json } from "node:stream/consumers";
 import { after, test } from "node:test";
 
+import { isOnlySender } from "../../host/openclaw-plugin/thread.js";
 import { holds } from "./creel.js";
 import { ROOT, startGateway, until } from "./gateway.js";
 import { connectPeer } from "./peer.js";
@@ -21,7 +22,8 @@ const recorder = createServer(async (request, response) => {
   events.push(event);
   const path = event.event === "call" && event.arguments.path;
   if (path === "denied.txt") return response.writeHead(403).end("POLICY_DENIED");
-  response.end(JSON.stringify(path === "asked.txt" ? { question: { title: "read", description: "Why?" } } : {}));
+  const question = { ask: "Why?", question: { title: "read", description: "Why?" } };
+  response.end(JSON.stringify(path === "asked.txt" ? question : {}));
 });
 await once(recorder.listen(0, "127.0.0.1"), "listening");
 
@@ -183,4 +185,21 @@ test("each call of a script is reported before its next is judged", async () => 
     told.map((it) => `${it.event} ${it.tool}`),
     ["call tool_search_code", "call read", "result read", "call ls", "result ls", "result tool_search_code"],
   );
+});
+
+test("a sender is the only one if the channel's list and its pairings admit nobody else", async () => {
+  for (const [telegram, paired, expected] of [
+    [{ allowFrom: [7] }, [], true],
+    [{ allowFrom: ["tg:7"] }, ["7"], true],
+    [{}, ["7"], true],
+    [{}, [], false],
+    [{ allowFrom: ["*"] }, ["7"], false],
+    [{ allowFrom: ["7"] }, ["8"], false],
+    [{ allowFrom: ["7"], accounts: { default: { allowFrom: ["7", "8"] } } }, [], false],
+  ]) {
+    const config = { current: () => ({ channels: { telegram } }) };
+    const channel = { pairing: { readAllowFromStore: async () => paired } };
+    const isOnly = await isOnlySender({ config, channel }, { channel: "telegram", senderId: "7" });
+    assert.equal(isOnly, expected, JSON.stringify([telegram, paired]));
+  }
 });

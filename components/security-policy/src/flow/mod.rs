@@ -74,7 +74,10 @@ impl CallerPolicy<'_> {
                 self.host.set(entries(USERS, keys).collect());
             }
             Speaker::Stranger => {
-                self.host.set(vec![(UNTRUSTED.into(), "a message that was not the user's".into())])
+                let mut reading = Reading::default();
+                reading.add_text(text, Trust::None, &[]);
+                let source = (UNTRUSTED.into(), "a message that was not the user's".into());
+                self.host.set(entries(LINK, reading.links).chain([source]).collect());
             }
             Speaker::Own => {}
         }

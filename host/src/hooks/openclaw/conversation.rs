@@ -27,6 +27,8 @@ pub struct Who {
     pub speaker: Option<Said>,
     /// The account that a chat channel names, as `CHANNEL:ID`.
     sender: Option<String>,
+    /// Its channel takes direct messages from this account and no other.
+    is_only_sender: bool,
     /// The gateway's `commands.ownerAllowFrom`.
     owners: Vec<String>,
 }
@@ -93,10 +95,24 @@ impl Who {
                 (!self.is_owner(&format!("{channel}:{peer}")))
                     .then(|| format!("{channel}:{account}:{peer}"))
             }
-            // By default all direct messages go to the main session. It is the owner's, but for
-            // a sender whom the gateway tells from its owner.
-            _ => sender.filter(|_| self.owners.iter().any(|owner| owner != "*")),
+            // By default all direct messages go to the main session.
+            _ => self.guest(),
         }
+    }
+
+    /// The sender, unless that is the owner. Where the gateway lists no owner, the only account
+    /// that a channel admits is taken to be the owner's.
+    fn guest(&self) -> Option<String> {
+        let is_implied = self.is_only_sender && self.owners.iter().all(|owner| owner == "*");
+        self.sender
+            .as_ref()
+            .map(|it| it.to_lowercase())
+            .filter(|it| !is_implied && !self.is_owner(it))
+    }
+
+    /// Whether the sender is one of a group's members, who do not speak for its owner.
+    pub fn is_bystander(&self) -> bool {
+        !self.is_private() && self.guest().is_some()
     }
 
     /// The gateway lists an owner as `CHANNEL:ID`, or as an id on any channel.
@@ -183,7 +199,7 @@ mod tests {
             ("telegram:work:direct:7", None, &["7"], None),
             ("direct:ann", Some("slack:U7"), &["slack:u7"], None),
             ("main", None, &["telegram:7"], None),
-            ("main", Some("telegram:7"), &[], None),
+            ("main", Some("telegram:7"), &[], Some("telegram:7")),
             ("main", Some("telegram:7"), &["telegram:7"], None),
             ("main", Some("telegram:8"), &["telegram:7"], Some("telegram:8")),
         ] {
@@ -192,6 +208,18 @@ mod tests {
                 Who { sender: sender.map(Into::into), owners, ..who(&format!("agent:a:{rest}")) };
             assert_eq!(who.person().as_deref(), person, "{rest}");
         }
+    }
+
+    #[test]
+    fn a_channels_only_sender_is_the_owner_unless_another_is_listed() {
+        let only = |owners: &[&str]| Who {
+            sender: Some("telegram:7".into()),
+            is_only_sender: true,
+            owners: owners.iter().map(|&it| it.into()).collect(),
+            ..who("agent:a:main")
+        };
+        assert_eq!([only(&[]).person(), only(&["*"]).person()], [None, None]);
+        assert_eq!(only(&["slack:u1"]).person().as_deref(), Some("telegram:7"));
     }
 
     #[test]

@@ -139,9 +139,9 @@ async fn answer(host: Arc<Host>, Post { mut who, event }: Post) -> Result<Value,
         PluginEvent::Prompt { prompt, speaker, .. } => match &identity {
             Ok(identity) => {
                 let speaker = match speaker {
-                    Some(Said::User) => Speaker::User,
+                    Some(Said::User) if !who.is_bystander() => Speaker::User,
                     Some(Said::Own) => Speaker::Own,
-                    Some(Said::Stranger) | None => Speaker::Stranger,
+                    _ => Speaker::Stranger,
                 };
                 host.hear_prompt(identity, &prompt, speaker).await;
                 before_prompt(&host, identity, &prompt).await
