@@ -14,7 +14,7 @@ use super::span::Span;
 use super::strength::{self, Strength};
 use super::text::{Text, is_among, is_credential_byte};
 use super::unquoted::{is_secret_symbols, is_secret_word};
-use super::verdict::{Tie, ends_line, is_code_span, is_secret_literal};
+use super::verdict::{Tie, ends_line, is_code_span, is_secret_literal, is_variable, starts_line};
 use super::{expressions, lines};
 
 pub const RULE: &str = "sensitive-key";
@@ -25,6 +25,14 @@ const DESCRIPTIONS: [&str; 9] =
 
 /// Masks the value that starts at `at`, and says where to look for the next name.
 pub fn mask(site: &Site, key: &Key, at: usize, spans: &mut Vec<Span>) -> usize {
+    if let Some(start) = after_first_equals(site, key, at) {
+        let (count, key) = (spans.len(), Key { joint: Joint::Equals, ..*key });
+        let resume = mask(site, &key, at, spans);
+        for span in spans[count..].iter_mut().filter(|it| it.range.start == at) {
+            span.range.start = start;
+        }
+        return resume;
+    }
     let is_below_name = at > site.line.end;
     let site = if key.start > site.line.end { &site.moved_to(key.start) } else { site };
     let line = site.moved_to(at).text();
@@ -35,6 +43,31 @@ pub fn mask(site: &Site, key: &Key, at: usize, spans: &mut Vec<Span>) -> usize {
         Some(new) => resume.max(mask(&site.moved_to(new), key, new, spans)),
         None => resume,
     }
+}
+
+/// Where the value starts in a line `TOKEN==value`, unless that compares or pins a version.
+fn after_first_equals(site: &Site, key: &Key, at: usize) -> Option<usize> {
+    let (line, sign) = (site.text(), key.start + key.name.len());
+    if key.joint != Joint::Comparison || line.run(sign, |byte| byte == b'=') != at {
+        return None;
+    }
+    let digits = line.run(at, |byte| byte.is_ascii_digit());
+    let is_version = digits > at && matches!(line.byte(digits), b'.' | 0..=b' ');
+    // A condition may go on in an indented line.
+    let is_indented = || {
+        let own = lines::past_prefix(line, site.line.start).0;
+        own < key.start && line.blanks(own) == key.start
+    };
+    let is_assignment = !is_version
+        && quotes::opening(line, at).is_none()
+        && starts_line(site, key)
+        && !is_indented()
+        && ends_line(line, line.run(at, |byte| byte > b' '))
+        && match form::at(site, key.start) {
+            Form::Code => false,
+            form => form == Form::Config || is_variable(key.name),
+        };
+    is_assignment.then_some(sign + 1)
 }
 
 /// In a diff, the same place on the line that is added for this removed one.

@@ -235,3 +235,29 @@ fn a_long_result_is_masked_as_its_text_is() {
     assert_eq!(shown(&text, None), template);
     assert_eq!(shown_by_read(&text, None), template);
 }
+
+#[test]
+fn a_value_may_start_with_an_equals_sign_where_nothing_is_compared() {
+    for value in ["=swordfish", "==Tr0ub4dor", &format!("={}", Secrets(1).key())] {
+        for line in ["API_TOKEN=§", "A=1\nexport DB_PASSWORD=§ # old\n", "./.env:2:API_TOKEN=§"]
+        {
+            for name in [None, Some(".env")] {
+                assert_eq!(shown(&line.replace('§', value), name), line, "{value} in {name:?}");
+            }
+        }
+    }
+    for (file, line) in [
+        ("a.py", "ok = (\n    API_TOKEN==expected\n)"),
+        ("a.sh", "if [[ $API_TOKEN==other ]]; then"),
+        ("a.js", "if (API_TOKEN===given) return;"),
+        ("requirements.txt", "django-rest-token==4.2.0\nSECRET==1.0"),
+    ] {
+        assert_eq!([shown(line, Some(file)), shown(line, None)], [line; 2]);
+    }
+}
+
+#[test]
+fn a_search_of_a_project_shows_its_code_and_not_its_environments_secrets() {
+    let found = "./.env:STRIPE_KEY=§\n./.env:3:API_KEY=§\n./app.py:key = os.environ[\"API_KEY\"]\nAPI_KEY=§";
+    assert_eq!(shown(&found.replace('§', &Secrets(2).key()), None), found);
+}
