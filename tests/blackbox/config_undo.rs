@@ -55,3 +55,23 @@ fn anothers_edit_and_a_replaced_secret_are_not_undone() {
     assert_has(undo(&home, 1).stdout, &["replaced gateway.auth.token"]);
     assert_eq!(gateway.seen("config.set").len(), 2);
 }
+
+#[test]
+fn a_whole_file_does_not_overwrite_an_edit_that_its_writer_has_not_read() {
+    let gateway = Gateway::start();
+    let home = Home::new().using(&gateway);
+    let read = || home.call("openclaw_config_get", json!({})).json();
+    let replace = |tool, port: u16| {
+        home.call(tool, json!({ "raw": json!({ "gateway": { "port": port } }).to_string() }))
+    };
+    let old = read();
+    let edit = json!({ "raw": r#"{"ui":{"a":1}}"#, "baseHash": old["hash"] });
+    gateway.mock.call("config.patch", &edit).unwrap();
+    for tool in ["openclaw_config_set", "openclaw_config_apply"] {
+        assert_has(replace(tool, 1).stdout, &["CONFLICT", "Read it again"]);
+    }
+    assert_eq!(read()["config"]["ui"]["a"], 1);
+    for port in [1, 2] {
+        assert_eq!(replace("openclaw_config_set", port).code, 0);
+    }
+}

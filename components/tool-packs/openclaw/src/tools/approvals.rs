@@ -4,6 +4,7 @@ use creel_sdk::{Failure, Output, Result};
 use serde_json::{Value, json};
 
 use super::config::{BASE_HASH, ensure_base};
+use super::last_read::LastRead;
 use super::{AGENT, DEFAULT_WAIT_MS, TIMEOUT};
 use crate::argument::{Argument, choice, count, flag, object, text};
 use crate::call::{Call, missing};
@@ -37,9 +38,9 @@ pub const TOOLS: &[Row] = &[
         .run(request),
     method("exec.approval.resolve").takes(RESOLVE).run(resolve),
     method("exec.approval.waitDecision").takes(&[ID, TIMEOUT]).waits().run(wait),
-    method("exec.approvals.get"),
+    method("exec.approvals.get").run(get_policy),
     method("exec.approvals.set").takes(&[POLICY.required(), BASE_HASH]).run(set_policy),
-    method("exec.approvals.node.get").takes(&[NODE]).bound(Bound::By("nodeId")),
+    method("exec.approvals.node.get").takes(&[NODE]).bound(Bound::By("nodeId")).run(get_policy),
     method("exec.approvals.node.set")
         .takes(&[NODE, POLICY, BASE_HASH])
         .bound(Bound::By("nodeId"))
@@ -117,9 +118,18 @@ fn wait(mut call: Call) -> Result<Output> {
     }
 }
 
+fn get_policy(mut call: Call) -> Result<Output> {
+    let policy = call.fetch()?;
+    LastRead::of(&call, call.method)?.note(&policy);
+    call.reply(policy)
+}
+
 fn set_policy(mut call: Call) -> Result<Output> {
     let read = call.method.replace(".set", ".get");
     let params = call.params.get("nodeId").map_or(json!({}), |node| json!({ "nodeId": node }));
-    ensure_base(&mut call, &read, params)?;
-    call.send()
+    let (answer, ()) = LastRead::of(&call, &read)?.replace(&mut call, |call| {
+        ensure_base(call, &read, params)?;
+        Ok((call.fetch()?, ()))
+    })?;
+    call.reply(answer)
 }

@@ -6,6 +6,7 @@ mod config;
 mod cron;
 mod devices;
 mod events;
+mod last_read;
 mod logs;
 mod methods;
 mod nodes;

@@ -8,6 +8,7 @@ use change::Change;
 use creel_sdk::{Code, Failure, Output, Result};
 use serde_json::{Value, json};
 
+use super::last_read::LastRead;
 use crate::argument::{Argument, any, choice, count, flag, text, texts};
 use crate::call::Call;
 use crate::gateway::{extend, keep};
@@ -90,16 +91,16 @@ fn get(mut call: Call) -> Result<Output> {
     let path = call.take::<String>("path")?.filter(|path| !path.is_empty());
     if path.is_some() {
         call.refuse("full", "It cannot be combined with `path`.")?;
-    } else if call.take_flag("full")? {
-        return call.send();
     }
+    let is_full = call.take_flag("full")?;
     let mut payload = call.fetch()?;
     if let Some(text) = path {
         let part = Path::parse(&text)?.excerpt(&payload["config"]);
         keep(&mut payload, &["hash", "mock"]);
         extend(&mut payload, json!({ "found": part.is_some(), "config": part }));
     } else if let Value::Object(fields) = &mut payload {
-        fields.retain(|name, _| !COPIES.contains(&name.as_str()));
+        fields.retain(|name, _| is_full || !COPIES.contains(&name.as_str()));
+        LastRead::of(&call, "config.get")?.note(&payload);
     }
     call.reply(payload)
 }
@@ -108,7 +109,7 @@ fn set(mut call: Call) -> Result<Output> {
     if call.has("raw") {
         call.refuse("path", "It cannot be combined with `raw`.")?;
         call.refuse("value", "It cannot be combined with `raw`.")?;
-        return write(call);
+        return write(call, replace);
     }
     let path: String = call.need("path")?;
     let path = Path::parse(&path)?;
@@ -130,7 +131,7 @@ fn patch(mut call: Call) -> Result<Output> {
     if !call.has("raw") {
         return Err(Failure::invalid("Give `raw`, or `mergePath` and `mergeValue`."));
     }
-    write(call)
+    write(call, send)
 }
 
 /// Takes an argument of any type, as the type that its path takes.
@@ -162,7 +163,7 @@ fn merge_at(
 
 fn apply(mut call: Call) -> Result<Output> {
     if call.has("raw") {
-        return write(call);
+        return write(call, replace);
     }
     let config = current(&mut call)?;
     write_back(call, &config)
@@ -185,7 +186,7 @@ fn current(call: &mut Call) -> Result<Value> {
 /// Sends back a configuration that came from the gateway.
 fn write_back(mut call: Call, config: &Value) -> Result<Output> {
     call.set("raw", raw(config)?);
-    write(call)
+    write(call, send)
 }
 
 fn raw(config: &Value) -> Result<String> {
@@ -214,7 +215,7 @@ pub fn ensure_base(call: &mut Call, read: &str, params: Value) -> Result<()> {
 }
 
 /// Sends a write, notes it for `undo`, and answers with what it changed.
-fn write(mut call: Call) -> Result<Output> {
+fn write(mut call: Call, send: fn(&mut Call) -> Result<Sent>) -> Result<Output> {
     let written = call.params.get("raw").and_then(Value::as_str).unwrap_or_default();
     let models = models::list_for(&call.gateway, written);
     let (mut answer, change) = send(&mut call)?;
@@ -229,7 +230,14 @@ fn write(mut call: Call) -> Result<Output> {
 }
 
 /// The gateway's answer without its copy of the configuration, and the change if it can be told.
-fn send(call: &mut Call) -> Result<(Value, Option<Change>)> {
+type Sent = (Value, Option<Change>);
+
+/// Sends a whole configuration that the caller wrote.
+fn replace(call: &mut Call) -> Result<Sent> {
+    LastRead::of(call, "config.get")?.replace(call, send)
+}
+
+fn send(call: &mut Call) -> Result<Sent> {
     let before = call.gateway.ask("config.get", json!({}))?;
     base_on(call, &before);
     let mut answer = call.fetch()?;
