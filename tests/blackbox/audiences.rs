@@ -36,3 +36,22 @@ fn a_token_is_private_unless_it_was_issued_as_shared() {
     assert_eq!(listed.reply().tool_names(), ["diary_cover"]);
     assert_eq!(read(shared), "TOOL_NOT_ALLOWED");
 }
+
+#[test]
+fn the_compact_profile_reaches_an_added_packs_tools_that_are_open_to_its_caller() {
+    let home = Home::with(
+        "components.diary.source = \"diary.wasm\"\nprofiles.operator.except = [\"diary_write\"]",
+    );
+    let mut client = home.serve(&["--profile", "compact"]);
+    assert_eq!(
+        client.call("servers_find", json!({})).json(),
+        json!({ "namesByServer": { "diary": ["diary_cover", "diary_read"] } })
+    );
+    let found = client.call("servers_find", json!({ "query": "diary_read" })).json();
+    assert_eq!(found["tools"][0]["arguments"]["type"], "object");
+    let mut call = |tool| client.call("servers_call", json!({ "tool": tool })).code().to_owned();
+    assert_eq!(call("diary_read"), "OK");
+    for tool in ["diary_export", "diary_write", "openclaw_cron_status"] {
+        assert_eq!(call(tool), "TOOL_NOT_ALLOWED", "{tool}");
+    }
+}

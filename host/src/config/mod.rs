@@ -43,6 +43,12 @@ use crate::text;
 
 const DEFAULTS: &str = include_str!("defaults.toml");
 
+/// Whether a component is loaded without being named in `creel.toml`.
+pub fn is_default_component(name: &str) -> bool {
+    let mut tables = DEFAULTS.lines().filter_map(|line| line.strip_prefix("[components."));
+    tables.any(|table| table.strip_suffix(']') == Some(name))
+}
+
 /// For editors. `make references` writes it from the types.
 pub const JSON_SCHEMA: &str = include_str!("creel.schema.json");
 

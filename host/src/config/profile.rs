@@ -42,7 +42,7 @@ pub struct Profile {
     /// The profiles that it extends, from the farthest, and then its own name.
     #[serde(skip)]
     pub lineage: Vec<String>,
-    /// Which of the servers' tools `servers_call` reaches: those that the profile which it extends
+    /// Which of the added tools `servers_call` reaches: those that the profile which it extends
     /// can call. Without one, all.
     #[serde(skip)]
     pub reach: Option<Vec<ToolPattern>>,
@@ -60,7 +60,7 @@ impl Profile {
         named.any(|pattern| pattern.matches(component, tool)) && !self.excepts(component, tool)
     }
 
-    /// Whether `servers_call` would take it to this tool of a server.
+    /// Whether `servers_call` would take it to this tool of an added server or pack.
     pub fn reaches(&self, server: &str, tool: &str, effect: Effect) -> bool {
         let is_in =
             |patterns: &Vec<ToolPattern>| patterns.iter().any(|it| it.matches(server, tool));

@@ -175,13 +175,13 @@ fn resolve<'a>(
     is_indirect: bool,
 ) -> Result<&'a Tool, Failure> {
     let is_open = |tool: &&Tool| match is_indirect {
-        true => tool.is_in_reach_of(profile),
+        true => tool.is_in_reach_of(identity, profile),
         false => catalog.is_open(tool, identity, profile),
     };
     catalog.get(&text::served_name(name)).filter(is_open).ok_or_else(|| {
         let next = match nearest(catalog.all().filter(is_open), name) {
             Some(tool) => format!("The nearest name is `{}`.", tool.name()),
-            None if is_indirect => format!("`{FIND_TOOL}` lists those of the servers."),
+            None if is_indirect => format!("`{FIND_TOOL}` lists those that it can run."),
             None => "List the tools again: they may have changed.".into(),
         };
         let mut message =

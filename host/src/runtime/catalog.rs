@@ -183,7 +183,7 @@ impl Catalog {
 
     /// Serves neither of two tools with one name, so that load order never decides which runs.
     fn index_tools(&mut self) {
-        let servers = self.components.iter().filter(|it| it.server().is_some());
+        let servers = self.components.iter().filter(|it| it.is_added());
         let servers: Vec<_> = servers.map(|it| it.name.as_str()).collect();
         let finder = (!servers.is_empty()).then(|| Arc::new(Component::finder(&servers)));
         let mut claims: BTreeMap<&str, Vec<Tool>> = BTreeMap::new();

@@ -1,5 +1,6 @@
-//! The two tools through which a client with a cap on its tools reaches the servers'. One finds
-//! them here. The other never runs: the pipeline takes a call of it for a call of the tool it names.
+//! The two tools through which a client with a cap on its tools reaches those of added servers
+//! and packs. One finds them here. The other never runs: the pipeline takes a call of it for a call
+//! of the tool it names.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -8,15 +9,24 @@ use serde_json::{Map, Value, json};
 
 use super::component::{Body, Declared, Manifest};
 use super::{Catalog, Component, Tool};
-use crate::config::{CALL_TOOL, FIND_TOOL, FINDER_COMPONENT, Profile};
+use crate::config::{self, CALL_TOOL, FIND_TOOL, FINDER_COMPONENT, Profile};
 use crate::contract::labels::ToolLabels;
 use crate::contract::{Audience, Conduct, Content, Effect, Output, Scoping, tools};
+use crate::identity::Identity;
 use crate::text;
 
 /// How many tools one search describes.
 const MAX_FOUND: usize = 8;
 
 impl Component {
+    /// Whether it has tools, and is there only because the operator added it.
+    pub(super) fn is_added(&self) -> bool {
+        self.server().is_some()
+            || matches!(self.body, Body::Program(_))
+                && !self.manifest.tools.is_empty()
+                && !config::is_default_component(&self.name)
+    }
+
     pub(super) fn finder(servers: &[&str]) -> Self {
         let servers = servers.join(", ");
         let declare = |name: &str, effect, description, schema: Value| {
@@ -45,7 +55,7 @@ impl Component {
                 FIND_TOOL,
                 Effect::Read,
                 format!(
-                    "Finds tools of these MCP servers, with their arguments: {servers}. Without a query it lists all their names. Run one with `{CALL_TOOL}`."
+                    "Finds tools of these MCP servers and packs, with their arguments: {servers}. Without a query it lists all their names. Run one with `{CALL_TOOL}`."
                 ),
                 json!({ "type": "object", "properties": {
                     "query": { "type": "string", "description": "A tool's name, or a few words on what it should do." },
@@ -81,20 +91,22 @@ impl Tool {
     }
 
     /// Whether the profile may call it by naming it to the tool that is.
-    pub fn is_in_reach_of(&self, profile: &Profile) -> bool {
-        self.component.server().is_some()
+    pub fn is_in_reach_of(&self, identity: &Identity, profile: &Profile) -> bool {
+        self.component.is_added()
+            && identity.is_in(self.declared().conduct.audience)
             && self.offer().is_none()
             && profile.reaches(&self.component.name, self.name(), self.effect())
     }
 }
 
 impl Catalog {
-    pub(super) fn find(&self, profile: &Profile, arguments: &str) -> Output {
+    pub(super) fn find(&self, identity: &Identity, profile: &Profile, arguments: &str) -> Output {
         let arguments: Value = arguments.parse().unwrap_or_default();
         let query = arguments["query"].as_str().unwrap_or_default().to_lowercase();
         let words = query.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 1);
-        let tools =
-            || self.all().filter(|tool| tool.is_in_reach_of(profile) && !tool.is_withheld());
+        let tools = || {
+            self.all().filter(|tool| tool.is_in_reach_of(identity, profile) && !tool.is_withheld())
+        };
         let score = |tool: &Tool| {
             let name = format!("{}/{}", tool.component.name, tool.name()).to_lowercase();
             let description = tool.declared().description.to_lowercase();
@@ -108,8 +120,9 @@ impl Catalog {
         found.sort_by_key(|(score, _)| Reverse(*score));
         let is_exact = found.first().is_some_and(|(score, _)| score.0);
         let describe = |(_, tool): &(_, &Tool)| {
-            let listing: Value =
-                tool.pinned().and_then(|it| it.listing.parse().ok()).unwrap_or_default();
+            let listing = tool.pinned().and_then(|it| it.listing.parse().ok()).unwrap_or_else(
+                || json!({ "description": tool.declared().description, "inputSchema": tool.schema() }),
+            );
             json!({
                 "tool": tool.name(),
                 "server": tool.component.name,

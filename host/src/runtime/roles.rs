@@ -95,7 +95,7 @@ impl Snapshot {
             Body::Finder => {
                 let (catalog, nobody) = (self.catalog().await, Profile::default());
                 let profile = self.config.profiles.get(&identity.principal.profile);
-                return Ok(Ok(catalog.find(profile.unwrap_or(&nobody), arguments)));
+                return Ok(Ok(catalog.find(identity, profile.unwrap_or(&nobody), arguments)));
             }
         };
         // A long wait may not end for an hour, so there is no queueing behind one.
