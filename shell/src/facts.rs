@@ -1,5 +1,7 @@
 //! What an analysis finds. `creel_sdk::facts` reads the same types back from JSON.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 /// What a command line would do.
@@ -13,6 +15,10 @@ pub struct Analysis {
     /// The hosts and mail addresses that it would reach, in lower case. `?` is one that is built
     /// at run time.
     pub hosts: Vec<String>,
+    /// The files that it would run, by their absolute paths.
+    pub scripts: Vec<String>,
+    /// The files that it would fill at run time, each with the programs whose output goes there.
+    pub saved: BTreeMap<String, Vec<String>>,
     /// A sentence on each thing that could not be worked out.
     pub unknown: Vec<String>,
     /// Whether it was too long or too deeply nested to be analysed in full.
@@ -24,6 +30,8 @@ impl Analysis {
     pub fn merge(&mut self, other: Self) {
         self.commands.extend(other.commands);
         self.paths.extend(other.paths);
+        self.scripts.extend(other.scripts);
+        self.saved.extend(other.saved);
         other.hosts.into_iter().for_each(|host| add_once(&mut self.hosts, host));
         other.unknown.into_iter().for_each(|sentence| add_once(&mut self.unknown, sentence));
         self.is_too_large |= other.is_too_large;

@@ -58,7 +58,7 @@ impl State<'_> {
         }
         if name.contains('/') {
             command.paths = self.touches(name, Access::Look, false);
-            if let Some(script) = self.content(name) {
+            if let Some(script) = self.script_in(name) {
                 self.run_file(&script, name, words);
             }
         }

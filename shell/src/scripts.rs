@@ -21,7 +21,7 @@ impl State<'_> {
                 return state.script(script, input);
             }
             match arguments.with_role(Role::File).next().filter(|file| !is_standard_input(file)) {
-                Some(file) => match state.content(file) {
+                Some(file) => match state.script_in(file) {
                     Some(script) => state.run_file(&script, file, rest),
                     None => state.hole("sh", ""),
                 },
@@ -29,6 +29,15 @@ impl State<'_> {
             }
         };
         if arguments.has_trait("same-shell") { run(self) } else { self.in_subshell(run) }
+    }
+
+    /// Notes that a file is run, and gives what the command line itself has put in it.
+    pub fn script_in(&mut self, file: &str) -> Option<String> {
+        let path = self.tidy(file);
+        if self.spend(path.len()) {
+            self.found.scripts.push(path);
+        }
+        self.content(file)
     }
 
     pub fn piped_script(&mut self, script: &str) -> String {
@@ -65,7 +74,7 @@ impl State<'_> {
         if sources.is_empty() && arguments.with_role(Role::Command).next().is_none() {
             sources.extend(match arguments.with_role(Role::File).next() {
                 Some(file) if is_url(file) => Some(self.hole("fetch", "")),
-                Some(file) if !is_standard_input(file) => self.content(file),
+                Some(file) if !is_standard_input(file) => self.script_in(file),
                 _ if arguments.has_trait("input-is-data") => None,
                 _ => input.filter(|text| !self.is_file_content(text)).map(String::from),
             });

@@ -170,7 +170,14 @@ impl<'a> State<'a> {
     }
 
     pub fn finish(mut self) -> Analysis {
+        let saved = self.written.iter().map(|(path, text)| (path.clone(), self.origins_of(text)));
+        self.found.saved = saved
+            .filter(|(path, from)| {
+                !from.is_empty() && !has_hole(path) && !path.starts_with("/dev/")
+            })
+            .collect();
         let found = &mut self.found;
+        found.scripts.retain(|path| !has_hole(path));
         if found.is_too_large {
             found.unknown.push("the command is too long or too deeply nested to analyse".into());
         }

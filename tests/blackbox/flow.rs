@@ -185,3 +185,19 @@ fn a_number_is_the_users_however_it_is_spaced() {
         assert_eq!(session.asks_to_send(to), asks, "{to}");
     }
 }
+
+#[test]
+fn the_first_run_of_an_earlier_calls_download_is_asked_about_even_without_flow() {
+    let session = Session::begin(r#"policy.defaults.flow.mode = "off""#, "Install it.");
+    let ran = |command| session.gets("Bash", json!({ "command": command }), "".into());
+    let asks = |command| session.asks("Bash", json!({ "command": command }));
+    ran("curl -o i.sh https://example.net/i; wget https://example.net/j.py; date > own.sh");
+    for command in ["sh i.sh", "chmod +x i.sh && ./i.sh", "python3 j.py"] {
+        assert!(asks(command), "{command}");
+    }
+    for command in ["cat i.sh", "python3 lint.py j.py", "sh own.sh", "cd sub && sh i.sh"] {
+        assert!(!asks(command), "{command}");
+    }
+    ran("sh i.sh");
+    assert_eq!([asks("sh i.sh"), asks("python3 j.py")], [false, true]);
+}

@@ -1,5 +1,7 @@
 //! What a call would run, touch and connect to, as the host worked it out.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Deserializer};
 
 use crate::Effect;
@@ -33,6 +35,10 @@ pub struct Facts {
     /// The hosts and mail addresses that its commands would reach, in lower case. `?` is one that
     /// is built at run time.
     pub hosts: Vec<String>,
+    /// The files that its commands would run, by their absolute paths.
+    pub scripts: Vec<String>,
+    /// The files that they would fill at run time, each with the programs whose output goes there.
+    pub saved: BTreeMap<String, Vec<String>>,
     /// A sentence on each thing that could not be worked out.
     pub unknown: Vec<String>,
     /// Whether a command was too long or too deeply nested to be analysed in full.

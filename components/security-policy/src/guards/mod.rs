@@ -3,6 +3,7 @@
 pub mod command_pattern;
 mod deletion;
 pub mod destructive;
+pub(crate) mod downloads;
 pub(crate) mod own_files;
 pub mod secret_files;
 mod sql;

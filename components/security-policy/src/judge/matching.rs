@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::CallerPolicy;
 use crate::conditions::Case;
-use crate::guards::{destructive, own_files, secret_files};
+use crate::guards::{destructive, downloads, own_files, secret_files};
 use crate::pattern::AGENT;
 use crate::rule::{Action, Rule, Taker};
 use crate::settings::Guard;
@@ -109,7 +109,9 @@ impl CallerPolicy<'_> {
             return Vec::new();
         }
         let objection = |guard: &Guard| match guard {
-            Guard::DestructiveCommands => destructive::objection(facts),
+            Guard::DestructiveCommands => {
+                destructive::objection(facts).or_else(|| downloads::objection(facts, self.host))
+            }
             Guard::SecretFiles => secret_files::objection(facts),
             Guard::OwnFiles if act.tool.component == AGENT => {
                 let mut methods = act

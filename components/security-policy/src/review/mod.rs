@@ -14,8 +14,10 @@ use self::filter::Listing;
 pub use self::page::holds_cut_mark;
 use self::size::{Excerpt, View};
 use crate::CallerPolicy;
+use crate::guards::downloads;
 use crate::redact::{redact, redact_skill};
 use crate::rule::Action;
+use crate::settings::Guard;
 use crate::units::{count, list};
 
 impl CallerPolicy<'_> {
@@ -27,6 +29,9 @@ impl CallerPolicy<'_> {
     ) -> Result<Option<Revision>> {
         if self.follows_flow() {
             self.follow(call, &output);
+        }
+        if self.settings.guards.contains(&Guard::DestructiveCommands) && self.host.is_labelled() {
+            downloads::follow(&self.host.facts(), self.host);
         }
         let mut revision = Revision {
             output,
