@@ -77,7 +77,7 @@ for (const version of ["5", "3.1.1"]) {
     await shows('storing{component="plant"} 0');
     assert.match(await doctor(), /stores no messages.*iot\/DEV-003\/telemetry.*not the JSON/);
 
-    await broker.publish("iot/DEV-404/telemetry", [{ time: minute(0), temp: 1 }]);
+    await broker.publish("iot/DEV-404/telemetry", [{ time: minute(3), temp: 1 }]);
     await broker.publish("site/pump/data", [{ when: minute(1), T1: 160.7 }]);
     await broker.publish(TOPIC, [
       { time: minute(0), temp: 60 },
@@ -85,19 +85,19 @@ for (const version of ["5", "3.1.1"]) {
       { time: 12, temp: 62 },
       { time: minute(2), temp: 63, unit: "Grad" },
     ]);
-    await shows('discarded_total{component="plant"} 5');
-    await shows('set_aside{component="plant"} 2');
+    await shows('discarded_total{component="plant"} 3');
+    await shows('set_aside{component="plant"} 4');
     await shows('storing{component="plant"} 1');
     const causes = [/not the JSON/, /DEV-404/, /no known form/, /same device and time/, /before 2000/, /Grad/];
     for (const cause of causes) await until(`${cause} in the log`, () => server.says(cause));
-    assert.match(await doctor(), /could not store 2 .*Grad.*has had 5 of its messages discarded/);
+    assert.match(await doctor(), /could not store 4 .*Grad.*has had 3 of its messages discarded/);
 
     configure(`[components.plant.config]
       topics = ["site/{device}/data"]
       names = { when = "time", T1 = { metric = "temp", unit = "°F" } }
-      values = { deviceId.pump = "DEV-003", unit.Grad = "°C" }`);
-    await shows('set_aside{component="plant"} 0');
+      values = { deviceId = { pump = "DEV-003", DEV-404 = "DEV-003" }, unit.Grad = "°C" }`);
+    await shows('set_aside{component="plant"} 1');
     const { items } = await call("mqtt_read_sensor", HOUR);
-    assert.deepEqual(pluck(items, "temp"), [60, 71.5, 63]);
+    assert.deepEqual(pluck(items, "temp"), [60, 71.5, 63, 1]);
   });
 }
