@@ -200,3 +200,14 @@ fn a_message_lasts_as_long_as_history_says() {
     );
     assert_eq!(texts(&listed(&home, &[])), ["I use tabs"]);
 }
+
+#[test]
+fn the_model_is_told_that_a_request_to_forget_may_have_missed() {
+    let home = home("");
+    say(&home, &["I live at 4 Quay Street."]);
+    for (prompt, is_told) in [("Forget my address.", true), ("Forget the linter for now.", false)] {
+        let event =
+            json!({ "hook_event_name": "UserPromptSubmit", "session_id": "one", "prompt": prompt });
+        assert_eq!(hook(&home, &event).stdout.contains("for other wordings"), is_told, "{prompt}");
+    }
+}

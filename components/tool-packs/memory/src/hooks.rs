@@ -16,9 +16,18 @@ use crate::{Memory, MemoryPack, recall};
 /// How many of the best matches are checked for saying what a statement says.
 const LIKELY_RESTATEMENTS: usize = 3;
 
+/// Forgetting goes by words, and only the model can tell what says the same in others.
+const ON_FORGETTING: &str = "The user asks to forget something. Only memories with those very \
+    words are deleted for them. Search memory and sessions for other wordings, and retire what you \
+    find. Do not say that it is forgotten unless you have checked.";
+
 impl Memory {
     fn recall(&self, caller: &Caller, prompt: &str) -> Result<Option<String>> {
-        let bytes = self.config.prepare_max_bytes as usize;
+        let is_forget = |it: &Request| matches!(it, Request::Forget(words) if is_confided(words));
+        let asks_to_forget =
+            self.config.auto_capture && request::all_in(prompt).iter().any(is_forget);
+        let advice = asks_to_forget.then_some(ON_FORGETTING);
+        let bytes = self.config.prepare_max_bytes as usize - advice.map_or(0, |it| it.len() + 1);
         let prompt =
             Prompt::new(clip(prompt, MAX_TEXT_BYTES), &caller.author, &caller.conversation);
         let mut found = Vec::new();
@@ -30,7 +39,8 @@ impl Memory {
                 found.extend(self.backend.recall(scope, &prompt, bytes)?);
             }
         }
-        Ok(recall::render(found, bytes))
+        let parts = recall::render(found, bytes).into_iter().chain(advice.map(String::from));
+        Ok(parts.reduce(|recalled, advice| recalled + "\n" + &advice))
     }
 
     /// The model may have stored it already, as said of "the user".
@@ -52,8 +62,7 @@ impl Memory {
     fn grant(&self, caller: &Caller, request: Request) -> Result<()> {
         match request {
             Request::Remember(statement) => self.remember(caller, statement),
-            // "Forget the tests" names nothing that was confided.
-            Request::Forget(words) if Topic::of(words).has_subject() || is_personal(words) => {
+            Request::Forget(words) if is_confided(words) => {
                 caller.scopes().try_for_each(|scope| self.forget(scope, words).map(drop))
             }
             Request::ForgetThat => self.forget_last(caller),
@@ -80,9 +89,12 @@ impl Memory {
     }
 }
 
-fn is_personal(words: &str) -> bool {
+/// "Forget the tests" names nothing that was confided.
+fn is_confided(words: &str) -> bool {
     let is_self = |word: &str| ["i", "my", "our"].iter().any(|it| word.eq_ignore_ascii_case(it));
-    words.split([' ', '\'', '’']).any(is_self) || words.contains('我')
+    Topic::of(words).has_subject()
+        || words.split([' ', '\'', '’']).any(is_self)
+        || words.contains('我')
 }
 
 impl MemoryHooks for MemoryPack {
