@@ -190,7 +190,15 @@ test("OpenClaw lists the plugin as loaded, with each of its hooks", async () => 
   assert.equal(plugin.status, "loaded");
   assert.deepEqual(
     [...new Set(typedHooks.map(({ name }) => name))].sort(),
-    ["agent_end", "before_compaction", "before_prompt_build", "before_tool_call", "session_end"],
+    [
+      "agent_end",
+      "before_agent_run",
+      "before_compaction",
+      "before_message_write",
+      "before_prompt_build",
+      "before_tool_call",
+      "session_end",
+    ],
   );
 });
 
