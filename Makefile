@@ -3,7 +3,7 @@ RUST := tests/setup/with-rust
 DEBUG := target/debug/creel
 RELEASE := target/release/creel
 
-.PHONY: build debug run test lint e2e bench fuzz dist references
+.PHONY: build debug run test lint e2e bench fuzz portable dist references
 
 build:
 	$(RUST) cargo build --locked --release --package creel
@@ -45,6 +45,11 @@ bench: build
 # Each parser for a minute, or for FUZZ_SECONDS.
 fuzz:
 	$(RUST) tests/fuzz/run
+
+# Type-checks for macOS, and runs the Windows build under Wine. It needs rustup.
+portable:
+	tests/portable/macos
+	tests/portable/windows
 
 # An archive, an .mcpb bundle and an npm tarball for this platform.
 dist: build

@@ -14,11 +14,9 @@ impl State<'_> {
     fn absolute(&self, word: &str) -> PathBuf {
         if word.starts_with(is_hole) {
             Path::new("/").join(word)
-        } else if word == "~" || word.starts_with("~/") {
-            // Quoted, or after `=`. Many programs expand it themselves.
-            self.place.home.join(word[1..].trim_start_matches('/'))
         } else {
-            Path::new(&*self.scope.directory).join(word)
+            // A `~` is left if it was quoted, or came after `=`. Many programs expand it themselves.
+            path::absolute(word, Path::new(&*self.scope.directory), &self.place.home)
         }
     }
 
@@ -66,7 +64,7 @@ impl State<'_> {
         names.retain(|name| self.spend(400 + name.len() * 8));
         let touches = names.iter().map(|name| {
             let touch = path::touch(name, access, self.place);
-            let recursive = recursive && !Path::new(&touch.path).is_file();
+            let recursive = recursive && !path::native(&touch.path).is_file();
             Touch { recursive, pattern: pattern.clone(), is_partial, ..touch }
         });
         touches.collect()

@@ -35,7 +35,7 @@ use std::path::PathBuf;
 use std::thread;
 
 pub use facts::{Access, Analysis, Command, Touch};
-pub use path::touch;
+pub use path::{native as native_path, text as path_text, touch};
 
 use crate::state::State;
 

@@ -1,6 +1,7 @@
 //! Resolves a path as the kernel would, also where it does not exist yet.
 
-use std::path::{Component, Path, PathBuf};
+use std::borrow::Cow;
+use std::path::{Component, Path, PathBuf, is_separator};
 
 use crate::{Access, Place, Touch};
 
@@ -8,15 +9,12 @@ use crate::{Access, Place, Touch};
 const MAX_LINKS: usize = 40;
 /// The kernel opens no longer path, so the file system is not asked about one.
 const MAX_PATH_BYTES: usize = 4096;
+/// Where `.SSH` opens `.ssh`, a name is given as the file system has it.
+const IGNORES_CASE: bool = cfg!(any(windows, target_os = "macos"));
 
 /// Resolves `path` against the directory, `~`, `..` and links. The file need not exist.
 pub fn touch(path: &str, access: Access, place: &Place) -> Touch {
-    let absolute = match path.strip_prefix('~') {
-        Some(rest) if rest.is_empty() || rest.starts_with('/') => {
-            place.home.join(rest.trim_start_matches('/'))
-        }
-        _ => place.directory.join(path),
-    };
+    let absolute = absolute(path, &place.directory, &place.home);
     let follows_last = access != Access::Delete || path.ends_with('/') || path.ends_with("/.");
     let resolved = match (absolute.parent(), absolute.file_name()) {
         (Some(parent), Some(name)) if !follows_last => resolve(parent).join(name),
@@ -25,8 +23,42 @@ pub fn touch(path: &str, access: Access, place: &Place) -> Touch {
     Touch { path: text(&resolved), written: text(&tidy(&absolute)), access, ..Touch::default() }
 }
 
-pub(crate) fn text(path: &Path) -> String {
-    path.to_string_lossy().into_owned()
+pub(crate) fn absolute(path: &str, directory: &Path, home: &Path) -> PathBuf {
+    match path.strip_prefix('~') {
+        Some(rest) if rest.is_empty() || rest.starts_with(is_separator) => {
+            home.join(rest.trim_start_matches(is_separator))
+        }
+        _ => native(directory).join(native(path)),
+    }
+}
+
+/// Rules and commands have one spelling of paths, so on Windows it is Git Bash's: `/c/Users`.
+pub fn text(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    if !cfg!(windows) {
+        return text.into_owned();
+    }
+    let text = text.trim_start_matches(r"\\?\").replace('\\', "/");
+    match text.split_once(':') {
+        Some((drive, rest)) if drive.len() == 1 => {
+            format!("/{}{}", drive.to_lowercase(), rest.trim_end_matches('/'))
+        }
+        _ => text,
+    }
+}
+
+/// The system's own spelling of what [`text`] gives.
+pub fn native(path: &(impl AsRef<Path> + ?Sized)) -> Cow<'_, Path> {
+    let path = path.as_ref();
+    match path.as_os_str().as_encoded_bytes() {
+        [b'/', drive, rest @ ..]
+            if cfg!(windows) && drive.is_ascii_alphabetic() && matches!(rest, [] | [b'/', ..]) =>
+        {
+            let rest = String::from_utf8_lossy(rest.get(1..).unwrap_or_default());
+            PathBuf::from(format!("{}:/{rest}", char::from(*drive))).into()
+        }
+        _ => path.into(),
+    }
 }
 
 /// Removes `.` and `..` without asking the file system.
@@ -59,6 +91,11 @@ fn walk(mut reached: PathBuf, rest: &Path, links_left: &mut usize) -> PathBuf {
                     *links_left -= 1;
                     reached.pop();
                     reached = walk(reached, &target, links_left);
+                } else if *links_left > 0
+                    && IGNORES_CASE
+                    && let Ok(stored) = reached.canonicalize()
+                {
+                    reached.set_file_name(stored.file_name().unwrap_or(name));
                 }
             }
         }

@@ -2,7 +2,7 @@
 //! by the thousand, share one file a day. Each file begins with a checkpoint of those before it.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -182,7 +182,9 @@ impl Files {
                 note_begun(&dir, &name);
                 writer.entry_synced = false;
             }
-            file.unlock().map(|()| true)
+            // The record is written, and closing the file unlocks it too.
+            let _ = file.unlock();
+            io::Result::Ok(true)
         };
         Ok(append().map_err(FileError::at(dir.path(&name)))?.then(|| file.into()))
     }

@@ -28,6 +28,6 @@ impl Host for Sandbox {
 
     #[cfg(not(unix))]
     fn utc_offset(&mut self) -> i32 {
-        0
+        jiff::tz::TimeZone::system().to_offset(jiff::Timestamp::now()).seconds()
     }
 }

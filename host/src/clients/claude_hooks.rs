@@ -25,18 +25,17 @@ const EVENTS: [(&str, bool); 8] = [
 
 /// Replaces Creel's earlier hooks, and leaves the others.
 pub fn add_claude_hooks(settings: &mut ClientFile, launch: &Launch) -> Result<(), ClientError> {
-    let command = command(launch, SUBCOMMAND)
-        .map_err(|_| settings.unfit("a path holds a null byte. Move it"))?;
     for (event, is_about_a_tool) in EVENTS {
         let mut groups = match settings.get(&["hooks", event]) {
             Value::Array(groups) => groups,
             Value::Null => Vec::new(),
             _ => return Err(settings.unfit(format!("`hooks.{event}` is not a list. Correct it"))),
         };
-        let hooks = |command: &str| json!([{ "type": "command", "command": command }]);
+        let hook = hook(launch, is_about_a_tool)
+            .map_err(|_| settings.unfit("a path holds a null byte. Move it"))?;
         let mut ours = match is_about_a_tool {
-            true => json!({ "matcher": "*", "hooks": hooks(&format!("{command} || exit 2")) }),
-            false => json!({ "hooks": hooks(&command) }),
+            true => json!({ "matcher": "*", "hooks": [hook] }),
+            false => json!({ "hooks": [hook] }),
         };
         if event == "SessionEnd" {
             ours["hooks"][0]["timeout"] = SESSION_END_SECONDS.into();
@@ -49,6 +48,35 @@ pub fn add_claude_hooks(settings: &mut ClientFile, launch: &Launch) -> Result<()
         settings.set(&["hooks"], event, groups.into())?;
     }
     Ok(())
+}
+
+/// Windows may have no POSIX shell, and a command that PowerShell cannot read would block nothing.
+fn hook(launch: &Launch, must_block: bool) -> Result<Value, shlex::QuoteError> {
+    if cfg!(windows) {
+        let ending =
+            if must_block { "if ($LASTEXITCODE -ne 0) { exit 2 }" } else { "exit $LASTEXITCODE" };
+        let command = format!("{}; {ending}", powershell_command(launch));
+        return Ok(json!({ "type": "command", "shell": "powershell", "command": command }));
+    }
+    let command = command(launch, SUBCOMMAND)? + if must_block { " || exit 2" } else { "" };
+    Ok(json!({ "type": "command", "command": command }))
+}
+
+fn powershell_command(launch: &Launch) -> String {
+    // PowerShell takes typographic quotes for plain ones.
+    let quote = |text: &str| {
+        let double = |text: String, mark: char| text.replace(mark, &format!("{mark}{mark}"));
+        format!("'{}'", "'‘’‚‛".chars().fold(text.into(), double))
+    };
+    let variables =
+        launch.variables.iter().map(|(name, it)| format!("$env:{name} = {}; ", quote(it)));
+    let profile = launch.profile.as_deref().map(|it| format!(" --profile {}", quote(it)));
+    let program = quote(&launch.program);
+    format!(
+        "{}& {program}{SUBCOMMAND}{}",
+        String::from_iter(variables),
+        profile.unwrap_or_default()
+    )
 }
 
 pub fn remove_claude_hooks(settings: &mut ClientFile, launch: &Launch) -> Result<(), ClientError> {

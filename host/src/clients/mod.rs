@@ -71,7 +71,10 @@ impl Client {
             Self::ClaudeCode => {
                 Some(directory_from("CLAUDE_CONFIG_DIR").unwrap_or(home).join(".claude.json"))
             }
-            Self::ClaudeDesktop => application("Claude/claude_desktop_config.json"),
+            Self::ClaudeDesktop => {
+                let folder = packaged_claude_desktop().or_else(|| application("Claude"))?;
+                Some(folder.join("claude_desktop_config.json"))
+            }
             Self::Codex => Some(
                 directory_from("CODEX_HOME").unwrap_or(home.join(".codex")).join("config.toml"),
             ),
@@ -131,6 +134,16 @@ impl Client {
         }
         Ok(profile.map(Into::into))
     }
+}
+
+/// Installed as an MSIX package, Claude Desktop reads its own copy of the roaming profile.
+fn packaged_claude_desktop() -> Option<PathBuf> {
+    let packages = directory_from("LOCALAPPDATA").filter(|_| cfg!(windows))?.join("Packages");
+    let packages = packages.read_dir().ok()?.flatten();
+    packages
+        .filter(|package| package.file_name().to_string_lossy().starts_with("Claude_"))
+        .map(|package| package.path().join("LocalCache/Roaming/Claude"))
+        .find(|folder| folder.is_dir())
 }
 
 fn profile_in(entry: &Value) -> Option<&str> {

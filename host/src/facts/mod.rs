@@ -6,7 +6,6 @@ mod labels;
 mod values;
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use addresses::Destination;
 use creel_shell::{Access, Analysis, Place};
@@ -176,7 +175,7 @@ impl Facts {
             return self.destinations.extend(Destination::all_of(path));
         }
         let mut touch = creel_shell::touch(path, access, place);
-        touch.recursive = access != Access::Look && Path::new(&touch.path).is_dir();
+        touch.recursive = access != Access::Look && creel_shell::native_path(&touch.path).is_dir();
         self.analysis.paths.push(touch);
     }
 
