@@ -5,10 +5,11 @@ use serde_json::{Value, json};
 use crate::chart;
 use crate::http::{Http, free_port};
 use crate::report::{at_least, medians, row, seconds, table};
-use crate::server::{Server, hello};
+use crate::server::{Server, claude_codes_meta, hello};
 use crate::subject::Subject;
 
 const CLIENTS: usize = 64;
+const ROUNDS: usize = 150;
 const TEXT: &str = "The quick brown fox";
 pub const BEARER: &str = "the-bearer-of-the-benchmark";
 
@@ -24,6 +25,8 @@ pub struct Caller {
     http: Http,
     era: Era,
     headers: String,
+    /// What follows the arguments.
+    meta: String,
     last_id: u64,
     is_prompt: bool,
 }
@@ -52,7 +55,11 @@ impl Caller {
                 headers
             }
         };
-        Self { http, era, headers, last_id: 0, is_prompt: false }
+        let meta = match era {
+            Era::Sessions => String::new(),
+            Era::Stateless => format!(r#","_meta":{}"#, claude_codes_meta()),
+        };
+        Self { http, era, headers, meta, last_id: 0, is_prompt: false }
     }
 
     pub fn with_quick_acks(self) -> Self {
@@ -62,13 +69,11 @@ impl Caller {
     /// `arguments` is JSON.
     pub fn send(&mut self, tool: &str, arguments: &str) {
         self.last_id += 1;
-        let (name, meta) = match self.era {
-            Era::Sessions => (String::new(), ""),
-            Era::Stateless => (
-                format!("mcp-name: {tool}\r\n"),
-                r#","_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}"#,
-            ),
+        let name = match self.era {
+            Era::Sessions => String::new(),
+            Era::Stateless => format!("mcp-name: {tool}\r\n"),
         };
+        let meta = &self.meta;
         let body = format!(
             r#"{{"jsonrpc":"2.0","id":{},"method":"tools/call","params":{{"name":"{tool}","arguments":{arguments}{meta}}}}}"#,
             self.last_id
@@ -103,14 +108,16 @@ pub fn run() {
         "An echo guest on HTTP, calls a second from 64 clients",
         &["", "ACT", "Creel", "Creel ÷ ACT"],
     );
-    // With ordinary clients ACT is mostly waiting, so fewer rounds take as long.
-    for (name, era, is_prompt, rounds) in [
-        ("sessions", Era::Sessions, false, 40),
-        ("stateless", Era::Stateless, false, 40),
-        ("sessions, quick ACKs", Era::Sessions, true, 150),
-        ("stateless, quick ACKs", Era::Stateless, true, 150),
+    for (name, era, adds_token) in [
+        ("sessions", Era::Sessions, false),
+        ("sessions, with a progress token", Era::Sessions, true),
+        ("as Claude Code sends them", Era::Stateless, false),
     ] {
-        let connect = |port| Caller { is_prompt, ..Caller::connect(port, era) };
+        let connect = |port| {
+            let mut caller = Caller::connect(port, era).with_quick_acks();
+            caller.meta.extend(adds_token.then_some(r#","_meta":{"progressToken":4}"#));
+            caller
+        };
         let mut crowds = servers
             .each_ref()
             .map(|(_, port)| (0..CLIENTS).map(|_| connect(*port)).collect::<Vec<_>>());
@@ -119,21 +126,18 @@ pub fn run() {
             let crowd = &mut crowds[subject];
             let took = seconds(|| {
                 crowd.iter_mut().for_each(|caller| caller.send("echo", &arguments));
-                for round in 1..=rounds {
+                for round in 1..=ROUNDS {
                     for caller in crowd.iter_mut() {
                         caller.receive(TEXT);
-                        if round < rounds {
+                        if round < ROUNDS {
                             caller.send("echo", &arguments);
                         }
                     }
                 }
             });
-            (CLIENTS * rounds) as f64 / took
+            (CLIENTS * ROUNDS) as f64 / took
         });
-        // The others would dwarf every bar.
-        if is_prompt {
-            chart::add(&format!("HTTP: {name}"), creel / act, 2.0);
-        }
+        chart::add(&format!("HTTP: {name}"), creel / act, 2.0);
         row(&[name, &format!("{act:.0}"), &format!("{creel:.0}"), &at_least(creel / act, 2.0)]);
     }
 }

@@ -82,7 +82,7 @@ pub fn run() {
 
     table("`cron.status` on OpenClaw 2026.9.6", &["", "figure", "target"]);
     row(&["direct WebSocket client", &ms(alone), ""]);
-    row(&["through Creel", &ms(through), &at_most(through / alone, 1.5)]);
+    row(&["through Creel", &ms(through), &at_most(through / alone, 1.4)]);
     row(&[
         "Creel's peak memory",
         &format!("{memory:.1} MB"),

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 /// How many calls are in flight when they are pipelined.
 const WINDOW: usize = 64;
+const BATCH: usize = 32;
 
 pub struct Server {
     child: Child,
@@ -31,7 +32,27 @@ impl Request {
 
 /// The parameters of `initialize`.
 pub fn hello() -> Value {
-    json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": { "name": "bench", "version": "0" } })
+    json!({ "protocolVersion": "2025-11-25", "capabilities": { "elicitation": {} }, "clientInfo": { "name": "bench", "version": "0" } })
+}
+
+/// The `_meta` of a call, as Claude Code 2.1.358 sends it but for the ids. It opens no session.
+pub fn claude_codes_meta() -> Value {
+    json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientInfo": {
+            "name": "claude-code",
+            "title": "Claude Code",
+            "version": "2.1.358",
+            "description": "Anthropic's agentic coding tool",
+            "websiteUrl": "https://claude.com/claude-code",
+        },
+        "io.modelcontextprotocol/clientCapabilities": {
+            "roots": { "listChanged": true },
+            "elicitation": { "form": {}, "url": {} },
+        },
+        "claudecode/toolUseId": "toolu_01A09q90qw90lq917835lq9",
+        "progressToken": 4,
+    })
 }
 
 impl Server {
@@ -58,6 +79,20 @@ impl Server {
             .write_all(b"{\"jsonrpc\":\"2.0\",\"method\":\"notifications/initialized\"}\n")
             .unwrap();
         self
+    }
+
+    pub fn discover(mut self) -> Self {
+        let request = Request::new("server/discover", json!({ "_meta": claude_codes_meta() }));
+        self.ask(&request, "supportedVersions");
+        self
+    }
+
+    /// Sends some calls, and waits for all their answers before it sends more.
+    pub fn batches(&mut self, request: &Request, expected: &str, calls: usize) {
+        for _ in 0..calls / BATCH {
+            self.send(request, BATCH);
+            (0..BATCH).for_each(|_| self.receive(expected));
+        }
     }
 
     /// Waits for the answer, which must hold `expected`.

@@ -116,6 +116,11 @@ impl Subject {
         if self.speaks_mcp { server.shake_hands() } else { server }
     }
 
+    pub fn start_without_session(&self) -> Server {
+        let server = Server::spawn(self.command(&[]));
+        if self.speaks_mcp { server.discover() } else { server }
+    }
+
     /// Runs a command to its end. What it prints must hold `expected`.
     pub fn finish(&self, arguments: &[&str], input: &Value, expected: &str) {
         self.printed(arguments, input, expected);
