@@ -1,6 +1,6 @@
-//! Holds the sources to the drawing in `lib.rs`.
+//! Holds the sources to the drawing in `lib.rs`, and each folder's files to an order.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -54,9 +54,9 @@ fn sources() -> impl Iterator<Item = (String, PathBuf, String)> {
     sources.filter(|(module, ..)| !["layers", "lib", "main"].contains(&&**module))
 }
 
-/// The modules that follow `crate::`, alone or in braces.
-fn imports(code: &str) -> impl Iterator<Item = &str> {
-    let paths = code.split("crate::").skip(1).flat_map(|rest| match rest.strip_prefix('{') {
+/// The modules that follow `prefix`, alone or in braces.
+fn imports<'a>(code: &'a str, prefix: &'a str) -> impl Iterator<Item = &'a str> {
+    let paths = code.split(prefix).skip(1).flat_map(|rest| match rest.strip_prefix('{') {
         Some(list) => list.split(['}', '{']).next().unwrap().split(',').collect(),
         None => vec![rest],
     });
@@ -72,7 +72,7 @@ fn imports_point_one_way() {
     for (module, path, code) in sources() {
         let allowed = below(&module);
         assert!(!allowed.contains(&*module), "the drawing has a circle through {module}");
-        for other in imports(&code).filter(|it| *it != module && !allowed.contains(it)) {
+        for other in imports(&code, "crate::").filter(|it| *it != module && !allowed.contains(it)) {
             wrong.insert(format!("{} imports {other}", path.display()));
         }
     }
@@ -85,6 +85,34 @@ fn the_types_of_the_protocol_and_of_the_engine_stay_in_their_modules() {
         for (library, modules) in KEPT_IN {
             let is_used = code.contains(&format!("{library}::"));
             assert!(!is_used || modules.contains(&&*module), "{} uses {library}", path.display());
+        }
+    }
+}
+
+/// A folder's own file, which declares the others, stands apart.
+#[test]
+fn no_files_of_a_folder_import_each_other_in_a_circle() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("");
+    let mut siblings = BTreeMap::<PathBuf, Vec<PathBuf>>::new();
+    for path in ["components", "host/src", "shell/src"].map(|it| rust_files(root.join(it))).concat()
+    {
+        if ["lib.rs", "main.rs", "mod.rs"].iter().any(|it| path.ends_with(it)) {
+            continue;
+        }
+        let text = fs::read_to_string(&path).unwrap();
+        let lines = text.lines().take_while(|line| !line.starts_with("#[cfg(test)]"));
+        let code = String::from_iter(lines.filter(|line| !line.trim_start().starts_with("//")));
+        let prefix = if path.with_file_name("").ends_with("src") { "crate::" } else { "super::" };
+        let imported = imports(&code, prefix).map(|name| path.with_file_name(format!("{name}.rs")));
+        siblings.insert(path.clone(), imported.filter(|it| *it != path).collect());
+    }
+    assert!(siblings.len() > 100);
+    // What imports nothing that is left is in no circle.
+    loop {
+        let left = BTreeSet::from_iter(siblings.keys().cloned());
+        siblings.retain(|_, imported| imported.iter().any(|it| left.contains(it)));
+        if siblings.len() == left.len() {
+            return assert!(left.is_empty(), "{left:#?}");
         }
     }
 }

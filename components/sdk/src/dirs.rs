@@ -13,6 +13,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 
 use wasip2::filesystem::types::{ErrorCode, OpenFlags};
 
+pub use crate::entry::Entry;
 #[cfg(not(target_family = "wasm"))]
 use crate::fake::files::{self, Handle, Root};
 #[cfg(target_family = "wasm")]
@@ -22,15 +23,6 @@ use crate::{Code, Failure, Result};
 /// A directory, by the name under which it is granted. Paths are relative to it.
 #[derive(Clone, Copy, Debug)]
 pub struct Dir<'a>(pub &'a str);
-
-/// Something in a directory.
-#[derive(Clone, Debug, PartialEq, serde::Serialize)]
-pub struct Entry {
-    /// Its name, without the directory's.
-    pub name: String,
-    /// Whether it is a directory itself.
-    pub is_dir: bool,
-}
 
 /// A file that is read in pieces. Each read is a call to the host, so make them large.
 pub struct File {

@@ -8,7 +8,7 @@ use wasip2::filesystem::types::{
 };
 
 use crate::bindings::creel::plugin::grants;
-use crate::dirs::Entry;
+use crate::entry::Entry;
 use crate::streams;
 
 type Result<T> = std::result::Result<T, ErrorCode>;

@@ -32,6 +32,7 @@ mod component;
 pub mod context;
 pub mod dirs;
 pub mod elicitation;
+mod entry;
 pub mod env;
 pub mod facts;
 mod failure;

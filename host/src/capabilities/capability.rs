@@ -62,26 +62,21 @@ pub enum WasiSubset {
 pub struct Site<'a> {
     pub config: &'a Config,
     pub home: &'a Home,
-    component_files: &'a dyn Fn() -> Vec<PathBuf>,
-    own_files: OnceCell<OwnFiles>,
+    /// Those of every component's grant.
+    pub(super) credentials: Vec<Credential<'a>>,
+    pub(super) component_files: &'a dyn Fn() -> Vec<PathBuf>,
+    pub(super) own_files: OnceCell<OwnFiles>,
 }
 
-impl<'a> Site<'a> {
-    pub fn new(
-        config: &'a Config,
-        home: &'a Home,
-        component_files: &'a dyn Fn() -> Vec<PathBuf>,
-    ) -> Self {
-        Self { config, home, component_files, own_files: OnceCell::new() }
-    }
-
+impl Site<'_> {
     pub fn own_files(&self) -> &OwnFiles {
-        self.own_files.get_or_init(|| OwnFiles::locate(self, (self.component_files)()))
-    }
-
-    /// Those of every component's grant.
-    pub(super) fn credentials(&self) -> impl Iterator<Item = Credential<'a>> {
-        self.config.components.values().flat_map(|it| super::grant::credentials(&it.grant))
+        let client_keys = self.credentials.iter().filter_map(|credential| match credential {
+            Credential::File(path) => Some(self.config.resolve(path)),
+            _ => None,
+        });
+        self.own_files.get_or_init(|| {
+            OwnFiles::locate(self.config, self.home, client_keys, (self.component_files)())
+        })
     }
 }
 

@@ -87,8 +87,11 @@ fn check(name: &str, site: &Site) -> Result<(), String> {
     }
     config::refuse_own_variable(name)?;
     let of_store = site.config.store.iter().filter_map(|store| store.password_env.as_deref());
-    let is_it = |credential| matches!(credential, Credential::Variable(it) if it.eq_ignore_ascii_case(name));
-    if site.credentials().chain(of_store.map(Credential::Variable)).any(is_it) {
+    let of_grants = site.credentials.iter().filter_map(|credential| match credential {
+        Credential::Variable(name) => Some(*name),
+        _ => None,
+    });
+    if of_grants.chain(of_store).any(|it| it.eq_ignore_ascii_case(name)) {
         return Err(format!(
             "{name} holds a credential that Creel adds to requests, and no component sees it. Remove it here"
         ));

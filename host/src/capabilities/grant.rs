@@ -1,14 +1,14 @@
 //! What a component gets: the part of its request that the operator granted.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use wasmtime::component::Linker;
 
 use super::capability::{Capability, Credential, Risk, SandboxView, Site, Summary, WasiSubset};
 use super::own_files::is_within;
 use super::{counters, dirs, env, gateway, gateway_admin, http, mqtt, sql};
-use crate::config::GrantEntry;
+use crate::config::{Config, GrantEntry, Home};
 use crate::contract::ConfigError;
 use crate::contract::component::Capability as Requested;
 
@@ -82,6 +82,18 @@ capabilities! {
     env: env::Variables = Requested::Env(name) => name,
     dirs: dirs::Dirs = Requested::Dir(store) => store,
     sql: sql::Databases = Requested::Sql(store) => store,
+}
+
+impl<'a> Site<'a> {
+    pub fn new(
+        config: &'a Config,
+        home: &'a Home,
+        component_files: &'a dyn Fn() -> Vec<PathBuf>,
+    ) -> Self {
+        let credentials =
+            config.components.values().flat_map(|it| credentials(&it.grant)).collect();
+        Self { config, home, credentials, component_files, own_files: Default::default() }
+    }
 }
 
 /// A component's request, in an operator's terms.

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::capability::{Credential, Site};
 use crate::config::{self, Home};
 
 /// A file directly in the home is Creel's unless it is named like a database.
@@ -55,12 +54,22 @@ pub fn is_real(path: &Path) -> bool {
 /// Each path, and each link on the way to it, which could be pointed elsewhere.
 pub fn with_links(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
     let mut all = Vec::new();
+    // Most paths share their folder with the one before, and every launch resolves dozens.
+    let mut known: Option<(PathBuf, PathBuf)> = None;
     for path in paths {
+        if let Some(((folder, real_folder), name)) = known.as_ref().zip(path.file_name())
+            && path.parent() == Some(folder)
+            && !path.is_symlink()
+        {
+            all.push(real_folder.join(name));
+            continue;
+        }
         let links = path.ancestors().filter(|step| step.is_symlink());
         all.extend(
             links.filter_map(|link| Some(real(link.parent()?).ok()?.join(link.file_name()?))),
         );
         all.extend(real(&path));
+        known = path.parent().and_then(|folder| Some((folder.into(), real(folder).ok()?)));
     }
     all
 }
@@ -72,8 +81,12 @@ pub fn is_within(path: &Path, outer: &Path) -> bool {
 }
 
 impl OwnFiles {
-    pub fn locate(site: &Site, components: Vec<PathBuf>) -> Self {
-        let Site { config, home, .. } = site;
+    pub fn locate(
+        config: &config::Config,
+        home: &Home,
+        client_keys: impl Iterator<Item = PathBuf>,
+        components: Vec<PathBuf>,
+    ) -> Self {
         // Each may be a link to somewhere else.
         let data = config::PRIVATE_DATA.map(|name| home.data.join(name));
         // Clients start Creel in their project, whose `.env` mostly holds nothing of Creel's.
@@ -83,10 +96,6 @@ impl OwnFiles {
         };
         let is_ours = |file: &PathBuf| file.is_file() && std::fs::read(file).is_ok_and(sets_ours);
         let in_working_directory = std::path::absolute(".env").ok().filter(is_ours);
-        let client_keys = site.credentials().filter_map(|credential| match credential {
-            Credential::File(path) => Some(config.resolve(path)),
-            _ => None,
-        });
         let private = [config.path.clone(), home.config.join(".env"), home.cache.clone()]
             .into_iter()
             .chain(data)

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::arguments::Add;
-use super::terminal::{self, show, with_bar};
+use super::terminal::{self, require_terminal, show, with_bar};
 use super::{CliError, Invocation, Outcome, review};
 use crate::config::{SecretError, SecretStore};
 use crate::packaging::credentials::Key;
@@ -123,15 +123,6 @@ async fn add_skill(invocation: &Invocation, path: &Path, options: Add) -> Outcom
     with_bar("Checking", folder.commit(&invocation.loader()?, &invocation.home)).await?;
     show(&format!("Added `{name}` in {}.", config.path.display()))?;
     Ok(true)
-}
-
-pub fn require_terminal() -> Result<(), CliError> {
-    if terminal::is_attended() {
-        return Ok(());
-    }
-    Err(CliError::Refused(
-        "Nothing was changed, as there is no terminal to ask at. Run this in one, or accept with --yes what `creel inspect` shows.".into(),
-    ))
 }
 
 fn consents(installation: &mut Installation) -> Result<bool, CliError> {

@@ -7,7 +7,7 @@ use clap_complete::Shell;
 use clap_mangen::Man;
 
 use super::Outcome;
-use super::arguments::Cli;
+use super::commands::Cli;
 
 pub fn completions(shell: Shell) -> Outcome {
     // The library panics if it cannot write, so it writes to memory.

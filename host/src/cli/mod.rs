@@ -6,6 +6,7 @@ mod audit;
 mod author;
 mod backup;
 mod call;
+mod commands;
 mod connect;
 mod console;
 mod dev;
@@ -35,8 +36,9 @@ mod tools;
 use std::io;
 use std::process::ExitCode;
 
-use arguments::{Cli, Command, Policy, Serve};
+use arguments::{Policy, Serve};
 use clap::Parser;
+use commands::{Cli, Command};
 use invocation::Invocation;
 
 use crate::clients::ClientError;

@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 
 use super::arguments::Inspect;
-use super::terminal::{show, with_bar};
+use super::terminal::{section, with_bar};
 use super::{Invocation, Outcome, servers};
 use crate::packaging::{self, Artifact, Assignment, Request};
 use crate::runtime::Manifest;
@@ -87,10 +87,4 @@ pub fn show_manifest(manifest: &Manifest, roles: &[&str], fresh: &[Request]) -> 
     }
     let warnings = packaging::warnings(&requests, roles);
     warnings.iter().try_for_each(|warning| section("Warning", [warning.clone()]))
-}
-
-pub fn section(label: &str, lines: impl IntoIterator<Item = String>) -> io::Result<()> {
-    let mut lines = lines.into_iter().filter(|line| !line.is_empty());
-    show(&format!("{label:9} {}", lines.next().as_deref().unwrap_or("none")))?;
-    lines.try_for_each(|line| show(&format!("{:9} {line}", "")))
 }

@@ -6,9 +6,8 @@ use std::process::{Command, Stdio};
 use serde_json::Value;
 
 use super::arguments::{Add, Inspect};
-use super::review::section;
-use super::terminal::{self, show, with_bar};
-use super::{CliError, Invocation, Outcome, install};
+use super::terminal::{self, section, show, with_bar};
+use super::{CliError, Invocation, Outcome};
 use crate::config::{Config, Labels};
 use crate::facts::guess_labels;
 use crate::identity::Identity;
@@ -64,7 +63,7 @@ async fn save(
     let (config, name) = (edit.original(), edit.name.clone());
     let is_known = config.servers.contains_key(&name);
     if !yes {
-        install::require_terminal()?;
+        terminal::require_terminal()?;
         let question =
             if is_known { format!("Update `{name}` as shown?") } else { format!("Add `{name}`?") };
         if !terminal::confirm(&question)? {

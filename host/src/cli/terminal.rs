@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
+use super::CliError;
 use crate::config::MAX_SECRET_LEN;
 use crate::secrets::Secret;
 use crate::text::printable;
@@ -60,4 +61,19 @@ pub async fn with_bar<T>(label: &'static str, work: impl Future<Output = T>) -> 
     let result = work.await;
     bar.finish_and_clear();
     result
+}
+
+pub fn require_terminal() -> Result<(), CliError> {
+    if is_attended() {
+        return Ok(());
+    }
+    Err(CliError::Refused(
+        "Nothing was changed, as there is no terminal to ask at. Run this in one, or accept with --yes what `creel inspect` shows.".into(),
+    ))
+}
+
+pub fn section(label: &str, lines: impl IntoIterator<Item = String>) -> io::Result<()> {
+    let mut lines = lines.into_iter().filter(|line| !line.is_empty());
+    show(&format!("{label:9} {}", lines.next().as_deref().unwrap_or("none")))?;
+    lines.try_for_each(|line| show(&format!("{:9} {line}", "")))
 }

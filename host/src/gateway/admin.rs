@@ -1,6 +1,7 @@
 //! Lists and edits the saved gateways and the device's identity.
 
-use super::store::{SavedGateway, gateway_id};
+use super::credentials::SavedGateway;
+use super::store::gateway_id;
 use super::{DEFAULT_INSTANCE, GatewayError, Gateways, address, default_name, unknown_instance};
 use crate::contract::gateway_admin::{InstanceInfo, Setup};
 use crate::secrets::Secret;

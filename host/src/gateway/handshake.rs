@@ -15,10 +15,10 @@ use tokio_tungstenite::{MaybeTlsStream, WebSocketStream};
 use url::Url;
 
 use super::GatewayError;
+use super::credentials::DeviceToken;
 use super::device::Device;
 use super::frame::{self, Frame};
 use super::mock::Mock;
-use super::store::DeviceToken;
 use crate::net::Stream;
 use crate::secrets::Secret;
 

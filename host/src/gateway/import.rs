@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::DEFAULT_INSTANCE;
+use super::credentials::{Credentials, DeviceToken, SavedGateway};
 use super::device::DeviceKey;
-use super::store::{Credentials, DeviceToken, SavedGateway};
 use crate::config::predecessor_directories;
 use crate::files::{self, FileError};
 use crate::secrets::Secret;

@@ -8,9 +8,10 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use url::Url;
 
+use super::credentials::DeviceToken;
 use super::device::{Device, DeviceKey};
 use super::mock::Mock;
-use super::store::{DeviceToken, Store, gateway_id};
+use super::store::{Store, gateway_id};
 use super::{Endpoint, GatewayError};
 use crate::config::{GatewaySection, GatewayVariables, Home, SecretValue};
 use crate::secrets::{self, Secret};

@@ -4,6 +4,7 @@ mod address;
 mod admin;
 mod approvals;
 mod connection;
+mod credentials;
 mod device;
 mod error;
 mod events;
@@ -21,18 +22,20 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use approvals::Pending;
 use arc_swap::ArcSwap;
-pub use error::GatewayError;
+use credentials::{Credentials, SavedGateway};
 use keyring::Keyring;
-pub use link::Link;
-pub use methods::{IfAbsent, MethodTraits, if_absent, method_names, params_schema};
 use parking_lot::Mutex;
-pub use question::Question;
-use store::{Credentials, SavedGateway, Store};
+use store::Store;
 
 use crate::config::{GatewaySection, GatewayVariables, Home};
 use crate::contract::gateway::LinkStatus;
+
+pub use approvals::Pending;
+pub use error::GatewayError;
+pub use link::Link;
+pub use methods::{IfAbsent, MethodTraits, if_absent, method_names, params_schema};
+pub use question::Question;
 
 pub const DEFAULT_INSTANCE: &str = "default";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);

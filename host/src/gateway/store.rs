@@ -1,68 +1,20 @@
 //! `credentials.json`: the device's identity, its tokens and the saved gateways.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
 
+use super::credentials::Credentials;
 use super::device::DeviceKey;
 use super::import;
-use crate::files::{self, FileError, Fingerprint, Format, PrivateDir};
-use crate::secrets::{self, Secret};
-use crate::text;
+use crate::files::{self, FileError, Fingerprint, PrivateDir};
+use crate::{secrets, text};
 
 const FILE: &str = "credentials.json";
 
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Credentials {
-    pub device: Option<DeviceKey>,
-    /// By [`gateway_id`], so that a token goes only to the URL that issued it.
-    pub device_tokens: BTreeMap<String, DeviceToken>,
-    pub instances: BTreeMap<String, SavedGateway>,
-    pub default_instance: Option<String>,
-}
-
-impl Format for Credentials {
-    const VERSION: u32 = 1;
-}
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct DeviceToken {
-    pub token: Secret,
-    #[serde(default)]
-    pub scopes: Vec<String>,
-}
-
-/// The aliases are the names in an imported store.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct SavedGateway {
-    #[serde(alias = "gatewayUrl", default)]
-    pub url: String,
-    #[serde(alias = "gatewayToken")]
-    pub token: Option<Secret>,
-    #[serde(alias = "gatewayPassword")]
-    pub password: Option<Secret>,
-    pub timeout_ms: Option<u32>,
-}
-
 pub fn gateway_id(url: &str) -> String {
     text::digest(url.trim())[..16].to_owned()
-}
-
-impl Credentials {
-    fn secrets(&self) -> impl Iterator<Item = &str> {
-        let shared =
-            self.instances.values().flat_map(|saved| saved.token.iter().chain(&saved.password));
-        let issued = self.device_tokens.values().map(|issued| &issued.token);
-        shared
-            .chain(issued)
-            .chain(self.device.iter().map(|device| &device.private_key))
-            .map(Secret::expose)
-    }
 }
 
 pub struct Store {

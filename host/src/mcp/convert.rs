@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD as BASE64;
+use rmcp::ErrorData;
 use rmcp::model::{self, CallToolResult, ContentBlock, ResourceContents, ToolAnnotations};
 use rmcp::service::{RequestContext, RoleServer};
 use serde::de::DeserializeOwned;
 
 use crate::audit::Traceparent;
-use crate::contract::{Body, Content, Document, Effect, Failure, Link, Output};
+use crate::contract::{Body, Code, Content, Document, Effect, Failure, Link, Output};
 use crate::runtime::Tool;
 
 /// A server's tool, prompt or resource, as the server listed it.
@@ -88,4 +89,14 @@ pub fn traceparent(context: &RequestContext<RoleServer>) -> Option<Traceparent> 
         Traceparent::parse(header.to_str().ok()?)
     };
     context.meta.get_traceparent().and_then(Traceparent::parse).or_else(from_header)
+}
+
+/// These requests have no `isError` result, so a failure is a JSON-RPC error with the same text.
+pub fn error(failure: &Failure) -> ErrorData {
+    match failure.code {
+        Code::ToolNotAllowed | Code::ParamInvalid => {
+            ErrorData::invalid_params(failure.render(), None)
+        }
+        _ => ErrorData::internal_error(failure.render(), None),
+    }
 }

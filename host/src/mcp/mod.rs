@@ -9,6 +9,7 @@ mod checks;
 mod connections;
 mod convert;
 mod endpoint;
+mod handler;
 pub mod http;
 mod lines;
 mod metrics;

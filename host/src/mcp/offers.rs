@@ -7,18 +7,16 @@ use rmcp::model::{
     ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, Reference, Resource,
     ResourceTemplate, Role,
 };
-use rmcp::service::{RequestContext, RoleServer};
 use serde_json::json;
 
-use super::rounds::{Attempt, Ending, Round};
-use super::server::Server;
-use super::{convert, skills};
+use super::convert::{self, error};
+use super::rounds::{Ending, Round};
+use super::server::{Attempt, Context, Server};
+use super::skills;
 use crate::contract::prompts::Speaker;
 use crate::contract::{Body, Code, Content, Document, Failure};
 use crate::pipeline::Dialogue;
 use crate::runtime::{Offer, SKILL_FILE, Speakers, Tool};
-
-pub type Context = RequestContext<RoleServer>;
 
 pub fn prompt(tool: &Tool) -> Option<Prompt> {
     let Offer::Prompt(prompt) = tool.offer()? else { return None };
@@ -46,16 +44,6 @@ pub fn resource_template(tool: &Tool) -> Option<ResourceTemplate> {
     (listed.description, listed.mime_type) =
         (Some(info.description.clone()), info.mime_type.clone());
     (!template.is_fixed()).then(|| convert::pinned(tool).unwrap_or(listed))
-}
-
-/// These requests have no `isError` result, so a failure is a JSON-RPC error with the same text.
-pub fn error(failure: &Failure) -> ErrorData {
-    match failure.code {
-        Code::ToolNotAllowed | Code::ParamInvalid => {
-            ErrorData::invalid_params(failure.render(), None)
-        }
-        _ => ErrorData::internal_error(failure.render(), None),
-    }
 }
 
 /// A hidden resource and a missing one get the same answer.

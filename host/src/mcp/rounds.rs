@@ -2,7 +2,6 @@
 //! with the answers; in the earlier ones the server asks, and repeats it itself.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use rmcp::ErrorData;
 use rmcp::model::{
@@ -14,15 +13,12 @@ use serde_json::{Value, json};
 
 use super::approval::{self, Reply};
 use super::outlet::Outlet;
-use super::seal;
-use super::server::Server;
+use super::seal::{self, ANSWER_TIMEOUT};
+use super::server::{Attempt, Server};
 use crate::contract::{Failure, Output};
 use crate::identity::Identity;
 use crate::pipeline::{APPROVAL_KEY, Answer, Asking, Dialogue, Form, Waiting, misasked};
 use crate::state::State;
-
-/// How long the user has to answer.
-pub const ANSWER_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// A request that may be a repeat.
 pub struct Round<'a> {
@@ -38,13 +34,6 @@ pub enum Ending {
     Failure(Failure),
     /// The client will repeat the call with the replies.
     Later(Box<InputRequiredResult>),
-}
-
-/// What a call is made with, besides its name.
-pub struct Attempt {
-    pub arguments: JsonObject,
-    pub approval: Option<Reply>,
-    pub dialogue: Dialogue,
 }
 
 enum Next {

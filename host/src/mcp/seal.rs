@@ -2,15 +2,19 @@
 //! that it was sealed for, once, in this process or its replicas: so a repeated last round repeats
 //! no write.
 
+use std::time::Duration;
+
 use rmcp::ErrorData;
 use rmcp::model::{RequestStateCodec, SealOptions};
 
-use super::rounds::ANSWER_TIMEOUT;
 use crate::contract::Failure;
 use crate::identity::Identity;
 use crate::pipeline::Dialogue;
 use crate::state::{State, StoreError};
 use crate::text;
+
+/// How long the user has to answer.
+pub const ANSWER_TIMEOUT: Duration = Duration::from_secs(600);
 
 async fn codec(state: &State) -> Result<RequestStateCodec, StoreError> {
     let key = state.sealing_key().await?.expose().as_bytes().to_vec();

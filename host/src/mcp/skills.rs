@@ -7,8 +7,8 @@ use rmcp::model::{
     SkillResource, SkillResources,
 };
 
-use super::offers::{Context, error};
-use super::server::Server;
+use super::convert::error;
+use super::server::{Context, Server};
 use crate::contract::{Body, Code, Failure};
 use crate::pipeline::{Extent, ServedSkill};
 use crate::runtime::{SKILL_FILE, Tool};

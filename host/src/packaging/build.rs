@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::manifest::Table;
 use super::sdk::{self, Update};
-use super::{Artifact, Kind, PackagingError, Result, scaffold};
+use super::{Artifact, Kind, PackagingError, Result, templates};
 use crate::files::{self, FileError};
 use crate::runtime::{Component, Loader, outline};
 use crate::{config, text};
@@ -64,7 +64,7 @@ impl Language {
 
     /// Where a project has its copy of the SDK.
     pub fn sdk(self) -> &'static str {
-        if self == Self::Rust { scaffold::SDK } else { "creel" }
+        if self == Self::Rust { templates::SDK } else { "creel" }
     }
 
     /// The project's manifest, and where it has the name and Creel's table.
@@ -114,7 +114,7 @@ impl Project {
 
     pub fn update_sdk(&self) -> Result<Update> {
         let dependency = self.manifest.pointer("/dependencies/creel-sdk/path");
-        if self.language == Language::Rust && dependency.is_none_or(|it| it != scaffold::SDK) {
+        if self.language == Language::Rust && dependency.is_none_or(|it| it != templates::SDK) {
             return Ok(Update::Needless);
         }
         sdk::update(&self.directory, self.language)
@@ -182,7 +182,7 @@ impl Project {
         let role = table.role.unwrap_or(Kind::Pack);
         let manifest = table.for_script(&self.name, version).to_string();
         let files = [(".gitignore", "*\n".into()), ("manifest.json", manifest)];
-        scaffold::write(
+        templates::write(
             &self.directory.join(&work),
             files.map(|(name, text)| (name.into(), text)).into(),
         )?;

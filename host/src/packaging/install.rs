@@ -9,7 +9,7 @@ use toml_edit::{InlineTable, Item};
 
 use super::config_file::ConfigFile;
 use super::credentials::{self, Key};
-use super::{Artifact, PackagingError, Request, Result, SkillFolder};
+use super::{Artifact, PackagingError, Request, Result};
 use crate::capabilities::Form;
 use crate::config::{BASE_POLICY_TABLES, ComponentEntry, Config, Home, Limits, Publisher};
 use crate::files::{FileError, PrivateDir};
@@ -239,52 +239,6 @@ impl<'a> Installation<'a> {
     }
 }
 
-pub async fn remove(loader: &Loader, config: &Config, home: &Home, name: &str) -> Result<()> {
-    if config.servers.contains_key(name) {
-        return super::server::remove_server(loader, config, home, name).await;
-    }
-    let Some(entry) = config.components.get(name) else {
-        return SkillFolder::remove(config, home, name);
-    };
-    if entry.source.is_none() && Source::is_built_in(name) {
-        return Err(PackagingError::BuiltIn(name.into()));
-    }
-    let mut file = ConfigFile::open(config);
-    file.remove(&["components", name]);
-    file.pull(&["policy", "chain"], name);
-    if config.policy.shadow.as_deref() == Some(name) {
-        file.remove(&["policy", "shadow"]);
-    }
-    // Its settings would fall to the base policy, which refuses keys that it does not know.
-    let is_table =
-        |file: &ConfigFile, path: &[&str]| file.get(path).is_some_and(Item::is_table_like);
-    let profiles = config.profiles.keys().map(|profile| vec!["profiles", profile, "policy", name]);
-    for path in profiles.chain([vec!["policy", "defaults", name]]) {
-        if is_table(&file, &path) && !BASE_POLICY_TABLES.contains(&name) {
-            file.remove(&path);
-        }
-    }
-    save_removal(loader, &file, home, name).await?;
-    discard(installed_copy(config, name));
-    Ok(())
-}
-
-/// A rule that names its tools would keep every host from starting. Removing must still be a way
-/// out of a file that is refused already.
-pub(super) async fn save_removal(
-    loader: &Loader,
-    file: &ConfigFile<'_>,
-    home: &Home,
-    name: &str,
-) -> Result<()> {
-    if let Err(refusal) = try_out(loader, file.edited()?, name).await
-        && try_out(loader, ConfigFile::open(file.original).edited()?, "").await.is_ok()
-    {
-        return Err(refusal);
-    }
-    file.save(home)
-}
-
 pub fn config_of(entry: Option<&ComponentEntry>, given: &toml::Table) -> toml::Table {
     let mut table = entry.map(|entry| entry.config.clone()).unwrap_or_default();
     table.extend(given.clone());
@@ -376,7 +330,7 @@ fn copy_name(name: &str, digest: &str) -> String {
 }
 
 /// The file that `creel add` copied for this entry, unless another entry uses it too.
-fn installed_copy(config: &Config, name: &str) -> Option<PathBuf> {
+pub(super) fn installed_copy(config: &Config, name: &str) -> Option<PathBuf> {
     let entry = config.components.get(name)?;
     let source = format!("{DIRECTORY}/{}", copy_name(name, entry.sha256.as_ref()?));
     let uses_it = |entry: &ComponentEntry| entry.source.as_ref() == Some(&source);

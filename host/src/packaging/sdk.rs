@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use super::{Language, Result, scaffold};
+use super::{Language, Result, templates};
 use crate::files::FileError;
 use crate::text;
 
@@ -32,7 +32,7 @@ pub enum Update {
 }
 
 pub fn update(project: &Path, language: Language) -> Result<Update> {
-    let (sdk, wanted) = (language.sdk(), BTreeMap::from_iter(scaffold::sdk_files(language)));
+    let (sdk, wanted) = (language.sdk(), BTreeMap::from_iter(templates::sdk_files(language)));
     let mut found = BTreeMap::new();
     if project.join(sdk).exists() {
         [sdk, "wit"]
@@ -51,7 +51,7 @@ pub fn update(project: &Path, language: Language) -> Result<Update> {
         fs::remove_file(project.join(path)).map_err(FileError::at(project.join(path)))?;
     }
     let mark = (format!("{sdk}/{DIGEST_FILE}"), digest(&wanted) + "\n");
-    scaffold::write(project, wanted.into_iter().chain([mark]).collect())?;
+    templates::write(project, wanted.into_iter().chain([mark]).collect())?;
     Ok(Update::Made)
 }
 

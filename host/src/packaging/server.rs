@@ -171,17 +171,3 @@ impl<'a> ServerEdit<'a> {
         saved
     }
 }
-
-/// Its scratch folders stay, as it may have kept the user's data there.
-pub async fn remove_server(
-    loader: &Loader,
-    config: &Config,
-    home: &Home,
-    name: &str,
-) -> Result<()> {
-    let mut file = ConfigFile::open(config);
-    file.remove(&["servers", name]);
-    super::install::save_removal(loader, &file, home, name).await?;
-    discard(Pins::path(config, name));
-    Ok(servers::forget_login(home, name)?)
-}

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::facts::ActFacts;
-use super::ruling::Denial;
+use crate::contract::Failure;
 use crate::contract::policy::{Call, Method};
 use crate::runtime::Tool;
 
@@ -56,6 +56,9 @@ pub struct Treatment {
     /// Whether the shadow policy judges it too.
     pub is_shadowed: bool,
 }
+
+/// A failure, and the policy or rule to blame.
+pub type Denial = (Failure, String);
 
 impl Kind {
     #[rustfmt::skip]

@@ -4,9 +4,9 @@ use std::time::SystemTime;
 
 use serde_json::{Map, Value};
 
-use super::call::Accepted;
+use super::act::Denial;
 use super::context::CallContext;
-use super::ruling::{Denial, Policies};
+use super::ruling::Policies;
 use super::{Host, arguments, plugin};
 use crate::audit::{Event, Record};
 use crate::config::{FIND_TOOL, Profile};
@@ -21,6 +21,27 @@ const CALLER_RULE: &str = "host: caller";
 
 /// Strangers must not be able to fill the disk.
 const FAILED_LOGINS_RECORDED_PER_MINUTE: u32 = 60;
+
+/// A call that the host itself has nothing against.
+pub(super) struct Accepted<'a> {
+    pub tool: &'a Tool,
+    /// Normalised, and not yet rewritten.
+    pub arguments: Value,
+    pub view: Option<Value>,
+    /// It was named to the tool that calls the servers' tools.
+    pub is_indirect: bool,
+}
+
+impl Accepted<'_> {
+    /// What to repeat the call with.
+    pub fn into_arguments(self) -> Map<String, Value> {
+        let arguments = match self.is_indirect {
+            true => serde_json::json!({ "tool": self.tool.name(), "arguments": self.arguments }),
+            false => self.arguments,
+        };
+        arguments::with_view(arguments, self.view)
+    }
+}
 
 impl CallContext {
     /// Finds the tool, and normalises and validates its arguments.

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
+use super::act::Denial;
+use super::admission::Accepted;
 use super::approver::{Approver, Reply, answer_record};
-use super::call::Accepted;
 use super::context::CallContext;
 use super::dialogue::Dialogue;
 use super::judge::Mode;
-use super::ruling::{Denial, Question};
+use super::ruling::Question;
 use super::{Chain, Host};
 use crate::audit::Record;
 use crate::capabilities::{Charging, Services};

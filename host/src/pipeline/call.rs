@@ -7,19 +7,20 @@ use serde_json::{Map, Value};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
+use super::Host;
 use super::act::{Act, Kind};
+use super::admission::Accepted;
 use super::approval::Waiting;
 use super::context::CallContext;
 use super::dialogue::{Asking, Dialogue};
 use super::held::Held;
 use super::judge::{Mode, Refusal, judge};
 use super::review::say_if_ran;
-use super::run::{Client, Stop};
-use super::{Host, arguments};
+use super::run::Stop;
+use super::supervisor::{Client, Progress};
 use crate::audit::{Event, Traceparent};
 use crate::contract::{Code, Effect, Failure, Output, Retry};
 use crate::identity::Identity;
-use crate::runtime::Tool;
 use crate::text;
 
 pub struct ToolCall {
@@ -32,12 +33,6 @@ pub struct ToolCall {
     pub progress: Option<mpsc::Sender<Progress>>,
     pub cancelled: CancellationToken,
     pub traceparent: Option<Traceparent>,
-}
-
-pub struct Progress {
-    pub done: f64,
-    pub total: Option<f64>,
-    pub message: Option<String>,
 }
 
 /// Everything in an answer is fit to leave the host.
@@ -60,16 +55,6 @@ impl Answer {
             }
         }
     }
-}
-
-/// A call that the host itself has nothing against.
-pub(super) struct Accepted<'a> {
-    pub tool: &'a Tool,
-    /// Normalised, and not yet rewritten.
-    pub arguments: Value,
-    pub view: Option<Value>,
-    /// It was named to the tool that calls the servers' tools.
-    pub is_indirect: bool,
 }
 
 /// Why a call gives no output.
@@ -188,16 +173,5 @@ impl CallContext {
                 (Answer::NeedsApproval(waiting), Some(Code::ApprovalRequired.name()), None)
             }
         }
-    }
-}
-
-impl Accepted<'_> {
-    /// What to repeat the call with.
-    pub fn into_arguments(self) -> Map<String, Value> {
-        let arguments = match self.is_indirect {
-            true => serde_json::json!({ "tool": self.tool.name(), "arguments": self.arguments }),
-            false => self.arguments,
-        };
-        arguments::with_view(arguments, self.view)
     }
 }

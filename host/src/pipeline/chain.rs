@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::review::{Origin, check_structure};
-use super::ruling::{Denial, Policies, Query, blame, unavailable};
+use super::act::Denial;
+use super::origin::{Origin, check_structure};
+use super::ruling::{Policies, Query, blame, unavailable};
 use crate::capabilities::{Charging, LogsAndCharges};
 use crate::contract::listener::Speaker;
 use crate::contract::policy::{self, Call, Decision, Outcome, Request, Revision};

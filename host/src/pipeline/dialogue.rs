@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::call::Accepted;
+use super::admission::Accepted;
 use super::context::CallContext;
 use crate::contract::elicitation::{Answer, Question};
 use crate::contract::{Code, Failure};

@@ -4,8 +4,8 @@ use std::sync::{Arc, LazyLock};
 
 use serde_json::{Map, Value};
 
+use super::act::Denial;
 use super::facts::ActFacts;
-use super::ruling::Denial;
 use crate::audit::{Event, Record, Touched, Traceparent, Verdict};
 use crate::contract::{Failure, Place, Scoping};
 use crate::identity::Identity;

@@ -6,13 +6,12 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::call::Accepted;
+use super::admission::Accepted;
 use super::context::CallContext;
 use super::judge::{Mode, Permit, Permitted, Refusal, judge};
-use super::review::Origin;
+use super::origin::Origin;
 use super::ruling::Question;
-use super::run::Client;
-use super::supervisor::SentRequest;
+use super::supervisor::{Client, SentRequest};
 use super::{AgentCall, Host};
 use crate::audit::Verdict;
 use crate::config::AGENT_COMPONENT;

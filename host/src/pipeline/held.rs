@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::judge::Permit;
-use super::review::Origin;
+use super::origin::Origin;
 use crate::contract::{Code, Effect, Failure, Output, Retry};
 use crate::identity::Identity;
 use crate::runtime::Tool;

@@ -16,7 +16,9 @@ mod dry_run;
 mod facts;
 mod held;
 mod judge;
+mod labelling;
 mod memory;
+mod origin;
 mod plugin;
 mod prompts;
 #[cfg(test)]
@@ -37,7 +39,7 @@ use std::time::Duration;
 pub use agent_tool::{AgentCall, Ask, Clearance};
 pub use approval::Waiting;
 pub use approver::Approver;
-pub use call::{Answer, Progress, ToolCall};
+pub use call::{Answer, ToolCall};
 pub use chain::Chain;
 pub use dialogue::{APPROVAL_KEY, Asking, Dialogue, Form, misasked};
 pub use dry_run::{Explanation, Sequel};
@@ -46,6 +48,7 @@ pub use plugin::TICKET;
 use prometheus_client::metrics::counter::Counter;
 use shadow::Shadow;
 pub use skills::{Extent, ServedSkill};
+pub use supervisor::Progress;
 use tokio::sync::watch;
 use tokio_util::task::TaskTracker;
 

@@ -1,60 +1,23 @@
 //! Makes outputs and failures fit to leave the host.
 
-use std::sync::Arc;
-
-use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::context::CallContext;
 use super::draft::{MAX_ENTRIES, remember};
-use super::facts::ActFacts;
 use super::held::Held;
-use crate::contract::policy::{Call, Method};
+use super::origin::Origin;
 use crate::contract::{Code, Content, Effect, Failure, Output};
-use crate::runtime::{Fault, Tool};
+use crate::runtime::Tool;
 use crate::{secrets, text};
 
 /// A failure's message is cut to this, after redaction.
 const MAX_MESSAGE_LEN: usize = 8 << 10;
-
-/// What the policies need to know of an output, and what the model is told beside it.
-#[derive(Clone)]
-pub struct Origin {
-    pub call: Call,
-    pub facts: Option<Arc<ActFacts>>,
-    /// The gateway methods that were sent, each once.
-    pub methods: Vec<Method>,
-    /// The policies whose questions a person has answered.
-    pub answered_policies: Vec<String>,
-    /// What was rewritten. Not yet redacted.
-    pub notes: Vec<String>,
-}
-
-impl Origin {
-    pub fn of(call: Call, facts: Option<Arc<ActFacts>>) -> Self {
-        Self { call, facts, methods: Vec::new(), answered_policies: Vec::new(), notes: Vec::new() }
-    }
-}
 
 pub struct Revised {
     pub output: Output,
     /// What was changed, in the arguments and in the output.
     pub notes: String,
     pub is_cut: bool,
-}
-
-/// Clients refuse a result whose structured content is malformed, or missing though declared.
-pub fn check_structure(output: &Output, required: bool) -> Result<(), Fault> {
-    let is_object = |json: &str| {
-        json.trim_start().starts_with('{') && serde_json::from_str::<IgnoredAny>(json).is_ok()
-    };
-    match &output.structured {
-        Some(json) if !is_object(json) => {
-            Err(Fault::Nonsense("its structured content is not a JSON object".into()))
-        }
-        None if required => Err(Fault::Nonsense("its structured content is missing".into())),
-        _ => Ok(()),
-    }
 }
 
 pub fn say_if_ran(failure: Failure, ran: Option<Effect>) -> Failure {

@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use super::act::Act;
+use super::act::{Act, Denial};
 use super::arguments;
 use crate::audit::Verdict;
 use crate::capabilities::Charging;
@@ -15,9 +15,6 @@ use crate::{secrets, text};
 
 /// A rule's name is cut to this in the audit log.
 const MAX_RULE_LEN: usize = 256;
-
-/// A failure, and the policy or rule to blame.
-pub type Denial = (Failure, String);
 
 /// What one policy is asked: an act, with its call and its arguments as they stand by then.
 #[derive(Clone, Copy)]

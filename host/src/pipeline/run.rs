@@ -3,26 +3,16 @@
 use std::pin::pin;
 use std::sync::Arc;
 
-use tokio::sync::mpsc;
-
-use super::call::Progress;
 use super::context::CallContext;
-use super::dialogue::{Dialogue, Form};
+use super::dialogue::Form;
 use super::judge::{JudgeContext, Permit, Refusal};
-use super::review::{Origin, check_structure};
+use super::origin::{Origin, check_structure};
 use super::ruling::Question;
-use super::supervisor::{Report, Supervision};
+use super::supervisor::{Client, Report, Supervision};
 use crate::audit::Verdict;
 use crate::capabilities::LogsAndCharges;
 use crate::contract::{Code, Effect, Failure, Output, Retry};
 use crate::runtime::{Component, Fault, Hook, Tool};
-
-/// Whom a running tool can reach. The default is nobody.
-#[derive(Default)]
-pub struct Client {
-    pub dialogue: Dialogue,
-    pub progress: Option<mpsc::Sender<Progress>>,
-}
 
 /// Why a tool gave no output.
 pub enum Stop {

@@ -7,7 +7,7 @@ use tokio::sync::Semaphore;
 use super::act::Act;
 use super::context::CallContext;
 use super::judge::JudgeContext;
-use super::review::Origin;
+use super::origin::Origin;
 use super::ruling::{Ruling, decide};
 use crate::audit::{Event, Record, Verdict};
 use crate::capabilities::Charging;

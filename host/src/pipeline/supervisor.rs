@@ -7,16 +7,15 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::Value;
+use tokio::sync::mpsc;
 
 use super::act::{Act, Kind};
-use super::call::Progress;
 use super::context::CallContext;
-use super::dialogue::{Consulted, Form, misasked};
+use super::dialogue::{Consulted, Dialogue, Form, misasked};
 use super::draft::{MAX_ENTRIES, remember};
 use super::judge::{Mode, Permit, Permitted, Refusal, judge};
-use super::review::Origin;
+use super::origin::Origin;
 use super::ruling::Question;
-use super::run::Client;
 use crate::audit::Verdict;
 use crate::capabilities::{CallPermissions, Supervisor};
 use crate::contract::elicitation::{self, Answer};
@@ -70,6 +69,19 @@ pub struct SentRequest {
     pub params: Value,
     #[serde(skip)]
     pub is_rewritten: bool,
+}
+
+pub struct Progress {
+    pub done: f64,
+    pub total: Option<f64>,
+    pub message: Option<String>,
+}
+
+/// Whom a running tool can reach. The default is nobody.
+#[derive(Default)]
+pub struct Client {
+    pub dialogue: Dialogue,
+    pub progress: Option<mpsc::Sender<Progress>>,
 }
 
 impl Report {

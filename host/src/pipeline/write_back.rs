@@ -7,9 +7,9 @@ use creel_shell::{Access, Analysis, Place, Touch};
 use serde_json::{Map, Value};
 
 use super::AgentCall;
+use super::act::Denial;
 use super::agent_files::{read_text, resolve};
 use super::chain::Chain;
-use super::ruling::Denial;
 use crate::contract::{Code, Failure};
 use crate::secrets::MASK_START;
 

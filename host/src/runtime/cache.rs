@@ -3,7 +3,7 @@
 
 use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
@@ -67,8 +67,11 @@ impl Cache {
 
     pub fn keep_code(&self, digest: &str, code: &Component) {
         if let Ok(bytes) = code.serialize() {
-            self.write(&format!("{digest}.cwasm"), &bytes);
-            self.put(&format!("code of {digest}"), &text::digest(&bytes));
+            let (name, written) = (format!("{digest}.cwasm"), text::digest(&bytes));
+            let Some(path) = self.write(&name, &bytes) else { return };
+            self.put(&format!("code of {digest}"), &written);
+            // Nothing rewrites this file, so the next launch need not read it, however soon it comes.
+            self.put(&digest_key(&path), &(Fingerprint::of(&path), written));
             self.prune();
         }
     }
@@ -103,7 +106,7 @@ impl Cache {
         path: &Path,
         read: impl FnOnce() -> Result<B, E>,
     ) -> Result<String, E> {
-        let key = format!("digest of {}", path.display());
+        let key = digest_key(path);
         let now = Fingerprint::of(path);
         if let Some((_, digest)) =
             self.get::<(Fingerprint, String)>(&key).filter(|(then, _)| Some(then) == now.as_ref())
@@ -131,10 +134,10 @@ impl Cache {
         signature::signer(&source.bytes_with(digest)?).inspect(|signer| self.put(&key, signer))
     }
 
-    fn write(&self, name: &str, bytes: &[u8]) {
-        if let Some(Err(error)) = self.0.as_ref().map(|dir| dir.write(name, bytes)) {
-            tracing::warn!("The cache was not updated. {error}");
-        }
+    fn write(&self, name: &str, bytes: &[u8]) -> Option<PathBuf> {
+        let dir = self.0.as_ref()?;
+        let warn = |error: &_| tracing::warn!("The cache was not updated. {error}");
+        dir.write(name, bytes).inspect_err(warn).ok().map(|()| dir.path(name))
     }
 
     fn prune(&self) {
@@ -157,4 +160,8 @@ impl Cache {
 
 fn entry_name(key: &str) -> String {
     text::digest(key) + ".json"
+}
+
+fn digest_key(path: &Path) -> String {
+    format!("digest of {}", path.display())
 }

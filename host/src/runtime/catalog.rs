@@ -8,17 +8,15 @@ use jsonschema::Validator;
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
-use super::component::{Declared, Manifest};
+use super::component::{Declared, Manifest, Pinned};
 use super::names::declares;
-use super::server::Pinned;
 use super::{Component, Offer, Profiles, Snapshot, loader, schema};
 use crate::config::Profile;
 use crate::contract::aliases::Alias;
 use crate::contract::labels::ToolLabels;
 use crate::contract::policy::Subject;
 use crate::contract::{Effect, Place, Scoping, tools};
-use crate::gateway::MethodTraits;
-use crate::gateway::params_schema;
+use crate::gateway::{MethodTraits, params_schema};
 use crate::identity::Identity;
 
 #[derive(Default)]

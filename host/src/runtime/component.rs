@@ -1,5 +1,6 @@
 //! A component that `creel.toml` names: its code, what it says of itself, and its grant.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,8 +9,6 @@ use tokio::sync::OnceCell;
 
 use super::clock::Budget;
 use super::instance::{Code, Instance};
-use super::server::Pinned;
-use super::skills::Fingerprints;
 use super::source::Source;
 use super::{Fault, LoadError, Offer, Runtime, outline, schema, signature};
 use crate::capabilities::Grant;
@@ -21,6 +20,7 @@ use crate::contract::credentials::Credential;
 use crate::contract::labels::ToolLabels;
 use crate::contract::{Caller, ConfigError, Effect, tools};
 use crate::fair_semaphore::FairSemaphore;
+use crate::files::Fingerprint;
 use crate::servers::Server;
 use crate::text;
 
@@ -65,6 +65,21 @@ pub struct Manifest {
     /// What is wrong with the others, and what some clients may dislike.
     pub complaints: Vec<String>,
 }
+
+/// What a server said of a tool, a prompt or a resource, beyond what a component can.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Pinned {
+    /// The name by which the server knows it.
+    pub own_name: String,
+    /// What clients are shown, in MCP's form.
+    pub listing: String,
+    /// It does not say that it keeps to things of the user's own.
+    pub is_open_world: bool,
+    pub(super) needs_task: bool,
+}
+
+/// Files and directories, and how each stood.
+pub type Fingerprints = Vec<(PathBuf, Option<Fingerprint>)>;
 
 impl Manifest {
     pub(super) fn empty(name: &str, version: &str) -> Self {

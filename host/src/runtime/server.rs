@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::component::{Body, Declared, Manifest};
+use super::component::{Body, Declared, Manifest, Pinned};
 use super::offers::{self, MAX_SUGGESTIONS, Typing};
 use super::{Component, LoadError, Offer, Runtime, Tool, schema};
 use crate::capabilities::Supervisor;
@@ -19,18 +18,6 @@ use crate::servers::{Pins, Request, Server, ServerError, Settings, answers};
 use crate::text;
 
 const MAX_NAME_LEN: usize = 64;
-
-/// What a server said of a tool, a prompt or a resource, beyond what a component can.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Pinned {
-    /// The name by which the server knows it.
-    pub own_name: String,
-    /// What clients are shown, in MCP's form.
-    pub listing: String,
-    /// It does not say that it keeps to things of the user's own.
-    pub is_open_world: bool,
-    needs_task: bool,
-}
 
 impl Pinned {
     fn of(item: &Value, served_name: Option<&str>) -> Self {

@@ -2,12 +2,12 @@
 //! the cache for as long as the component's directories stand still.
 
 use std::collections::{BTreeSet, VecDeque};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use super::component::{Manifest, Program};
+use super::component::{Fingerprints, Manifest, Program};
 use super::{Catalog, Component, Fault, Offer, Tool};
 use crate::capabilities::Grant;
 use crate::config::Profile;
@@ -23,9 +23,6 @@ pub const SKILL_FILE: &str = "SKILL.md";
 const MAX_WATCHED: usize = 5000;
 
 const MAX_COMPLAINT_LEN: usize = 400;
-
-/// Files and directories, and how each stood.
-pub type Fingerprints = Vec<(PathBuf, Option<Fingerprint>)>;
 
 type Listing = Vec<Result<Skill, String>>;
 

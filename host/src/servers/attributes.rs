@@ -16,7 +16,7 @@ use seccompiler::{
     SeccompFilter, SeccompRule, TargetArch,
 };
 
-use super::sandbox::{X32_BIT, drop_capabilities, with_x32};
+use super::privileges::{X32_BIT, drop_capabilities, with_x32};
 
 /// Calls this recent have one number on every architecture.
 const SYS_FCHMODAT2: i64 = 452;

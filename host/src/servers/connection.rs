@@ -23,7 +23,7 @@ use tokio::sync::mpsc;
 
 use super::inbox::{Event, Inbox};
 use super::pipes::{Outbox, Pipes};
-use super::{ServerError, remote};
+use super::{ServerError, error};
 use crate::text;
 
 /// A server need not say that its tools have changed, so they are listed again after this long.
@@ -317,7 +317,7 @@ fn reported(error: ErrorData) -> ServerError {
 fn refusal(error: ClientInitializeError) -> ServerError {
     match error {
         ClientInitializeError::LegacyFallbackFailed { fallback, .. } => refusal(*fallback),
-        ClientInitializeError::TransportError { error, .. } => remote::failure(&error),
+        ClientInitializeError::TransportError { error, .. } => error::failure(&error),
         ClientInitializeError::JsonRpcError(error) => reported(error),
         ClientInitializeError::ConnectionClosed(_) => ServerError::Lost("it hung up".into()),
         other => ServerError::Nonsense(other.to_string()),
@@ -327,7 +327,7 @@ fn refusal(error: ClientInitializeError) -> ServerError {
 fn failure(error: ServiceError) -> ServerError {
     match error {
         ServiceError::McpError(error) => reported(error),
-        ServiceError::TransportSend(error) => remote::failure(&error),
+        ServiceError::TransportSend(error) => error::failure(&error),
         other => ServerError::Lost(other.to_string()),
     }
 }

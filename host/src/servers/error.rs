@@ -3,10 +3,12 @@
 use std::time::Duration;
 
 use bytesize::ByteSize;
+use rmcp::transport::DynamicTransportError;
+use rmcp::transport::streamable_http_client::StreamableHttpError;
 
 use crate::contract::{Code, Effect, Failure, Retry};
 use crate::files::FileError;
-use crate::text;
+use crate::{secrets, text};
 
 const INVALID_PARAMS: i64 = -32602;
 const RESOURCE_NOT_FOUND: i64 = -32002;
@@ -120,3 +122,40 @@ impl ServerError {
 pub(super) fn innermost(error: &(dyn std::error::Error + 'static)) -> String {
     std::iter::successors(Some(error), |it| it.source()).last().unwrap_or(error).to_string()
 }
+
+/// What a failed request means. One that was turned away has done nothing.
+pub fn failure(error: &DynamicTransportError) -> ServerError {
+    let refused = |cause: String| ServerError::Unreachable(text::shorten(cause, 300));
+    let Some(error) = error.error.downcast_ref::<HttpError>() else {
+        return ServerError::Lost(innermost(error));
+    };
+    match error {
+        HttpError::Io(cause)
+            if let Some(own) = cause.get_ref().and_then(|it| it.downcast_ref::<ServerError>()) =>
+        {
+            own.clone()
+        }
+        HttpError::Client(cause) if cause.is_connect() => refused(innermost(cause)),
+        HttpError::Client(cause) => ServerError::Lost(innermost(cause)),
+        HttpError::ResponseBodyTooLarge { max_size } => {
+            ServerError::Flooded(ByteSize(*max_size as u64))
+        }
+        HttpError::HttpStatus(it) if it.status < 500 => {
+            refused(format!("it answered HTTP {}", it.status))
+        }
+        HttpError::UnexpectedServerResponse(it)
+            if it.starts_with("HTTP 3") || it.starts_with("HTTP 4") =>
+        {
+            refused(format!("it answered {}", secrets::mask(it.lines().next().unwrap_or_default())))
+        }
+        HttpError::UnexpectedContentType(_) => {
+            ServerError::Nonsense("what it sent is not MCP".into())
+        }
+        HttpError::SessionExpired | HttpError::ReservedHeaderConflict(_) => {
+            refused(error.to_string())
+        }
+        _ => ServerError::Lost(error.to_string()),
+    }
+}
+
+pub(super) type HttpError = StreamableHttpError<reqwest::Error>;

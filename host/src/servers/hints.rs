@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::local::{Confinement, Local};
+use super::launch::Confinement;
+use super::local::Local;
 use crate::capabilities::Grant;
 use crate::contract::Effect;
 use crate::{config, text};

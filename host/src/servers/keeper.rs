@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
-use super::local::Launch;
+use super::launch::Launch;
 
 /// The first argument of a `creel` that is a keeper.
 pub const ARGUMENT: &str = "keep-server";

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 
-use serde::{Deserialize, Serialize};
 use tokio::process::{Child, Command};
 use url::Url;
 
 use super::ServerError;
+use super::launch::{Confinement, Launch, TRUST_VARIABLES, inherited};
 use super::program::{self, find_program};
 use super::runners::Runner;
-use crate::capabilities::{self, Grant, Site};
+use crate::capabilities::{Grant, Site};
 use crate::config::{Home, McpServerEntry, SecretValue};
 use crate::contract::ConfigError;
 use crate::files::{FileError, PrivateDir};
@@ -55,10 +55,6 @@ const SYSTEM_SECRETS: [&str; 7] = [
 
 const DEVICES: [&str; 3] = ["/dev/full", "/dev/null", "/dev/zero"];
 
-/// These name the certificates to trust, and go with the network.
-const TRUST_VARIABLES: [&str; 4] =
-    ["NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "SSL_CERT_DIR", "SSL_CERT_FILE"];
-
 /// What a server without a sandbox gets of Creel's environment unasked.
 const USER_VARIABLES: [&str; 18] = [
     "APPDATA",
@@ -96,30 +92,6 @@ pub struct Local {
     /// What it is granted, unless it has no sandbox.
     pub granted: Option<Confinement>,
     pub folder: PathBuf,
-}
-
-/// All that a process and its children can reach.
-#[derive(Clone, Default, Deserialize, PartialEq, Serialize)]
-pub struct Confinement {
-    pub readable: Vec<PathBuf>,
-    pub writable: Vec<PathBuf>,
-    /// What it can read without a grant.
-    pub ordinary: Vec<PathBuf>,
-    /// Left out of any ordinary folder that holds them.
-    pub hidden: Vec<PathBuf>,
-    pub network: bool,
-}
-
-/// All that it takes to run a program.
-#[derive(Deserialize, Serialize)]
-pub struct Launch {
-    pub program: PathBuf,
-    pub arguments: Vec<String>,
-    pub variables: BTreeMap<String, String>,
-    pub directory: Option<PathBuf>,
-    pub confinement: Option<Confinement>,
-    /// Deleted when it has ended.
-    pub temporary: Option<PathBuf>,
 }
 
 /// Of a value that is written out, only the credentials in an address are masked.
@@ -170,10 +142,6 @@ fn hold_credentials_in_options(arguments: &[Secret]) {
 
 pub fn is_system(path: &Path) -> bool {
     SYSTEM.iter().any(|folder| path.starts_with(folder))
-}
-
-pub fn inherited(names: &[&str]) -> impl Iterator<Item = (String, String)> {
-    names.iter().filter_map(|name| Some((name.to_string(), std::env::var(name).ok()?)))
 }
 
 impl Local {
@@ -241,12 +209,13 @@ impl Local {
     pub fn program_files(&self) -> Vec<PathBuf> {
         let search_path = self.search_path();
         let programs =
-            [&*self.program].into_iter().chain(Runner::of(self).map(|it| it.interpreter));
+            [&*self.program].into_iter().chain(Runner::of(&self.program).map(|it| it.interpreter));
         let programs = programs.filter_map(|name| find_program(name, &search_path));
         let base = self.directory.clone().unwrap_or_default();
         let mut paths = self.arguments.iter().map(|it| base.join(it.expose()));
         // A runner's arguments are its package's, and not a script to run.
-        let script = paths.find(|it| program::is_script(it)).filter(|_| Runner::of(self).is_none());
+        let script =
+            paths.find(|it| program::is_script(it)).filter(|_| Runner::of(&self.program).is_none());
         // `uv run` starts the Python of the project that it is pointed to.
         let is_uv = Path::new(&self.program).ends_with("uv");
         let projects = self.arguments.iter().map(|it| base.join(it.expose())).chain([base.clone()]);
@@ -307,7 +276,7 @@ impl Local {
 
     /// A caller finds its folder again at the next start. Also says whether the folder is to go with
     /// the process instead, as a conversation that is not private must leave no trace.
-    fn folder_of(&self, caller: &Principal) -> Result<(PathBuf, bool), FileError> {
+    pub(super) fn folder_of(&self, caller: &Principal) -> Result<(PathBuf, bool), FileError> {
         let is_passing = caller.conversation.is_some() || caller.task.is_some();
         let is_temporary = is_passing && caller.shared;
         let id = match is_temporary {
@@ -334,84 +303,9 @@ impl Local {
         PrivateDir::create(&path)?;
         path.canonicalize().map_err(FileError::at(path))
     }
-
-    pub async fn start(&self, caller: &Principal) -> Result<Child, ServerError> {
-        let mut launch = match &self.granted {
-            Some(granted) => self.confined_launch(granted, caller).await?,
-            None => self.bare_launch(None)?,
-        };
-        launch.arguments = self.arguments.iter().map(|it| it.expose().into()).collect();
-        launch.variables.extend(self.variables.iter().map(|(k, v)| (k.clone(), v.expose().into())));
-        launch.directory = self.directory.clone().or(launch.directory);
-        launch.spawn()
-    }
-
-    async fn confined_launch(
-        &self,
-        granted: &Confinement,
-        caller: &Principal,
-    ) -> Result<Launch, ServerError> {
-        require_sandbox()?;
-        let packages = match Runner::of(self) {
-            Some(runner) => Some((runner, runner.fetch(self).await?)),
-            None => None,
-        };
-        for path in granted.readable.iter().chain(&granted.writable) {
-            if !capabilities::is_real(path) {
-                let path = path.display();
-                return Err(ServerError::Start(format!(
-                    "{path} has become a link since it was granted"
-                )));
-            }
-        }
-        for path in &granted.writable {
-            std::fs::create_dir_all(path).map_err(FileError::at(path))?;
-        }
-        // The server can write within what this holds, and so cannot put a link in Creel's way.
-        let (folder, is_temporary) = self.folder_of(caller)?;
-        let scratch = folder.join("home");
-        PrivateDir::create(&scratch)?;
-        super::author::introduce(&scratch, &granted.writable).await;
-        let mut launch = self.bare_launch(Some(&scratch))?;
-        if let Some(confinement) = &mut launch.confinement {
-            confinement.readable.extend_from_slice(&granted.readable);
-            confinement.writable.extend_from_slice(&granted.writable);
-        }
-        if granted.network {
-            launch.allow_network();
-        }
-        if let Some((runner, packages)) = packages {
-            runner.run_from(packages, &folder, &mut launch).await?;
-        }
-        launch.temporary = is_temporary.then_some(folder);
-        Ok(launch)
-    }
-}
-
-fn require_sandbox() -> Result<(), ServerError> {
-    #[cfg(target_os = "linux")]
-    return super::sandbox::require_support().map_err(ServerError::NoSandbox);
-    #[cfg(not(target_os = "linux"))]
-    Err(ServerError::NoSandbox("only Linux has the sandbox".into()))
 }
 
 impl Launch {
-    pub fn allow_network(&mut self) {
-        let Some(confinement) = &mut self.confinement else { return };
-        confinement.network = true;
-        for (name, value) in inherited(&TRUST_VARIABLES) {
-            confinement.ordinary.extend(Path::new(&value).canonicalize());
-            self.variables.insert(name, value);
-        }
-    }
-
-    pub fn command(&self) -> std::process::Command {
-        let mut command = std::process::Command::new(&self.program);
-        command.args(&self.arguments).env_clear().envs(&self.variables);
-        self.directory.iter().for_each(|directory| _ = command.current_dir(directory));
-        command
-    }
-
     /// It runs for as long as its input stays open.
     pub fn spawn(&self) -> Result<Child, ServerError> {
         let start = || {

@@ -7,21 +7,26 @@ mod author;
 mod connection;
 mod error;
 mod exchange;
+mod fetching;
 mod hints;
 mod inbox;
 #[cfg(unix)]
 pub mod keeper;
+mod launch;
 mod local;
 mod logins;
 mod oauth;
 mod pins;
 mod pipes;
 mod pool;
+#[cfg(target_os = "linux")]
+mod privileges;
 mod program;
 mod remote;
 mod runners;
 #[cfg(target_os = "linux")]
 mod sandbox;
+mod start;
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};

@@ -17,7 +17,6 @@ use url::Url;
 use super::ServerError;
 use super::error::innermost;
 use super::logins::{Login, LoginSlot};
-use super::remote::is_private_channel;
 use crate::config::{Home, OAuthEntry};
 use crate::contract::ConfigError;
 use crate::files::{self, PrivateDir};
@@ -299,4 +298,10 @@ async fn await_browser(
         url = returned.recv() => url,
         _ = serving.into_future() => None,
     }
+}
+
+/// Whether a credential may be sent there.
+pub fn is_private_channel(url: &Url) -> bool {
+    let is_near = || url.host_str().is_some_and(net::is_loopback_or_tailscale);
+    url.scheme() == "https" || url.scheme() == "http" && is_near()
 }

@@ -11,23 +11,23 @@ use http::{HeaderName, HeaderValue};
 use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::service::RoleClient;
 use rmcp::transport::streamable_http_client::{
-    SseError, StreamableHttpClient, StreamableHttpClientTransportConfig, StreamableHttpError,
+    SseError, StreamableHttpClient, StreamableHttpClientTransportConfig,
     StreamableHttpPostResponse, StreamableHttpResponseLimits,
 };
-use rmcp::transport::{DynamicTransportError, StreamableHttpClientTransport, Transport};
+use rmcp::transport::{StreamableHttpClientTransport, Transport};
 use serde_json::json;
 use url::Url;
 
 use super::ServerError;
 use super::connection::Connection;
-use super::error::innermost;
+use super::error::{HttpError, innermost};
 use super::inbox::Inbox;
 use super::local::read_value;
-use super::oauth::OAuth;
+use super::oauth::{OAuth, is_private_channel};
 use super::pipes::mend;
 use crate::config::{Home, McpServerEntry, SecretValue};
 use crate::contract::ConfigError;
-use crate::{net, secrets, text};
+use crate::{net, secrets};
 
 /// As many as a component serves at once.
 const MAX_REQUESTS: usize = 64;
@@ -36,7 +36,6 @@ const MAX_REQUESTS: usize = 64;
 const REUSE_TIMEOUT: Duration = Duration::from_secs(3);
 
 type Headers = HashMap<HeaderName, HeaderValue>;
-type HttpError = StreamableHttpError<reqwest::Error>;
 type Events = BoxStream<'static, Result<sse_stream::Sse, SseError>>;
 
 #[derive(Clone, PartialEq)]
@@ -45,12 +44,6 @@ pub struct Remote {
     headers: Headers,
     /// Absent if a header authorizes instead.
     pub oauth: Option<OAuth>,
-}
-
-/// Whether a credential may be sent there.
-pub fn is_private_channel(url: &Url) -> bool {
-    let is_near = || url.host_str().is_some_and(net::is_loopback_or_tailscale);
-    url.scheme() == "https" || url.scheme() == "http" && is_near()
 }
 
 impl Remote {
@@ -114,41 +107,6 @@ impl Remote {
         let client = Authorized { http, oauth: self.oauth.clone().map(Arc::new) };
         let transport = StreamableHttpClientTransport::with_client(client, config);
         Connection::greet(Tap { transport, inbox: Arc::clone(&inbox) }, inbox, None, probes).await
-    }
-}
-
-/// What a failed request means. One that was turned away has done nothing.
-pub fn failure(error: &DynamicTransportError) -> ServerError {
-    let refused = |cause: String| ServerError::Unreachable(text::shorten(cause, 300));
-    let Some(error) = error.error.downcast_ref::<HttpError>() else {
-        return ServerError::Lost(innermost(error));
-    };
-    match error {
-        HttpError::Io(cause)
-            if let Some(own) = cause.get_ref().and_then(|it| it.downcast_ref::<ServerError>()) =>
-        {
-            own.clone()
-        }
-        HttpError::Client(cause) if cause.is_connect() => refused(innermost(cause)),
-        HttpError::Client(cause) => ServerError::Lost(innermost(cause)),
-        HttpError::ResponseBodyTooLarge { max_size } => {
-            ServerError::Flooded(ByteSize(*max_size as u64))
-        }
-        HttpError::HttpStatus(it) if it.status < 500 => {
-            refused(format!("it answered HTTP {}", it.status))
-        }
-        HttpError::UnexpectedServerResponse(it)
-            if it.starts_with("HTTP 3") || it.starts_with("HTTP 4") =>
-        {
-            refused(format!("it answered {}", secrets::mask(it.lines().next().unwrap_or_default())))
-        }
-        HttpError::UnexpectedContentType(_) => {
-            ServerError::Nonsense("what it sent is not MCP".into())
-        }
-        HttpError::SessionExpired | HttpError::ReservedHeaderConflict(_) => {
-            refused(error.to_string())
-        }
-        _ => ServerError::Lost(error.to_string()),
     }
 }
 

@@ -3,19 +3,9 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use super::ServerError;
-use super::local::{Launch, Local, inherited};
-use super::pipes::{copy_log, last_words};
-use crate::capabilities::Console;
-use crate::files::{self, FileError, PrivateDir};
-use crate::text;
-
-const FETCH_TIMEOUT: Duration = Duration::from_mins(10);
-
-const PROXY_VARIABLES: [&str; 6] =
-    ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"];
+use super::launch::Launch;
+use crate::files::FileError;
 
 pub struct Runner {
     name: &'static str,
@@ -27,7 +17,7 @@ pub struct Runner {
     /// Runs nothing, in the package's environment.
     nothing: [&'static str; 3],
     /// Begins the names of the variables that it reads, in lower case.
-    variable_prefix: &'static str,
+    pub(super) variable_prefix: &'static str,
     /// The variables that name its folders, and each folder's name.
     folders: &'static [(&'static str, &'static str)],
     settings: &'static [(&'static str, &'static str)],
@@ -89,13 +79,13 @@ const RUNNERS: [Runner; 2] = [
 ];
 
 impl Runner {
-    pub fn of(local: &Local) -> Option<&'static Self> {
-        let name = Path::new(&local.program).file_name()?;
+    pub fn of(program: &str) -> Option<&'static Self> {
+        let name = Path::new(program).file_name()?;
         RUNNERS.iter().find(|runner| name == runner.name)
     }
 
     /// The arguments that install what `arguments` would run, and run none of it.
-    fn fetching<'a>(&self, mut arguments: impl Iterator<Item = &'a str>) -> Vec<String> {
+    pub(super) fn fetching<'a>(&self, mut arguments: impl Iterator<Item = &'a str>) -> Vec<String> {
         let (mut kept, mut is_named) = (Vec::new(), false);
         while let Some(word) = arguments.next() {
             let option = word.split('=').next().unwrap_or(word);
@@ -112,41 +102,7 @@ impl Runner {
         kept.into_iter().chain(self.nothing).map(String::from).collect()
     }
 
-    /// The folder that holds the package, which is fetched if it is not there.
-    pub async fn fetch(&self, local: &Local) -> Result<PathBuf, ServerError> {
-        let arguments = self.fetching(local.arguments.iter().map(|it| it.expose()));
-        let name = format!("packages-{}", &text::digest(arguments.join("\n"))[..16]);
-        let (packages, fetched) = (local.folder.join(&name), format!("{name}.fetched"));
-        let folder = PrivateDir::create(&local.folder)?;
-        let _lock = files::lock_when_free(&folder, "packages.lock", FETCH_TIMEOUT).await?;
-        if packages.is_dir() && folder.path(&fetched).exists() {
-            return Ok(local.private_folder(&name)?);
-        }
-        // Nothing that the server has written may run with the network.
-        let _ = std::fs::remove_file(folder.path(&fetched));
-        if packages.exists() {
-            std::fs::remove_dir_all(&packages).map_err(FileError::at(&packages))?;
-        }
-        let packages = local.private_folder(&name)?;
-        let mut launch = local.bare_launch(Some(&packages))?;
-        launch.arguments = arguments;
-        launch.allow_network();
-        self.keep_in(&packages, &mut launch);
-        let is_its_own = |name: &str| name.to_ascii_lowercase().starts_with(self.variable_prefix);
-        let own = local.variables.iter().filter(|(name, _)| is_its_own(name));
-        let own = own.map(|(name, value)| (name.clone(), value.expose().into()));
-        launch.variables.extend(inherited(&PROXY_VARIABLES).chain(own));
-        // A package that is named by its path must be read from there.
-        if let Some(confinement) = &mut launch.confinement {
-            let paths = launch.arguments.iter().map(Path::new).filter(|it| it.is_absolute());
-            confinement.ordinary.extend(paths.filter_map(|path| path.canonicalize().ok()));
-        }
-        run_to_end(&launch).await.inspect_err(|_| _ = std::fs::remove_dir_all(&packages))?;
-        folder.write(&fetched, b"")?;
-        Ok(packages)
-    }
-
-    fn keep_in(&self, packages: &Path, launch: &mut Launch) {
+    pub(super) fn keep_in(&self, packages: &Path, launch: &mut Launch) {
         let path = |folder| packages.join(folder).to_string_lossy().into_owned();
         let folders = self.folders.iter().map(|(name, folder)| (name.to_string(), path(folder)));
         let settings = self.settings.iter().map(|(name, it)| (name.to_string(), it.to_string()));
@@ -208,25 +164,6 @@ fn copy_by_links(from: &Path, to: &Path) -> io::Result<()> {
 #[cfg(unix)]
 fn moved(path: PathBuf, from: &Path, to: &Path) -> PathBuf {
     path.strip_prefix(from).map(|within| to.join(within)).unwrap_or(path)
-}
-
-async fn run_to_end(launch: &Launch) -> Result<(), ServerError> {
-    let mut process = launch.spawn()?;
-    // Waiting would close its input, and the keeper would then stop it.
-    let _input = process.stdin.take();
-    process.stdout.take().map(|output| tokio::spawn(copy_log(output, Console::default())));
-    let ending = async {
-        let log = copy_log(process.stderr.take()?, Console::default()).await;
-        (!process.wait().await.is_ok_and(|status| status.success())).then_some(log)
-    };
-    let cause = match tokio::time::timeout(FETCH_TIMEOUT, ending).await {
-        Ok(None) => return Ok(()),
-        Ok(Some(log)) => {
-            format!("Check its name and the network. The log ends: {}", last_words(&log))
-        }
-        Err(_) => "It took too long. Check the network".into(),
-    };
-    Err(ServerError::Start(format!("its package was not fetched. {cause}")))
 }
 
 #[cfg(test)]

@@ -15,7 +15,8 @@ use seccompiler::{
 };
 
 use super::attributes;
-use super::local::Confinement;
+use super::launch::Confinement;
+use super::privileges::{drop_capabilities, with_x32};
 
 /// The first that keeps a process from truncating files. It came with Linux 6.2.
 const REQUIRED: ABI = ABI::V3;
@@ -23,14 +24,8 @@ const REQUIRED: ABI = ABI::V3;
 /// Adds signals and the control of devices, where the kernel has them.
 const WANTED: ABI = ABI::V6;
 
-/// On x86-64, each system call has a second number with this bit set.
-pub const X32_BIT: i64 = 0x4000_0000;
-
 /// The bits of a socket's type that are not flags.
 const SOCKET_TYPE_MASK: u64 = 0xf;
-
-const CAPABILITY_VERSION: u32 = 0x2008_0522;
-const CAP_DAC_OVERRIDE: u32 = 1 << 1;
 
 pub struct Sandbox {
     rules: RulesetCreated,
@@ -137,33 +132,4 @@ fn filter(network: bool, architecture: TargetArch) -> Result<BpfProgram, Backend
     let refused = with_x32(refused, architecture);
     let refusal = SeccompAction::Errno(libc::ENETUNREACH as u32);
     SeccompFilter::new(refused, SeccompAction::Allow, refusal, architecture)?.try_into()
-}
-
-/// The rules for each system call, by its number.
-type Calls = BTreeMap<i64, Vec<SeccompRule>>;
-
-pub fn with_x32(mut calls: Calls, architecture: TargetArch) -> Calls {
-    if architecture == TargetArch::x86_64 {
-        calls.extend(calls.clone().into_iter().map(|(call, rules)| (call | X32_BIT, rules)));
-    }
-    calls
-}
-
-/// With root's capabilities, a server could read other processes' variables. It keeps the one that
-/// lets it use a granted folder of another owner.
-pub fn drop_capabilities() -> io::Result<()> {
-    // The effective, permitted and inheritable sets: their lower halves, then their upper ones.
-    let (mut header, mut sets) = ([CAPABILITY_VERSION, 0], [0_u32; 6]);
-    // SAFETY: both arrays have the layout that this version of the call reads and writes.
-    let mut call = |number, sets: &mut [u32; 6]| match unsafe {
-        libc::syscall(number, header.as_mut_ptr(), sets.as_mut_ptr())
-    } {
-        0 => Ok(()),
-        _ => Err(io::Error::last_os_error()),
-    };
-    call(libc::SYS_capget, &mut sets)?;
-    call(
-        libc::SYS_capset,
-        &mut [sets[0] & CAP_DAC_OVERRIDE, sets[1] & CAP_DAC_OVERRIDE, 0, 0, 0, 0],
-    )
 }

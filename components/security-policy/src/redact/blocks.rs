@@ -3,8 +3,6 @@
 //!
 //! A function here is inlined only into one that also enables `simd128`.
 
-use super::text::Text;
-
 const BLOCK: usize = 32;
 
 /// A bit for each byte of the block that equals `byte`.
@@ -30,8 +28,8 @@ fn places(block: &[u8; BLOCK], byte: u8) -> u32 {
 /// The next of these bytes.
 #[cfg_attr(target_arch = "wasm32", target_feature(enable = "simd128"))]
 #[inline]
-pub fn find<const N: usize>(text: Text, mut at: usize, bytes: [u8; N]) -> Option<usize> {
-    let mut rest = text.rest(at);
+pub fn find<const N: usize>(text: &[u8], mut at: usize, bytes: [u8; N]) -> Option<usize> {
+    let mut rest = text.get(at..).unwrap_or_default();
     while let Some((block, after)) = rest.split_first_chunk() {
         let mut found = 0;
         for byte in bytes {
@@ -47,13 +45,13 @@ pub fn find<const N: usize>(text: Text, mut at: usize, bytes: [u8; N]) -> Option
 
 /// The next `mark` that no backslash escapes.
 #[cfg_attr(target_arch = "wasm32", target_feature(enable = "simd128"))]
-pub fn find_unescaped(text: Text, from: usize, mark: u8) -> Option<usize> {
+pub fn find_unescaped(text: &[u8], from: usize, mark: u8) -> Option<usize> {
     let is_unescaped = |at: usize| {
-        let backslashes = text.0[from..at].iter().rev().take_while(|&&byte| byte == b'\\');
+        let backslashes = text[from..at].iter().rev().take_while(|&&byte| byte == b'\\');
         backslashes.count() % 2 == 0
     };
     let (mut at, mut backslashes) = (from, 0);
-    while let Some(block) = text.rest(at).first_chunk() {
+    while let Some(block) = text.get(at..).unwrap_or_default().first_chunk() {
         // The low bits are those of the block before. JSON in a string is full of quotes after
         // exactly one backslash, which need no counting.
         backslashes = backslashes >> BLOCK | u64::from(places(block, b'\\')) << BLOCK;
@@ -68,5 +66,5 @@ pub fn find_unescaped(text: Text, from: usize, mark: u8) -> Option<usize> {
         }
         at += BLOCK;
     }
-    (at..text.0.len()).find(|&at| text.byte(at) == mark && is_unescaped(at))
+    (at..text.len()).find(|&at| text[at] == mark && is_unescaped(at))
 }

@@ -81,11 +81,11 @@ impl Encoding {
         loop {
             let found = match self {
                 Self::Backslashes => {
-                    at = blocks::find(text, at, [b'\\'])?;
+                    at = blocks::find(text.0, at, [b'\\'])?;
                     backslash(text, at)
                 }
                 Self::Colours => {
-                    at = blocks::find(text, at, [ESCAPE])?;
+                    at = blocks::find(text.0, at, [ESCAPE])?;
                     colour(text, at)
                 }
             };

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::layers::Site;
 use super::names::mentions_secret;
 use super::quotes::{self, is_quote};
+use super::site::Site;
 use super::text::{Text, is_among, is_identifier_byte};
 use super::verdict::Tie;
 use super::words::{List, Words, list, looks_generated};
@@ -64,13 +64,6 @@ pub fn is_reference(word: &[u8]) -> bool {
         || mentions_secret(word) && word.iter().any(|byte| is_among(*byte, b"([_"))
 }
 
-/// As in `setPassword` and a builder's `.password`.
-pub fn is_setter(name: &[u8]) -> bool {
-    let method = name.rsplit(|&byte| byte == b'.').next().unwrap_or(name);
-    let first = Words(method).last().unwrap_or_default();
-    list!("set with").has(first) || method.len() < name.len() && list!("password api").has(first)
-}
-
 /// Reports the content of each string in the expression that starts here, or in each of
 /// a list of expressions.
 pub fn literals(
@@ -83,7 +76,7 @@ pub fn literals(
     let goes_on = |line: Text| {
         matches!(line.0.trim_ascii_end().last(), Some(b'(' | b'=' | b'\\' | b'|' | b'?'))
     };
-    if blocks::find(line.until(start + MAX_EXPRESSION), start, [b'"', b'\'', b'`']).is_none()
+    if blocks::find(line.until(start + MAX_EXPRESSION).0, start, [b'"', b'\'', b'`']).is_none()
         && !goes_on(line)
     {
         return;

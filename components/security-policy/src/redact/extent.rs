@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::MASK_START;
 use super::joints::{Joint, Key};
-use super::layers::Site;
 use super::names::{Kind, is_name_byte};
+use super::site::Site;
 use super::text::{Text, is_among, is_blank, is_token_byte};
 use super::verdict::{ends_line, starts_line};
 use super::words::{List, looks_generated};

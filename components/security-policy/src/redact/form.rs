@@ -1,9 +1,9 @@
 //! Tells source code from configuration, and both from logs and prose. An unquoted word after a
 //! sensitive name is an identifier in the first, and a secret in the second.
 
-use super::layers::Site;
 use super::lines;
 use super::quotes::is_quote;
+use super::site::{Form, Site};
 use super::text::{Text, is_among, is_identifier_byte};
 use super::words::{List, list};
 
@@ -38,14 +38,6 @@ const CODE_STARTS: [&str; 14] = [
 ];
 const TYPES: &List = &List::new("any bool boolean bytes float int number str string");
 const LOG_LEVELS: &List = &List::new("DEBUG ERROR FATAL INFO TRACE WARN WARNING");
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Form {
-    Code,
-    Config,
-    /// Logs, prose, and whatever is not known to be one of the others.
-    Text,
-}
 
 pub fn of_file(path: &str) -> Option<Form> {
     of_path(path.as_bytes())

@@ -51,7 +51,7 @@ fn is_only_code(text: Text, end: usize) -> bool {
         _ => false,
     };
     is_code
-        && blocks::find(text, end, [b'"', b'\'', b'`', b'\\', b'\n']).is_some_and(|stop| {
+        && blocks::find(text.0, end, [b'"', b'\'', b'`', b'\\', b'\n']).is_some_and(|stop| {
             text.unit(stop).byte == b'\n' && matches!(text.before(stop), b'{' | b';' | b',' | b')')
         })
 }

@@ -1,9 +1,9 @@
 //! Reads what joins a sensitive name to its value, in code, configuration, headers, URLs, command
 //! lines, XML, Markdown and logs.
 
-use super::layers::Site;
 use super::names::{self, Kind, Name, is_name_byte};
 use super::quotes::{self, Quoted, is_quote};
+use super::site::Site;
 use super::text::{Text, is_among, is_blank, is_emphasis, is_identifier_byte};
 use super::words::list;
 use super::{lines, records};

@@ -7,14 +7,13 @@ use std::cell::Cell;
 use std::ops::Range;
 
 use super::escapes::Encoding;
-use super::files::{self, File};
-use super::form::{self, Form};
 use super::names::{self, Kind, Name};
 use super::quotes::{Cursor, Quoted};
 use super::settings::Redaction;
+use super::site::{Layer, Site};
 use super::span::{self, Span};
 use super::text::{Text, is_among};
-use super::{joints, logins, pattern, values};
+use super::{files, form, joints, logins, pattern, values};
 
 /// Each level of strings within strings reads its text again.
 const MAX_DEPTH: u8 = 12;
@@ -53,49 +52,6 @@ impl Hit {
             Lead::ChineseName => names::chinese(text, self.at),
             _ => None,
         }
-    }
-}
-
-/// A whole text, or the decoded content of a string in it.
-#[derive(Clone, Copy)]
-pub struct Layer<'a> {
-    pub text: Text<'a>,
-    /// What the name of the text's file says of its form.
-    pub file_form: Option<Form>,
-    pub files: &'a [File],
-    /// Where the string that holds this text stands.
-    pub outer: Option<(&'a Site<'a>, usize)>,
-    /// How many strings lie around it, and how many of those have double quotes.
-    pub depth: u8,
-    pub double_quotes: u8,
-}
-
-/// A line of a layer, at a place outside any string.
-#[derive(Clone)]
-pub struct Site<'a> {
-    pub layer: &'a Layer<'a>,
-    pub line: Range<usize>,
-    /// No string lies between here and that place.
-    pub outside: usize,
-    /// What the lines around say of the form, and for which place that was worked out.
-    pub surroundings: &'a Cell<Option<(usize, Form)>>,
-}
-
-impl<'a> Site<'a> {
-    /// The text up to the end of this line.
-    pub fn text(&self) -> Text<'a> {
-        self.layer.text.until(self.line.end)
-    }
-
-    /// The site of a place on this line or soon after it.
-    pub fn moved_to(&self, at: usize) -> Self {
-        if at <= self.line.end {
-            return self.clone();
-        }
-        let text = self.layer.text;
-        let start = memchr::memrchr2(b'\n', b'\r', &text.0[self.line.end..at]);
-        let start = self.line.end + start.map_or(0, |offset| offset + 1);
-        Self { line: start..text.line_end(at), outside: start, ..self.clone() }
     }
 }
 

@@ -2,18 +2,14 @@
 
 use std::ops::Range;
 
-use super::form::{self, Form};
-use super::layers::Site;
 use super::names::mentions_secret;
-use super::span::Span;
+use super::site::{Form, Site};
+use super::span::{BEARER, Span, URL_PASSWORD};
 use super::strength::{self, Strength};
 use super::text::{Text, is_among, is_credential_byte};
 use super::verdict::MIN_WEAK_IN_CODE;
 use super::words::looks_generated;
-use super::{lines, quotes};
-
-pub const BEARER: &str = "bearer-token";
-pub const URL_PASSWORD: &str = "url-password";
+use super::{form, lines, quotes};
 
 /// Only so much of a command, or of a URL's login, is read.
 const MAX_READ: usize = 2048;

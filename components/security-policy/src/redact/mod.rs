@@ -29,6 +29,7 @@ mod records;
 mod search;
 pub mod settings;
 mod shapes;
+mod site;
 mod span;
 mod strength;
 mod text;
@@ -156,7 +157,7 @@ fn is_rule_name(name: &str) -> bool {
 
 /// The names of the built-in rules.
 pub fn rule_names() -> Vec<&'static str> {
-    let mut names = vec![values::RULE, pem::RULE, logins::URL_PASSWORD, logins::BEARER];
+    let mut names = vec![span::SENSITIVE_KEY, pem::RULE, span::URL_PASSWORD, span::BEARER];
     names.extend(shapes::SHAPES.iter().map(|shape| shape.rule).chain(personal::RULES));
     names.dedup();
     names

@@ -28,10 +28,10 @@ pub fn string(line: Text, start: usize) -> Option<Quoted> {
         let content = start + 3..start + 3 + length;
         return Some(Quoted { mark, start, end: content.end + 3, content });
     }
-    let mut close = find_unescaped(line, start + 1, mark)?;
+    let mut close = find_unescaped(line.0, start + 1, mark)?;
     // YAML and SQL write an apostrophe twice.
     while mark == b'\'' && line.byte(close + 1) == mark {
-        close = find_unescaped(line, close + 2, mark)?;
+        close = find_unescaped(line.0, close + 2, mark)?;
     }
     let closes = !line.byte(close + 1).is_ascii_alphanumeric();
     closes.then_some(Quoted { mark, start, content: start + 1..close, end: close + 1 })
@@ -98,7 +98,7 @@ impl Cursor {
             return None;
         }
         string(line, at).or_else(|| {
-            let is_cut = line.byte(at) == b'"' && find_unescaped(line, at + 1, b'"').is_none();
+            let is_cut = line.byte(at) == b'"' && find_unescaped(line.0, at + 1, b'"').is_none();
             rest_of_line(at + 1).filter(|_| is_cut)
         })
     }

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::layers::Site;
 use super::lines;
 use super::names::is_name_byte;
 use super::quotes::{self, is_quote};
+use super::site::Site;
 use super::text::Text;
 use super::words::{Words, list};
 

@@ -1,9 +1,10 @@
 //! Runs every rule over a text once.
 
 use super::anchors::{self, Anchor};
-use super::layers::{Hit, Layer, Lead};
+use super::layers::{Hit, Lead};
 use super::pattern::Runs;
 use super::settings::Redaction;
+use super::site::Layer;
 use super::span::{self, Span};
 use super::text::Text;
 use super::{files, form, logins, names, pem, personal, shapes};

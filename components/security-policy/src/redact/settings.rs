@@ -9,8 +9,8 @@ use serde::Deserialize;
 use wildmatch::WildMatch;
 
 use super::pattern::Pattern;
-use super::span::Span;
-use super::{logins, strength, values};
+use super::span::{self, Span};
+use super::strength;
 use crate::pattern::ToolPattern;
 
 /// A longer path is never exempt, which bounds the time that matching takes.
@@ -86,7 +86,7 @@ impl Redaction {
     pub(super) fn drop_exempt(&self, text: &[u8], spans: &mut Vec<Span>) {
         let spares_samples = self.spares_samples.load(Ordering::Relaxed);
         let is_by_name =
-            |rule| [values::RULE, logins::URL_PASSWORD, logins::BEARER].contains(&rule);
+            |rule| [span::SENSITIVE_KEY, span::URL_PASSWORD, span::BEARER].contains(&rule);
         spans.retain(|span| {
             let value = &text[span.range.clone()];
             let is_spared = spares_samples && is_by_name(span.rule) && {

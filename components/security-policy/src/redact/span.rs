@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use super::MASK_START;
 use super::text::Text;
-use super::{MASK_START, values};
 
 #[derive(Clone)]
 pub struct Span<'a> {
@@ -12,6 +12,12 @@ pub struct Span<'a> {
     /// For a JSON number, how many strings lie around it, as its mask needs quotes of that depth.
     pub quotes: Option<u8>,
 }
+
+pub const SENSITIVE_KEY: &str = "sensitive-key";
+
+pub const URL_PASSWORD: &str = "url-password";
+
+pub const BEARER: &str = "bearer-token";
 
 impl<'a> Span<'a> {
     pub fn new(range: Range<usize>, rule: &'a str) -> Self {
@@ -42,7 +48,7 @@ pub fn merge(text: Text, spans: &mut Vec<Span>) {
             range.end += 1;
         }
     }
-    spans.sort_by_key(|span| (span.range.start, span.rule == values::RULE));
+    spans.sort_by_key(|span| (span.range.start, span.rule == SENSITIVE_KEY));
     spans.dedup_by(|next, kept| {
         let overlaps = next.range.start < kept.range.end;
         if overlaps {

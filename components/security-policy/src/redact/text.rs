@@ -137,7 +137,7 @@ impl<'a> Text<'a> {
 
     /// Where the line that holds this place ends, before its line break.
     pub fn line_end(self, at: usize) -> usize {
-        blocks::find(self, at, [b'\n', b'\r']).unwrap_or(self.0.len())
+        blocks::find(self.0, at, [b'\n', b'\r']).unwrap_or(self.0.len())
     }
 
     /// The text up to this place.

@@ -3,10 +3,9 @@
 
 use std::ops::Range;
 
-use super::form::{self, Form};
 use super::joints::{Joint, Key};
-use super::layers::Site;
 use super::names::{Kind, mentions_secret};
+use super::site::{Form, Site};
 use super::strength::{self, Strength};
 use super::text::{Text, is_among, is_credential_byte, is_identifier_byte};
 use super::verdict::{
@@ -14,7 +13,7 @@ use super::verdict::{
     is_example, is_issued, is_variable, starts_line, strength_of,
 };
 use super::words::{List, Words, is_random_symbols, is_wordy, list, looks_generated};
-use super::{expressions, lines};
+use super::{expressions, form, lines};
 
 /// Fewer random symbols could as well be minified code.
 const MIN_SYMBOLS: usize = 12;

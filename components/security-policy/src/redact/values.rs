@@ -5,19 +5,16 @@ use std::ops::Range;
 use super::extent::{
     LONG_WORD, past_scheme, past_yaml_property, until_end_tag, value_end, word_end,
 };
-use super::form::{self, Form};
 use super::joints::{Joint, Key};
-use super::layers::Site;
 use super::names::Kind;
 use super::quotes::{self, is_quote};
-use super::span::Span;
+use super::site::{Form, Site};
+use super::span::{SENSITIVE_KEY, Span};
 use super::strength::{self, Strength};
 use super::text::{Text, is_among, is_credential_byte};
 use super::unquoted::{is_secret_symbols, is_secret_word};
 use super::verdict::{Tie, ends_line, is_code_span, is_secret_literal, is_variable, starts_line};
-use super::{expressions, lines};
-
-pub const RULE: &str = "sensitive-key";
+use super::{expressions, form, lines};
 
 /// How the names of members end that describe a secret.
 const DESCRIPTIONS: [&str; 9] =
@@ -123,7 +120,7 @@ impl Value<'_, '_> {
 
     fn add(&mut self, range: Range<usize>) {
         self.resume = self.resume.max(range.end);
-        self.spans.push(Span::new(range, RULE));
+        self.spans.push(Span::new(range, SENSITIVE_KEY));
     }
 
     fn literal(&mut self, range: Range<usize>, tie: Tie) {
@@ -210,7 +207,7 @@ impl Value<'_, '_> {
         let is_secret = kind == Kind::Password || kind == Kind::Token && end - at >= 6;
         if is_secret && form::at(self.site, self.key.start) != Form::Code {
             let quotes = Some(self.site.layer.double_quotes);
-            self.spans.push(Span { range: at..end, rule: RULE, quotes });
+            self.spans.push(Span { range: at..end, rule: SENSITIVE_KEY, quotes });
         }
         true
     }

@@ -2,15 +2,13 @@
 //!
 //! The less surely a value is a literal that belongs to the name, the stronger it must be.
 
-use super::expressions;
-use super::form::{self, Form};
 use super::joints::{Joint, Key};
-use super::layers::Site;
-use super::lines;
 use super::names::{Kind, mentions_secret};
+use super::site::{Form, Site};
 use super::strength::{self, Strength};
 use super::text::{Text, is_among, is_credential_byte, is_identifier_byte};
 use super::words::{List, Words, is_wordy, list, looks_generated};
+use super::{form, lines};
 
 /// The least length of a secret that only a doubtful name, or a distant one, points to.
 pub const MIN_DOUBTFUL: usize = 16;
@@ -47,7 +45,7 @@ pub fn is_secret_literal(site: &Site, key: &Key, value: &[u8], tie: Tie) -> bool
 
 fn is_strong_enough(site: &Site, key: &Key, value: &[u8], strength: Strength, tie: Tie) -> bool {
     let tie = match key.joint {
-        Joint::Call if !expressions::is_setter(key.name) => Tie::Nearby,
+        Joint::Call if !is_setter(key.name) => Tie::Nearby,
         Joint::Comparison | Joint::Argument if tie == Tie::Value => Tie::Alternative,
         Joint::Space | Joint::Verb
             if key.kind != Kind::Password && (is_english(key.name) || !is_directive(site, key)) =>
@@ -165,4 +163,11 @@ fn is_label(value: &[u8]) -> bool {
         || words > 3 && is_capitalised && value.ends_with(b".")
         || is_capitalised && is_wordy(value) && list!("password token secret").has(value)
         || value.ends_with(b": ")
+}
+
+/// As in `setPassword` and a builder's `.password`.
+pub fn is_setter(name: &[u8]) -> bool {
+    let method = name.rsplit(|&byte| byte == b'.').next().unwrap_or(name);
+    let first = Words(method).last().unwrap_or_default();
+    list!("set with").has(first) || method.len() < name.len() && list!("password api").has(first)
 }

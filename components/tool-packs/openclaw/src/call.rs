@@ -1,15 +1,11 @@
 //! A call in progress. Every argument is honoured or refused: a tool takes those that it handles
 //! itself, and the rest go to the gateway.
 
-use creel_sdk::{Content, Effect, Failure, IntoOutput, Output, Result, parse_arguments};
+use creel_sdk::{Content, Failure, IntoOutput, Output, Result};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::argument::Handling;
-use crate::catalog::Method;
-use crate::extra;
 use crate::gateway::Gateway;
-use crate::row::{MAX_WAIT_MS, Row};
 
 /// The extra time for a slow method, such as an install, whose caller names none.
 const SLOW_METHOD_MS: u64 = 5 * 60 * 1000;
@@ -20,76 +16,13 @@ pub struct Call {
     pub params: Map<String, Value>,
     /// What the model should know beside the payload.
     pub notes: Vec<String>,
-    waits: bool,
+    pub waits: bool,
 }
 
+/// The longest that a caller may ask a tool to wait.
+pub const MAX_WAIT_MS: u64 = 30 * 60 * 1000;
+
 impl Call {
-    pub fn new(row: &Row, arguments: &str) -> Result<Self> {
-        let mut call = Self {
-            gateway: Gateway::default(),
-            method: row.method,
-            params: parse_arguments(arguments)?,
-            notes: Vec::new(),
-            waits: row.waits,
-        };
-        call.check_unlisted(row)?;
-        for argument in row.arguments {
-            if let Handling::Refused(reason) = argument.handling {
-                call.refuse(argument.name, reason)?;
-            }
-        }
-        call.gateway.instance = call.take("instance")?;
-        if row.generated {
-            for name in call.params.keys().cloned().collect::<Vec<_>>() {
-                call.read_spelt(&name, None, |_| extra::param(row.method, &name))?;
-            }
-        }
-        for argument in row.arguments {
-            let Some(target) = argument.target() else { continue };
-            let Some(mut value) = call.params.shift_remove(argument.name) else { continue };
-            if let (Handling::Session(_), Value::String(id)) = (argument.handling, &value) {
-                value = call.gateway.session_key(id)?.into();
-            }
-            call.set_from(argument.name, target, value)?;
-        }
-        for argument in row.arguments.iter().filter(|argument| argument.name != "instance") {
-            match (argument.handling, call.has(argument.name)) {
-                (Handling::Required, false) => return Err(missing(argument.name)),
-                (Handling::Default(value), false) => call.set(argument.name, value),
-                (Handling::Recent, true) if call.gateway.is_old()? => call.refuse(
-                    argument.name,
-                    "This gateway's version would ignore it. Leave it out, or update OpenClaw.",
-                )?,
-                _ => {}
-            }
-        }
-        Ok(call)
-    }
-
-    /// An argument that the row does not list may be new to the gateway, so it is passed on if
-    /// the gateway will judge it. A change is never made on the chance that it was ignored.
-    fn check_unlisted(&mut self, row: &Row) -> Result<()> {
-        let listed = |name: &str| {
-            name == "instance" || row.arguments.iter().any(|argument| argument.name == name)
-        };
-        let Some(name) = self.params.keys().find(|name| !listed(name)) else { return Ok(()) };
-        let advice = match Method::named(row.method) {
-            Some(method) if row.generated || method.checks_params() => return Ok(()),
-            Some(method) if method.effect == Effect::Read => {
-                let note = format!("The gateway does not check `{name}`, and may have ignored it.");
-                self.notes.push(note);
-                return Ok(());
-            }
-            Some(_) => " The gateway would not check it; openclaw_call can send it regardless.",
-            None => "",
-        };
-        let names: Vec<_> = row.arguments.iter().map(|argument| argument.name).collect();
-        let names = if names.is_empty() { "no others".into() } else { names.join(", ") };
-        Err(Failure::invalid(format!(
-            "This tool has no argument `{name}`. Besides `instance` it takes {names}.{advice}"
-        )))
-    }
-
     pub fn has(&self, name: &str) -> bool {
         self.params.contains_key(name)
     }

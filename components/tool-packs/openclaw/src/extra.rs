@@ -1,28 +1,8 @@
 //! Tools for the methods that the pack's configuration lists.
 
-use creel_sdk::ConfigError;
 use serde_json::{Map, Value, json};
 
 use crate::catalog::{self, Method};
-use crate::row::{self, Row};
-use crate::tools;
-
-pub fn rows(methods: &[String]) -> Result<Vec<Row>, ConfigError> {
-    let mut rows: Vec<Row> = Vec::new();
-    for (index, name) in methods.iter().enumerate() {
-        let mistake = |message| ConfigError::new(format!("methods[{index}]"), message);
-        let method = Method::named(name).ok_or_else(|| {
-            mistake(format!("`{name}` is not a known method; openclaw_find lists them"))
-        })?;
-        let mut row = row::method(method.name).waits();
-        row.generated = true;
-        if tools::all().chain(&rows).any(|other| other.name() == row.name()) {
-            return Err(mistake(format!("`{name}` already has a tool, {}", row.name())));
-        }
-        rows.push(row);
-    }
-    Ok(rows)
-}
 
 /// A method's params as one flat object: their schemas, and the names of the required ones.
 pub fn params(method: &str) -> (Map<String, Value>, Vec<String>) {
@@ -87,7 +67,7 @@ mod tests {
 
     #[test]
     fn a_misspelt_or_repeated_method_is_located() {
-        let key = |names: [&str; 2]| rows(&names.map(String::from)).err().unwrap().key;
+        let key = |names: [&str; 2]| crate::row::rows(&names.map(String::from)).err().unwrap().key;
         assert_eq!(key(["tasks.list", "tasks.lst"]), "methods[1]");
         assert_eq!(key(["tasks.list", "tasks.list"]), "methods[1]");
         assert_eq!(key(["cron.list", "tasks.list"]), "methods[0]");

@@ -39,7 +39,7 @@ impl Component for OpenClaw {
     type Config = Config;
 
     fn new(config: Config) -> Result<Self, ConfigError> {
-        Ok(Self { extra: extra::rows(&config.methods)? })
+        Ok(Self { extra: row::rows(&config.methods)? })
     }
 
     fn capabilities() -> Vec<Capability> {

@@ -40,7 +40,7 @@ pub fn tools(config: &Rc<Config>) -> impl Iterator<Item = Tool> {
             "plant_remove_readings",
             "Deletes one metric of a device, with its summaries.",
             with(config, |RemoveReadings { device_id, metric }, config| {
-                store::series::remove(&device_id, &metric, config)
+                store::retention::remove(&device_id, &metric, config)
                     .map(|count| json!({ "removed": count }))
             }),
         ),

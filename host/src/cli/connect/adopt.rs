@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crate::cli::terminal::{self, show, with_bar};
-use crate::cli::{CliError, Invocation, install, servers};
+use crate::cli::{CliError, Invocation, servers};
 use crate::clients::{Client, ClientFile, Edit, Edits, OtherServer};
 use crate::config::{Config, Home, SecretStore, SecretValue};
 use crate::packaging::{self, Adoption, PackagingError};
@@ -54,7 +54,7 @@ pub async fn run(
         "A local server gets an empty home folder, and a new copy of an `npx` or `uvx` package. What it has stored in the old ones stays there. The client's own permissions for these tools will no longer apply.",
     )?;
     if !yes {
-        install::require_terminal()?;
+        terminal::require_terminal()?;
         if !terminal::confirm("Start these servers, pin their tools and move them?")? {
             return Ok(None);
         }

@@ -6,8 +6,8 @@ use super::*;
 use crate::audit::Verdict;
 use crate::contract::policy::{self, Decision, Rewrite, Subject};
 use crate::contract::{Audience, Conduct, Scoping};
-use crate::pipeline::act::Kind;
-use crate::pipeline::ruling::{Denial, Query};
+use crate::pipeline::act::{Denial, Kind};
+use crate::pipeline::ruling::Query;
 use crate::runtime::Fault;
 
 const GIVEN: &str = r#"{"n":9}"#;

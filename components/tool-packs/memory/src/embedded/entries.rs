@@ -6,7 +6,7 @@ use creel_search::{Embeddings, Index, Mode};
 
 use super::DATABASE;
 use super::row::{self, Row};
-use super::schema::Version;
+use super::version::Version;
 use crate::backend::Match;
 use crate::citation::{Citation, missing};
 use crate::entry::Entry;

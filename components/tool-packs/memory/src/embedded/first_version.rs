@@ -7,7 +7,7 @@ use creel_sdk::{Result, time};
 use super::entries::Entries;
 use super::messages::Messages;
 use super::row::damaged;
-use super::{DATABASE, schema};
+use super::{DATABASE, version};
 use crate::entry::{Entry, Note, Origin};
 use crate::moment::Moment;
 use crate::remote::SPEAKER;
@@ -69,7 +69,7 @@ pub fn captures(scope: &Scope) -> Result<Vec<Capture>> {
 
 /// The entries and their index stay as they are.
 pub fn migrate() -> Result<()> {
-    schema::run(&[
+    version::run(&[
         "ALTER TABLE entries ADD COLUMN time TEXT",
         "ALTER TABLE entries ADD COLUMN author TEXT",
         "ALTER TABLE entries ADD COLUMN origin TEXT",
@@ -86,8 +86,8 @@ pub fn migrate() -> Result<()> {
                 }));
             }
         }
-        Entries::of(&scope, None, schema::Version::Current).add(&asked)?;
+        Entries::of(&scope, None, version::Version::Current).add(&asked)?;
         Messages::of(&scope, i64::MIN).add(captures.iter().map(|it| &it.message))?;
     }
-    schema::run(&["DROP TABLE captures"])
+    version::run(&["DROP TABLE captures"])
 }

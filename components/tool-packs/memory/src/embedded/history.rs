@@ -3,7 +3,7 @@
 use creel_sdk::Result;
 use creel_search::{Question, Topic};
 
-use super::schema::Version;
+use super::version::Version;
 use super::{Embedded, first_version};
 use crate::backend::{History, Match};
 use crate::entry::Entry;

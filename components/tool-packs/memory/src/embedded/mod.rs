@@ -6,17 +6,19 @@ mod history;
 mod messages;
 mod row;
 mod schema;
+mod version;
 
 use std::time::Duration;
 
+use self::entries::Entries;
+use self::messages::Messages;
+use self::schema::Schema;
+use self::version::Version;
 use creel_sdk::context::{self, Level};
 use creel_sdk::sql::{Database, Value};
 use creel_sdk::{Code, Failure, Result, time};
 use creel_search::{Embeddings, Mode};
 
-use self::entries::Entries;
-use self::messages::Messages;
-use self::schema::{Schema, Version};
 use crate::backend::{Backend, History, Match, Page};
 use crate::citation::{Citation, missing};
 use crate::config::Retention;

@@ -5,17 +5,8 @@ use std::cell::Cell;
 use creel_sdk::sql::Value;
 use creel_sdk::{Code, Failure, Result};
 
+use super::version::{Version, run};
 use super::{DATABASE, first_version};
-
-#[derive(Clone, Copy, Default, PartialEq)]
-pub enum Version {
-    /// Nothing was ever written.
-    #[default]
-    Empty,
-    /// It can be read as it is, and the first write migrates it.
-    First,
-    Current,
-}
 
 /// An entry's `number` is its place in the search index. Each revision gets a new one.
 const ENTRIES: &str = "CREATE TABLE entries (number INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -76,8 +67,4 @@ impl Schema {
         }
         creel_search::create_tables(DATABASE).and_then(|()| run(&[ENTRIES]))
     }
-}
-
-pub fn run(statements: &[&str]) -> Result<()> {
-    statements.iter().try_for_each(|statement| DATABASE.execute(statement, &[]).map(drop))
 }

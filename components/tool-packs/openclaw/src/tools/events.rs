@@ -7,9 +7,9 @@ use super::sessions::{SESSION, SESSION_ID, plain_message};
 use super::turns::{REPORT_BYTES, REPORT_MS};
 use super::{DEFAULT_WAIT_MS, TIMEOUT};
 use crate::argument::{Argument, count, count_to, flag, object, text, texts};
-use crate::call::Call;
+use crate::call::{Call, MAX_WAIT_MS};
 use crate::gateway::Timer;
-use crate::row::{MAX_WAIT_MS, Row, tool};
+use crate::row::{Row, tool};
 use crate::text::{of_message, so_far};
 
 const CURSOR: Argument = text("cursor").about("From the last result, to go on without a gap.");

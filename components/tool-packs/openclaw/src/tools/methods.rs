@@ -7,10 +7,10 @@ use creel_sdk::{Code, Effect, Failure, Output, Result};
 use serde_json::{Map, Value, json};
 
 use crate::argument::{Argument, choice, count, object, text};
-use crate::call::Call;
+use crate::call::{Call, MAX_WAIT_MS};
 use crate::catalog::{self, Method};
 use crate::gateway::advertises;
-use crate::row::{Bound, MAX_WAIT_MS, Row, tool};
+use crate::row::{Bound, Row, tool};
 
 const REQUEST: &[Argument] =
     &[text("method").required().about("Such as tasks.list."), object("params").becomes("")];

@@ -19,7 +19,8 @@ mod usage;
 mod voice;
 
 use crate::argument::{Argument, count_to, text};
-use crate::row::{MAX_WAIT_MS, Row};
+use crate::call::MAX_WAIT_MS;
+use crate::row::Row;
 
 const TABLES: &[&[Row]] = &[
     setup::TOOLS,

@@ -8,8 +8,7 @@ use serde_json::{Map, Value};
 use super::all;
 use crate::argument::Handling;
 use crate::catalog::{self, Method};
-use crate::extra;
-use crate::row::{Bound, Row};
+use crate::row::{self, Bound, Row};
 
 /// The tools of openclaw-control-mcp 0.6.2 and their arguments. `?` marks an optional one.
 const CONTROL_MCP: &str = include_str!("../../control-mcp-tools.json");
@@ -99,7 +98,7 @@ fn assert_strict(schema: &Value, tool: &str) {
 
 #[test]
 fn strict_clients_accept_every_schema_and_name_that_the_pack_can_serve() {
-    let generated = Method::all().flat_map(|method| extra::rows(&[method.name.into()])).flatten();
+    let generated = Method::all().flat_map(|method| row::rows(&[method.name.into()])).flatten();
     let rows: Vec<Row> = all().copied().chain(generated).collect();
     let mut names: Vec<_> = rows.iter().map(Row::name).collect();
     for (row, name) in rows.iter().zip(&names) {

@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 use super::sessions::{SESSION, SESSION_ID, SESSION_KEY};
 use super::{AGENT, DEFAULT_WAIT_MS, KEY, TIMEOUT};
 use crate::argument::{Argument, count_to, flag, text};
-use crate::call::Call;
+use crate::call::{Call, MAX_WAIT_MS};
 use crate::gateway::{Events, Gateway, Timer, extend};
-use crate::row::{MAX_WAIT_MS, Row, method};
+use crate::row::{Row, method};
 use crate::text::{of_message, so_far};
 
 const MESSAGE: Argument = text("message").required();

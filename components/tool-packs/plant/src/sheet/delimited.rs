@@ -6,7 +6,7 @@ use csv::{ReaderBuilder, StringRecord};
 
 use super::Fault;
 use super::faults::letters;
-use super::table::{Format, Line, MAX_TITLE_ROWS, Visit};
+use super::line::{Format, Line, MAX_TITLE_ROWS, Visit};
 use crate::decoding::Decoded;
 use crate::reading::Cell;
 use crate::text;

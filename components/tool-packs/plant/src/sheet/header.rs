@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::table::{Format, Line};
+use super::line::{Format, Line};
 use super::{Fault, Faults, Options};
 use crate::mapping::Mapping;
 use crate::mapping::fields::{self, Field, Form, Rank};

@@ -16,6 +16,7 @@ mod delimited;
 mod faults;
 mod folds;
 mod header;
+mod line;
 mod readings;
 mod records;
 mod survey;

@@ -5,8 +5,9 @@ use std::io::{Read, Seek};
 
 use super::folds::Folds;
 use super::header::{Fit, Header};
+use super::line::Format;
 use super::survey::Survey;
-use super::table::{self, Format, Row};
+use super::table::{self, Row};
 use super::{Config, Fault, Faults, Options, Reading};
 use crate::mapping::Mapping;
 use crate::mapping::fields::READINGS;

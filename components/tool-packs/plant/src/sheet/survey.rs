@@ -1,8 +1,8 @@
 //! A first pass over a file, for what its cells show of how it is written.
 
 use super::header::Header;
-use super::table::{self, Format};
-use super::{Config, DateOrder, Decimal, Fault, Options};
+use super::line::Format;
+use super::{Config, DateOrder, Decimal, Fault, Options, table};
 use crate::reading::{Cell, Conventions, dates, numbers, quality};
 
 #[derive(Clone, Default)]

@@ -6,34 +6,9 @@ use std::ops::ControlFlow;
 use super::delimited::Delimited;
 use super::faults::letters;
 use super::header::Header;
+use super::line::Format;
 use super::{Fault, Options};
 use crate::reading::{Cell, Problem};
-
-/// How far down the header may be.
-pub const MAX_TITLE_ROWS: usize = 50;
-
-/// A row that may be the header.
-#[derive(Clone, Default)]
-pub struct Line {
-    /// As a spreadsheet counts.
-    pub number: usize,
-    pub cells: Vec<String>,
-    /// In a workbook.
-    pub sheet: Option<String>,
-    /// In text: the mark between cells, and how many bytes come before the line.
-    pub delimiter: u8,
-    pub start: u64,
-}
-
-pub type Visit<'a> = &'a mut dyn FnMut(usize, &mut Vec<Cell>) -> ControlFlow<()>;
-
-pub trait Format {
-    /// Each way to read each of the first rows.
-    fn top(&mut self) -> Result<Vec<Line>, Fault>;
-
-    /// Visits the rows from `header` on, with their numbers.
-    fn rows(&mut self, header: &Line, visit: Visit) -> Result<(), Fault>;
-}
 
 /// A row below the header, with a cell for each heading.
 pub struct Row<'a> {

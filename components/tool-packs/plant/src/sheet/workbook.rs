@@ -7,7 +7,7 @@ use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx, Xl
 use jiff::SignedDuration;
 use jiff::civil::Date;
 
-use super::table::{Format, Line, MAX_TITLE_ROWS, Visit};
+use super::line::{Format, Line, MAX_TITLE_ROWS, Visit};
 use super::{Fault, Options};
 use crate::reading::Cell;
 use crate::text::{self, quote};

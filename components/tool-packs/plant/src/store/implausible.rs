@@ -2,7 +2,7 @@
 
 use creel_sdk::Result;
 
-use super::writer::execute_many;
+use super::row::execute_many;
 use crate::reading::Reading;
 
 pub fn add<'a>(readings: impl Iterator<Item = &'a Reading>, received: i64) -> Result<()> {

@@ -5,6 +5,7 @@ pub mod readings;
 pub mod records;
 pub mod released;
 pub mod retention;
+mod row;
 mod schema;
 pub mod series;
 pub mod summaries;

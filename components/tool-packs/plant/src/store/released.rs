@@ -7,7 +7,8 @@ use creel_sdk::Result;
 use creel_sdk::sql::Value;
 use creel_sdk::time::monotonic;
 
-use super::writer::{self, Row, TELEMETRY};
+use super::row::Row;
+use super::writer::{self, TELEMETRY};
 use super::{DATABASE, Formats, damaged, implausible, integer, real, series, string};
 use crate::config::Config;
 use crate::reading::metrics::{self, ANALYSTS};

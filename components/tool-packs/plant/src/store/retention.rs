@@ -2,12 +2,15 @@
 
 use std::time::Duration;
 
-use creel_sdk::Result;
 use creel_sdk::sql::Value;
 use creel_sdk::time::monotonic;
+use creel_sdk::{Failure, Result};
 
-use super::{DATABASE, damaged};
+use super::series::{Series, of_device};
+use super::{DATABASE, damaged, released};
 use crate::config::Config;
+use crate::reading::metrics;
+use crate::text::quote;
 use crate::time::{self, DAY, HOUR};
 
 /// With a day of each, one transaction stays short.
@@ -53,4 +56,26 @@ pub fn prune(config: &Config, limit: Option<Duration>) -> Result<bool> {
             }
         }
     }
+}
+
+/// Removes all of one metric of a device, and says how many raw readings that was.
+pub fn remove(device: &str, metric: &str, config: &Config) -> Result<u64> {
+    super::device(device)?;
+    released::upgrade(config, None)?;
+    let metric = metrics::own_name(metric).unwrap_or_default();
+    super::change(|| {
+        let all = of_device(device)?;
+        let Some(Series { id, .. }) = all.iter().find(|it| it.metric == metric) else {
+            let names: Vec<_> = all.iter().map(|it| quote(&it.metric)).collect();
+            let names = if names.is_empty() { "none".into() } else { names.join(", ") };
+            return Err(Failure::invalid(format!(
+                "The device has no such metric. It has {names}."
+            )));
+        };
+        let delete =
+            |rows: &str| DATABASE.execute(&format!("DELETE FROM {rows} = $1"), &[(*id).into()]);
+        delete("series WHERE id")?;
+        delete("summaries WHERE series")?;
+        Ok(delete("measurements WHERE series")?.changed)
+    })
 }

@@ -2,13 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use creel_sdk::Result;
 use creel_sdk::sql::Value;
-use creel_sdk::{Failure, Result};
 
-use super::{DATABASE, damaged, integer, placeholders, released, string};
-use crate::config::Config;
-use crate::reading::metrics;
-use crate::text::quote;
+use super::{DATABASE, damaged, integer, placeholders, string};
 
 pub struct Series {
     pub id: i64,
@@ -61,26 +58,4 @@ pub fn add(device: &str, metric: &str, unit: &str) -> Result<Series> {
         DATABASE.execute(insert, &[device.into(), metric.into(), unit.into()])?.rows.concat();
     let id = added.first().and_then(integer).ok_or_else(damaged)?;
     Ok(Series { id, metric: metric.into(), unit: unit.into(), pruned: 0, last: None })
-}
-
-/// Removes all of one metric of a device, and says how many raw readings that was.
-pub fn remove(device: &str, metric: &str, config: &Config) -> Result<u64> {
-    super::device(device)?;
-    released::upgrade(config, None)?;
-    let metric = metrics::own_name(metric).unwrap_or_default();
-    super::change(|| {
-        let all = of_device(device)?;
-        let Some(Series { id, .. }) = all.iter().find(|it| it.metric == metric) else {
-            let names: Vec<_> = all.iter().map(|it| quote(&it.metric)).collect();
-            let names = if names.is_empty() { "none".into() } else { names.join(", ") };
-            return Err(Failure::invalid(format!(
-                "The device has no such metric. It has {names}."
-            )));
-        };
-        let delete =
-            |rows: &str| DATABASE.execute(&format!("DELETE FROM {rows} = $1"), &[(*id).into()]);
-        delete("series WHERE id")?;
-        delete("summaries WHERE series")?;
-        Ok(delete("measurements WHERE series")?.changed)
-    })
 }

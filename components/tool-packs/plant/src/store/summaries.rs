@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use creel_sdk::Result;
 use creel_sdk::sql::Value;
 
-use super::writer::{Row, execute_many};
+use super::row::{Row, execute_many};
 use super::{DATABASE, damaged, real};
 use crate::time::{self, DAY, HOUR, Window};
 

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use creel_sdk::Result;
 use creel_sdk::sql::Value;
 
+use super::row::{Row, execute_many};
 use super::series::{self, Series};
 use super::{DATABASE, damaged, integer, placeholders, real, summaries};
 use crate::reading::Reading;
@@ -69,16 +70,6 @@ impl Written {
             }
         })
     }
-}
-
-/// A reading on its way into its series.
-#[derive(Clone, Copy)]
-pub(super) struct Row<'a> {
-    pub series: i64,
-    pub at: i64,
-    pub seq: i64,
-    pub value: Option<f64>,
-    pub quality: Option<&'a str>,
 }
 
 /// A reading that is there.
@@ -180,10 +171,6 @@ impl Writer {
     pub fn finish(self) -> Result<()> {
         summaries::renew(&self.stale_hours)
     }
-}
-
-pub(super) fn execute_many(statement: &str, params: Vec<Vec<Value>>) -> Result<()> {
-    params.chunks(4096).try_for_each(|lists| DATABASE.execute_many(statement, lists).map(drop))
 }
 
 struct Placed<'a> {
