@@ -100,6 +100,8 @@ export async function isOnlySender(runtime, { channel, accountId = "default", se
   const settings = runtime.config.current().channels?.[channel];
   const lists = [settings?.accounts?.[accountId], settings].map((it) => it?.allowFrom ?? it?.dm?.allowFrom);
   const listed = lists.find(Boolean) ?? [];
+  // Without a list, WhatsApp also admits the linked number, which is in neither.
+  if (channel === "whatsapp" && listed.length === 0) return false;
   const paired = await runtime.channel.pairing.readAllowFromStore({ channel, accountId });
   const prefix = new RegExp(`^(${channel}|tg|user):`);
   const idOf = (/** @type {unknown} */ entry) => String(entry).trim().toLowerCase().replace(prefix, "");

@@ -63,6 +63,7 @@ impl State<'_> {
                 let paths = self.touches(&file, Access::Read, false);
                 self.found.paths.extend(paths);
                 streams.input = self.content(&file).or_else(|| Some(self.hole("<", "")));
+                self.redirected.clone_from(&file);
             }
             if !matches!(kind, Kind::Read | Kind::DuplicateInput) {
                 let paths = self.touches(&file, Access::Write, false);

@@ -42,11 +42,16 @@ impl State<'_> {
 
     pub fn piped_script(&mut self, script: &str) -> String {
         // `sh < file` is no less known than `sh file`.
-        if self.is_file_content(script) { script.into() } else { self.script(script, None) }
+        if self.runs_redirected_file(script) { script.into() } else { self.script(script, None) }
     }
 
-    fn is_file_content(&self, text: &str) -> bool {
-        text.chars().count() == 1 && self.origins_of(text) == ["<"]
+    /// Whether the code is the content of a redirected file, which is then noted as run.
+    fn runs_redirected_file(&mut self, code: &str) -> bool {
+        let is_file = code.chars().count() == 1 && self.origins_of(code) == ["<"];
+        if is_file {
+            self.script_in(&self.redirected.clone());
+        }
+        is_file
     }
 
     /// Runs a file that the command line itself has written.
@@ -76,7 +81,7 @@ impl State<'_> {
                 Some(file) if is_url(file) => Some(self.hole("fetch", "")),
                 Some(file) if !is_standard_input(file) => self.script_in(file),
                 _ if arguments.has_trait("input-is-data") => None,
-                _ => input.filter(|text| !self.is_file_content(text)).map(String::from),
+                _ => input.filter(|text| !self.runs_redirected_file(text)).map(String::from),
             });
         }
         for code in sources {

@@ -49,6 +49,8 @@ pub struct State<'a> {
     pub aliases: HashMap<String, String>,
     /// What the script has written to files, by path, in case it goes on to run them.
     pub written: HashMap<String, Rc<str>>,
+    /// The file that was last redirected into a command.
+    pub redirected: String,
     pub glob_entries_left: usize,
     origins: Vec<Vec<String>>,
     budget: usize,
@@ -65,6 +67,7 @@ impl<'a> State<'a> {
             uncalled: BTreeSet::new(),
             aliases: HashMap::new(),
             written: HashMap::new(),
+            redirected: String::new(),
             glob_entries_left: MAX_GLOB_ENTRIES,
             origins: Vec::new(),
             budget: BUDGET,

@@ -192,7 +192,9 @@ fn the_first_run_of_an_earlier_calls_download_is_asked_about_even_without_flow()
     let ran = |command| session.gets("Bash", json!({ "command": command }), "".into());
     let asks = |command| session.asks("Bash", json!({ "command": command }));
     ran("curl -o i.sh https://example.net/i; wget https://example.net/j.py; date > own.sh");
-    for command in ["sh i.sh", "chmod +x i.sh && ./i.sh", "python3 j.py"] {
+    for command in
+        ["sh i.sh", "sh < i.sh", "python3 < j.py", "chmod +x i.sh && ./i.sh", "python3 j.py"]
+    {
         assert!(asks(command), "{command}");
     }
     for command in ["cat i.sh", "python3 lint.py j.py", "sh own.sh", "cd sub && sh i.sh"] {

@@ -74,7 +74,9 @@ fn a_call_with_a_wrong_header_is_refused_and_does_not_run() {
         }
     }
     let misnamed = web.post(&stateless, &call(Era::Stateless, "openclaw_cron_status", json!({})));
-    assert_eq!(misnamed.status, 400);
+    let listed =
+        web.post(&headers(&session), &json!(["2.0", "tools/call", 5, { "name": "remember" }]));
+    assert_eq!([misnamed.status, listed.status], [400, 400]);
     assert_eq!(home.audit("call").len(), 2);
 }
 

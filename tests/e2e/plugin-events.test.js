@@ -202,4 +202,6 @@ test("a sender is the only one if the channel's list and its pairings admit nobo
     const isOnly = await isOnlySender({ config, channel }, { channel: "telegram", senderId: "7" });
     assert.equal(isOnly, expected, JSON.stringify([telegram, paired]));
   }
+  const runtime = { config: { current: () => ({}) }, channel: { pairing: { readAllowFromStore: async () => ["7"] } } };
+  assert.equal(await isOnlySender(runtime, { channel: "whatsapp", senderId: "7" }), false);
 });

@@ -85,18 +85,18 @@ for (const version of ["5", "3.1.1"]) {
       { time: 12, temp: 62 },
       { time: minute(2), temp: 63, unit: "Grad" },
     ]);
-    await shows('discarded_total{component="plant"} 3');
-    await shows('set_aside{component="plant"} 4');
+    await shows('discarded_total{component="plant"} 4');
+    await shows('set_aside{component="plant"} 3');
     await shows('storing{component="plant"} 1');
     const causes = [/not the JSON/, /DEV-404/, /no known form/, /same device and time/, /before 2000/, /Grad/];
     for (const cause of causes) await until(`${cause} in the log`, () => server.says(cause));
-    assert.match(await doctor(), /could not store 4 .*Grad.*has had 3 of its messages discarded/);
+    assert.match(await doctor(), /could not store 3 .*Grad.*has had 4 of its messages discarded/);
 
     configure(`[components.plant.config]
       topics = ["site/{device}/data"]
       names = { when = "time", T1 = { metric = "temp", unit = "°F" } }
       values = { deviceId = { pump = "DEV-003", DEV-404 = "DEV-003" }, unit.Grad = "°C" }`);
-    await shows('set_aside{component="plant"} 1');
+    await shows('set_aside{component="plant"} 0');
     const { items } = await call("mqtt_read_sensor", HOUR);
     assert.deepEqual(pluck(items, "temp"), [60, 71.5, 63, 1]);
   });

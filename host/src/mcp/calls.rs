@@ -35,6 +35,8 @@ impl Call {
             params: CallToolRequestParams,
         }
 
+        // serde would also read the members from an array.
+        json.trim_ascii_start().starts_with(b"{").then_some(())?;
         let Message { id, mut params, .. } = serde_json::from_slice(json).ok()?;
         Some(Self { id, meta: params.meta.take().unwrap_or_default(), params })
     }

@@ -24,6 +24,9 @@ use super::sessions::Sessions;
 use crate::message::MAX_MESSAGE_LEN;
 use crate::pipeline::Host;
 
+/// A client is remembered with all that its call said of it, which must stay small.
+const MAX_REMEMBERED_LEN: usize = 8 << 10;
+
 type Transport = StreamableHttpService<Server, LocalSessionManager>;
 
 pub struct Endpoint {
@@ -75,12 +78,15 @@ impl Endpoint {
             return Ok(client);
         }
         let body = if repeats_arguments { body } else { call.without_arguments().into() };
+        let is_small = body.len() <= MAX_REMEMBERED_LEN;
         let (mut parts, check) = (parts.clone(), Check::default());
         parts.extensions.insert(check.clone());
         let (head, verdict) = self.pass_on(parts, body.into()).await.into_parts();
         let verdict = to_bytes(verdict, usize::MAX).await.unwrap_or_default();
         let client = check.client().ok_or_else(|| Response::from_parts(head, verdict.into()))?;
-        self.checked.remember(key, &client);
+        if is_small {
+            self.checked.remember(key, &client);
+        }
         Ok(client)
     }
 

@@ -49,7 +49,8 @@ fn after_first_equals(site: &Site, key: &Key, at: usize) -> Option<usize> {
         return None;
     }
     let digits = line.run(at, |byte| byte.is_ascii_digit());
-    let is_version = digits > at && matches!(line.byte(digits), b'.' | 0..=b' ');
+    let is_version =
+        (1..=4).contains(&(digits - at)) && matches!(line.byte(digits), b'.' | 0..=b' ');
     // A condition may go on in an indented line.
     let is_indented = || {
         let own = lines::past_prefix(line, site.line.start).0;

@@ -238,7 +238,7 @@ fn a_long_result_is_masked_as_its_text_is() {
 
 #[test]
 fn a_value_may_start_with_an_equals_sign_where_nothing_is_compared() {
-    for value in ["=swordfish", "==Tr0ub4dor", &format!("={}", Secrets(1).key())] {
+    for value in ["=swordfish", "=83920174", "==Tr0ub4dor", &format!("={}", Secrets(1).key())] {
         for line in ["API_TOKEN=§", "A=1\nexport DB_PASSWORD=§ # old\n", "./.env:2:API_TOKEN=§"]
         {
             for name in [None, Some(".env")] {

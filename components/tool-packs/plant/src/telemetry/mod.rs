@@ -32,7 +32,7 @@ struct Fate {
     outcome: Outcome,
     /// Why not all of it was stored.
     reason: Option<String>,
-    /// Another mapping, an import of its device or the removal of a reading may let it be stored.
+    /// Another mapping, or an import of its device, may let it be stored.
     is_mendable: bool,
 }
 
@@ -61,7 +61,10 @@ impl Fate {
         let mut reason =
             format!("{}.", written.problem(reading).unwrap_or_default().trim_end_matches('.'));
         reason[..1].make_ascii_uppercase();
-        Self { is_mendable: outcome != Outcome::Expired, ..Self::lost(outcome, reason) }
+        Self {
+            is_mendable: matches!(outcome, Outcome::Malformed | Outcome::UnknownDevice),
+            ..Self::lost(outcome, reason)
+        }
     }
 
     fn worsen(&mut self, other: Self) {
