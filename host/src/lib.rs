@@ -11,7 +11,7 @@
 //! pipeline -> facts -> config
 //! pipeline -> metrics -> audit -> state
 //! cli -> packaging -> runtime
-//! packaging -> clients -> config
+//! packaging -> clients -> config, toml_text
 //! cli -> backup -> state
 //! gateway, state -> identity, postgres -> config -> net, secrets -> contract, files, jsonc, text
 //! runtime -> allocator, fair_semaphore, message
@@ -49,6 +49,7 @@ mod secrets;
 mod servers;
 mod state;
 mod text;
+mod toml_text;
 
 pub use gateway::mock;
 

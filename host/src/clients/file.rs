@@ -3,11 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use toml_edit::{DocumentMut, Item, Table};
 
 use crate::config::{self, ConfigError};
 use crate::files::Replacement;
-use crate::jsonc;
+use crate::{jsonc, toml_text};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ClientError {
@@ -30,7 +29,7 @@ pub struct ClientFile {
 
 enum Syntax {
     Json(jsonc::Document),
-    Toml { document: DocumentMut, crlf: bool },
+    Toml(toml_text::Document),
 }
 
 impl ClientFile {
@@ -42,8 +41,9 @@ impl ClientFile {
         let unfit = |problem: String| ClientError::Unfit { path: path.into(), problem };
         let (original, syntax) = if path.extension().is_some_and(|it| it == "toml") {
             let original = config::to_json(&config::parse_toml(path, &text)?).into();
-            let document = text.parse().map_err(|_| unfit("it is not TOML. Correct it".into()))?;
-            (original, Syntax::Toml { document, crlf: text.contains("\r\n") })
+            let document = toml_text::Document::parse(&text)
+                .map_err(|_| unfit("it is not TOML. Correct it".into()))?;
+            (original, Syntax::Toml(document))
         } else {
             let document = jsonc::Document::parse(&text).map_err(|flaw| unfit(flaw.to_string()))?;
             (document.value(), Syntax::Json(document))
@@ -73,7 +73,7 @@ impl ClientFile {
             Syntax::Json(document) => {
                 document.set(parents, name, &value).map_err(|it| it.to_string())
             }
-            Syntax::Toml { document, .. } => set_in_toml(document, parents, name, &value)
+            Syntax::Toml(document) => set_in_toml(document, parents, name, &value)
                 .ok_or_else(|| format!("`{}` is not a table. Correct it", parents.join("."))),
         };
         set.map_err(|problem| self.unfit(problem))?;
@@ -87,11 +87,7 @@ impl ClientFile {
         };
         match &mut self.syntax {
             Syntax::Json(document) => document.remove(parents, name),
-            Syntax::Toml { document, .. } => {
-                let parent =
-                    parents.iter().try_fold(document.as_item_mut(), |it, key| it.get_mut(key));
-                parent.and_then(Item::as_table_like_mut).and_then(|table| table.remove(name));
-            }
+            Syntax::Toml(document) => document.remove(path),
         }
         self.changes.push(format!("{} is removed", path.join(".")));
     }
@@ -120,10 +116,7 @@ impl ClientFile {
         match &self.syntax {
             _ if self.changes.is_empty() => self.source.clone(),
             Syntax::Json(document) => document.text(),
-            Syntax::Toml { document, crlf: false } => document.to_string(),
-            Syntax::Toml { document, crlf: true } => {
-                document.to_string().replace("\r\n", "\n").replace('\n', "\r\n")
-            }
+            Syntax::Toml(document) => document.text(),
         }
     }
 
@@ -135,24 +128,15 @@ impl ClientFile {
 }
 
 fn set_in_toml(
-    document: &mut DocumentMut,
+    document: &mut toml_text::Document,
     parents: &[&str],
     name: &str,
     value: &Value,
 ) -> Option<()> {
-    let mut table = document.as_item_mut();
-    for key in parents {
-        let mut new = Table::new();
-        new.set_implicit(true);
-        let new = if table.is_table() { Item::Table(new) } else { new.into_inline_table().into() };
-        table = table.as_table_like_mut()?.entry(key).or_insert(new);
-    }
-    let mut value: toml_edit::Value =
-        toml::Value::try_from(value).ok()?.to_string().parse().ok()?;
-    let slot = table.as_table_like_mut()?.entry(name).or_insert(Item::None);
-    if let Some(old) = slot.as_value() {
-        *value.decor_mut() = old.decor().clone();
-    }
-    *slot = value.into();
+    let mut above = (1..=parents.len()).filter_map(|depth| document.get(&parents[..depth]));
+    above.all(toml_edit::Item::is_table_like).then_some(())?;
+    let value: toml_edit::Value = toml::Value::try_from(value).ok()?.to_string().parse().ok()?;
+    document.section(parents);
+    document.set(&[parents, &[name]].concat(), value);
     Some(())
 }

@@ -1,13 +1,14 @@
 //! Edits to `creel.toml` that keep its comments and its layout.
 
+use std::ops::{Deref, DerefMut};
 use std::str::FromStr;
 
-use toml_edit::visit_mut::{self, VisitMut};
-use toml_edit::{DocumentMut, InlineTable, Item, Table, Value};
+use toml_edit::{InlineTable, Item, Table, Value};
 
 use super::{PackagingError, Result};
 use crate::config::{self, Config, Home, LastRead};
 use crate::files::{self, PrivateDir};
+use crate::toml_text::{Document, insert};
 
 const ORIGIN: &str = "origin";
 
@@ -38,57 +39,26 @@ impl Assignment {
 /// A valid configuration's text, and the changes to it so far.
 pub struct ConfigFile<'a> {
     pub original: &'a Config,
-    document: DocumentMut,
+    document: Document,
+}
+
+impl Deref for ConfigFile<'_> {
+    type Target = Document;
+
+    fn deref(&self) -> &Document {
+        &self.document
+    }
+}
+
+impl DerefMut for ConfigFile<'_> {
+    fn deref_mut(&mut self) -> &mut Document {
+        &mut self.document
+    }
 }
 
 impl<'a> ConfigFile<'a> {
     pub fn open(original: &'a Config) -> Self {
-        Self { original, document: original.text.parse().expect("it was loaded as TOML") }
-    }
-
-    pub fn get(&self, path: &[&str]) -> Option<&Item> {
-        path.iter().try_fold(self.document.as_item(), |item, key| item.get(key))
-    }
-
-    /// The library's `get_mut` would make whatever is missing.
-    fn get_mut(&mut self, path: &[&str]) -> Option<&mut Item> {
-        self.get(path)?;
-        path.iter().try_fold(self.document.as_item_mut(), |item, key| item.get_mut(key))
-    }
-
-    /// Makes a table with a header of its own at the end of the file, unless it exists.
-    pub fn section(&mut self, path: &[&str]) {
-        if self.get(path).is_some() {
-            return;
-        }
-        // As text, so that the comments that end the file stay above it. This is not TOML if a
-        // parent is an inline table, and then `set` makes an inline one too.
-        let text = self.document.to_string();
-        let gap = if text.is_empty() { "" } else { "\n\n" };
-        let longer = format!("{}{gap}[{}]\n", text.trim_end_matches(['\r', '\n']), path.join("."));
-        if let Ok(document) = longer.parse() {
-            self.document = document;
-        }
-    }
-
-    /// Sets a value, and keeps any comment beside the old one.
-    pub fn set(&mut self, path: &[&str], value: impl Into<Value>) {
-        let mut value = value.into();
-        let Some((key, parents)) = path.split_last() else { return };
-        let mut table = self.document.as_item_mut();
-        for parent in parents {
-            if !table.get(parent).is_some_and(Item::is_table_like) {
-                insert(table, parent, InlineTable::new().into());
-            }
-            table = &mut table[parent];
-        }
-        match table.get(key).and_then(Item::as_value) {
-            Some(old) => {
-                *value.decor_mut() = old.decor().clone();
-                table[key] = value.into();
-            }
-            None => insert(table, key, value),
-        }
+        Self { original, document: Document::parse(&original.text).expect("it was loaded as TOML") }
     }
 
     pub fn set_all(&mut self, path: &[&str], members: &toml::Table) {
@@ -147,36 +117,12 @@ impl<'a> ConfigFile<'a> {
         }
     }
 
-    /// The comments above a table's header are kept, as they may be about more than that table.
-    pub fn remove(&mut self, path: &[&str]) {
-        let Some((key, parents)) = path.split_last() else { return };
-        let parent = self.get_mut(parents).and_then(Item::as_table_like_mut);
-        let removed = parent.and_then(|table| table.remove(key));
-        let Some(Item::Table(table)) = removed else { return };
-        let above = prefix(&table).trim_end();
-        if above.is_empty() {
-            return;
-        }
-        let mut next = NextTable { after: table.position(), found: None, comment: None };
-        next.visit_document_mut(&mut self.document);
-        if next.found.is_some() {
-            next.comment = Some(above);
-            next.visit_document_mut(&mut self.document);
-        } else {
-            let trailing = self.document.trailing().as_str().unwrap_or_default();
-            self.document.set_trailing(format!("{above}\n{trailing}"));
-        }
-    }
-
     /// What the file would mean with these changes.
     pub fn edited(&self) -> Result<Config> {
-        let mut text = self.document.to_string();
+        let mut text = self.text();
         // An empty file is taken for one that is half saved.
         if text.trim().is_empty() {
             text = "# Creel's defaults apply to whatever this file does not name.\n".into();
-        }
-        if self.original.text.contains("\r\n") {
-            text = text.replace("\r\n", "\n").replace('\n', "\r\n");
         }
         Config::parse(&self.original.path, text)
             .map_err(|error| PackagingError::Rejected(error.to_string()))
@@ -192,42 +138,6 @@ impl<'a> ConfigFile<'a> {
         files::replace(path, edited.text.as_bytes())?;
         LastRead::save(home, &edited.text);
         Ok(())
-    }
-}
-
-/// Adds a member. An inline table is spaced anew, as its last member held the closing space.
-fn insert(table: &mut Item, key: &str, value: Value) {
-    table[key] = value.into();
-    if let Some(inline) = table.as_inline_table_mut().filter(|it| !it.to_string().contains('\n')) {
-        inline.fmt();
-    }
-}
-
-fn prefix(table: &Table) -> &str {
-    table.decor().prefix().and_then(|prefix| prefix.as_str()).unwrap_or_default()
-}
-
-/// Finds the first header after a position and, on a second visit, puts a comment above it.
-struct NextTable<'a> {
-    after: Option<isize>,
-    found: Option<isize>,
-    comment: Option<&'a str>,
-}
-
-impl VisitMut for NextTable<'_> {
-    fn visit_table_mut(&mut self, table: &mut Table) {
-        let position = table.position().filter(|_| !table.is_implicit() && !table.is_dotted());
-        match self.comment {
-            Some(comment) if position == self.found => {
-                let joined = format!("{comment}\n{}", prefix(table));
-                table.decor_mut().set_prefix(joined);
-            }
-            None if position > self.after && self.found.is_none_or(|at| position < Some(at)) => {
-                self.found = position;
-            }
-            _ => {}
-        }
-        visit_mut::visit_table_mut(self, table);
     }
 }
 
