@@ -20,6 +20,7 @@
 //! The way that text becomes terms is part of the stored format. A change to it needs a new schema
 //! version in each pack, and the index built again.
 
+mod bm25;
 mod dates;
 mod embeddings;
 mod english;

@@ -2,14 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use crate::bm25::{self, Bm25};
 use crate::postings::{BLOCK_SIZE, Inverted, Postings, Totals};
 use crate::query::{self, Wanted};
 use crate::terms::Origin;
 
-/// BM25's k1: how soon repeating a word stops helping.
-const SATURATION: f32 = 1.2;
-/// BM25's b: how much length counts against a document.
-const LENGTH_PENALTY: f32 = 0.6;
+const BM25: Bm25 = Bm25 { saturation: 1.2, length_penalty: 0.6 };
 /// The share of a term's score that it earns by being there at all.
 const PRESENCE: f32 = 0.25;
 /// What two neighbours in the query add when they are side by side in the document.
@@ -122,7 +120,7 @@ pub fn weigh<'a>(
     totals: Totals,
     scale: Scale,
 ) -> (Vec<f32>, BTreeMap<u32, Vec<Source<'a>>>) {
-    let rarity = |holders: usize| ((totals.documents as f32 + 1.0) / (holders as f32 + 0.5)).ln();
+    let rarity = |holders: usize| bm25::rarity(totals.documents as f32, holders);
     let holders = |blocks: &[Postings]| blocks.iter().map(|b| b.documents().count()).sum::<usize>();
     let stored: Vec<_> = postings.chunk_by(|a, b| a.term == b.term).collect();
     let mut blocks = BTreeMap::<u32, Vec<Source>>::new();
@@ -154,12 +152,10 @@ pub fn weigh<'a>(
 
 fn tally(source: &Source, query: &[Wanted], average_length: f32, tallies: &mut [Tally]) {
     let suffices = query[source.wanted].suffices();
-    let per_position = SATURATION * LENGTH_PENALTY / average_length;
+    let frequency_of = BM25.frequency(average_length);
     for occurrences in source.postings.documents() {
         let (count, first) = (occurrences.len() as f32, occurrences[0]);
-        let damping =
-            SATURATION * (1.0 - LENGTH_PENALTY) + per_position * first.document_length() as f32;
-        let frequency = count * (SATURATION + 1.0) / (count + damping);
+        let frequency = frequency_of(count, first.document_length() as f32);
         let earned = source.weight * (PRESENCE + (1.0 - PRESENCE) * frequency);
         let tally = &mut tallies[first.slot() as usize];
         let before = if tally.last.0 == source.wanted { tally.last.1 } else { 0.0 };

@@ -5,15 +5,15 @@ use std::collections::BTreeMap;
 
 use super::question::Reading;
 use super::timeline::{Record, Records};
+use crate::bm25::{self, Bm25};
 use crate::dates::Period;
 use crate::postings::{BLOCK_SIZE, Postings, Totals};
 use crate::rank::{self, Hit, Scale, Source, keep_best};
 
 /// After a longer silence, a conversation's next message begins a new sitting.
 const SITTING_GAP_MINUTES: u32 = 6 * 60;
-/// BM25's k1 and b. A long message is likelier to tell something, so length counts little against it.
-const SATURATION: f32 = 0.9;
-const LENGTH_PENALTY: f32 = 0.35;
+/// A long message is likelier to tell something, so length counts little against it.
+const BM25: Bm25 = Bm25 { saturation: 0.9, length_penalty: 0.35 };
 
 /// What a word is worth to the next two messages, and to the two before. The second on either
 /// side is usually by the same author.
@@ -99,7 +99,7 @@ impl Tallies<'_> {
     fn add(&mut self, sources: &[&Source], weight: f32) {
         let (mut touched, mut counts) = (Vec::new(), vec![0.0; self.sizes.len()]);
         let heaviest = sources.iter().map(|it| it.weight).fold(f32::MIN_POSITIVE, f32::max);
-        let per_position = SATURATION * LENGTH_PENALTY / self.average_length;
+        let frequency_of = BM25.frequency(self.average_length);
         for source in sources {
             for occurrences in source.postings.documents() {
                 let number = source.postings.block * BLOCK_SIZE + occurrences[0].slot();
@@ -109,8 +109,7 @@ impl Tallies<'_> {
                     continue;
                 };
                 let (count, length) = (occurrences.len() as f32, occurrences[0].document_length());
-                let damping = SATURATION * (1.0 - LENGTH_PENALTY) + per_position * length as f32;
-                let earned = source.weight * count * (SATURATION + 1.0) / (count + damping);
+                let earned = source.weight * frequency_of(count, length as f32);
                 if self.current[at].0 == 0.0 {
                     touched.push(at);
                 }
@@ -152,7 +151,7 @@ impl Tallies<'_> {
     /// BM25 again, with each sitting as one document.
     fn add_to_sittings(&mut self, counts: &[f32], weight: f32) {
         let (all, holders) = (counts.len() as f32, counts.iter().filter(|it| **it > 0.0).count());
-        let rarity = ((all + 1.0) / (holders as f32 + 0.5)).ln();
+        let rarity = bm25::rarity(all, holders);
         let average = self.sizes.iter().sum::<f32>() / all;
         for ((total, count), size) in self.sittings.iter_mut().zip(counts).zip(&self.sizes) {
             *total += weight * rarity * count / (count + 0.6 + 0.6 * size / average);
