@@ -13,8 +13,9 @@ debug:
 	$(RUST) cargo build --locked --workspace --all-targets
 
 # The main job on the mock gateway: a read, a write, a denial and a redaction.
-run: debug
-	examples/tour $(DEBUG)
+run:
+	$(RUST) cargo build --locked --profile tour --package creel
+	examples/tour target/tour/creel
 
 test:
 	$(RUST) cargo test --locked --workspace
