@@ -129,6 +129,12 @@ impl Arguments {
 
     /// Takes one word that starts with `-`, and says whether it is known.
     fn flag(&mut self, word: &str, words: &mut Words) -> bool {
+        if self.has_trait("cmdlet") {
+            let (name, value) = word.split_once(':').unzip();
+            let flag = self.completion(&name.unwrap_or(word).to_lowercase());
+            self.flags.insert(word.into());
+            return flag.map(|flag| self.add(flag, value, words)).is_some();
+        }
         let (name, value) =
             word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
         let is_long = name.starts_with("--");
@@ -143,7 +149,7 @@ impl Arguments {
             return false;
         }
         if is_long {
-            if let Some(flag) = self.completion(name) {
+            if let Some(flag) = self.completion(name).filter(|_| self.has_trait("abbreviates")) {
                 self.add(flag, value, words);
                 return true;
             }
@@ -163,7 +169,7 @@ impl Arguments {
     fn completion(&self, prefix: &str) -> Option<Flag> {
         let completes =
             |flag: &Flag| flag.spellings.split(',').any(|name| name.starts_with(prefix));
-        self.known_flags().find(completes).filter(|_| self.has_trait("abbreviates"))
+        self.known_flags().find(completes)
     }
 
     fn cluster(&mut self, word: &str, words: &mut Words) -> bool {

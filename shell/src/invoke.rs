@@ -40,7 +40,12 @@ impl State<'_> {
             return self.invoke(&[&["git".into(), subcommand.into()], words].concat(), input);
         }
         let grammar = Grammar::of(&program);
-        let arguments = Arguments::parse(grammar, words);
+        let mut arguments = Arguments::parse(grammar, words);
+        if let Some(input) = input.filter(|_| grammar.has_trait("piped-operand"))
+            && arguments.operands.is_empty()
+        {
+            arguments = Arguments::parse(grammar, &[words, &[input.trim().into()]].concat());
+        }
         let mut command = Command {
             program: program.clone(),
             arguments: words.to_vec(),

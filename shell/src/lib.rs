@@ -21,6 +21,7 @@ mod one_liner;
 mod output;
 mod parse;
 mod path;
+mod powershell;
 mod redirect;
 mod roles;
 mod scan;
@@ -36,6 +37,7 @@ use std::thread;
 
 pub use facts::{Access, Analysis, Command, Touch};
 pub use path::{native as native_path, text as path_text, touch};
+pub use powershell::from_powershell;
 
 use crate::state::State;
 

@@ -1,12 +1,11 @@
 //! Programs that run code: shells and interpreters.
 
-use crate::Command;
 use crate::arguments::Arguments;
-
 use crate::files::base_name;
 use crate::grammar::Role;
 use crate::hosts::is_url;
 use crate::state::State;
+use crate::{Command, from_powershell};
 
 impl State<'_> {
     pub fn shell(&mut self, arguments: &Arguments, input: Option<&str>) -> String {
@@ -18,7 +17,8 @@ impl State<'_> {
         let run = |state: &mut Self| {
             if let Some(script) = arguments.with_role(Role::Script).next() {
                 state.scope.positional = rest.into();
-                return state.script(script, input);
+                let respelled = arguments.has_trait("powershell").then(|| from_powershell(script));
+                return state.script(respelled.as_ref().unwrap_or(script), input);
             }
             match arguments.with_role(Role::File).next().filter(|file| !is_standard_input(file)) {
                 Some(file) => match state.script_in(file) {

@@ -30,6 +30,8 @@ pub struct Labels {
     pub listings: Vec<String>,
     /// The arguments that hold a shell command, or a program and its arguments as a list.
     pub commands: Vec<String>,
+    /// Those commands are PowerShell's.
+    pub powershell: bool,
     /// The arguments that hold a patch with lines such as `*** Update File: a.txt`.
     pub patches: Vec<String>,
     /// The argument that holds the folder in which relative paths start.

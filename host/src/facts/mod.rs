@@ -160,7 +160,7 @@ impl Facts {
         self.analysis.is_too_large |= paths.next().is_some();
 
         for command in labels.commands.iter().flat_map(|path| values_at(arguments, path)) {
-            self.run(command, place);
+            self.run(command, labels, place);
         }
         self.untrusted |= labels.untrusted;
         self.echoes |= labels.echoes || !labels.paths.is_empty() && labels.destinations.is_empty();
@@ -179,8 +179,11 @@ impl Facts {
         self.analysis.paths.push(touch);
     }
 
-    fn run(&mut self, command: &Value, place: &Place) {
+    fn run(&mut self, command: &Value, labels: &Labels, place: &Place) {
         let analysis = match command {
+            Value::String(text) if labels.powershell => {
+                creel_shell::analyse(&creel_shell::from_powershell(text), place)
+            }
             Value::String(text) => creel_shell::analyse(text, place),
             words => creel_shell::analyse_words(&texts_at(words, ""), place),
         };
