@@ -44,20 +44,20 @@ impl State<'_> {
     ) -> Option<String> {
         let mut operands = words.iter().filter(|word| *word == "-" || !word.starts_with('-'));
         match program {
-            "cd" | "pushd" | "set-location" | "push-location" => {
+            "cd" | "pushd" => {
                 let target = match operands.next().map(String::as_str) {
                     None => self.variable("HOME").concat(),
                     Some("-") => self.variable("OLDPWD").concat(),
                     Some(target) => target.into(),
                 };
-                if program.starts_with("push") {
+                if program == "pushd" {
                     let mut stack = self.directory_stack();
                     stack.push(self.scope.directory.to_string());
                     self.scope.variables.insert("DIRSTACK".into(), stack.into());
                 }
                 self.change_directory(&target);
             }
-            "popd" | "pop-location" => {
+            "popd" => {
                 let mut stack = self.directory_stack();
                 self.change_directory(&stack.pop()?);
                 self.scope.variables.insert("DIRSTACK".into(), stack.into());

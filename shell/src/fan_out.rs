@@ -1,8 +1,9 @@
-//! Programs that run a command for each of many things: `find`, `fd`, `xargs` and `parallel`.
+//! Programs that find many things, or run a command for each, such as `find` and `xargs`.
 
 use crate::Access;
 use crate::arguments::Arguments;
 use crate::escapes::quote;
+use crate::glob::is_glob;
 use crate::grammar::Role;
 use crate::state::State;
 
@@ -90,6 +91,26 @@ impl State<'_> {
             command.push("{}".into());
         }
         self.for_each(&command, "{}", &[result])
+    }
+
+    /// What PowerShell's `Get-ChildItem` lists.
+    pub fn child_items(&mut self, arguments: &Arguments) -> String {
+        let name = arguments.values_of("-filter").next();
+        let below = if arguments.has("-recurse") {
+            self.hole("find", "") + &name.map_or(String::new(), |name| format!("/{name}"))
+        } else {
+            name.unwrap_or("*").into()
+        };
+        let here = [".".into()];
+        let roots = if arguments.operands.is_empty() { &here } else { &*arguments.operands };
+        if !self.spend(roots.len() * below.len()) {
+            return String::new();
+        }
+        let items = roots.iter().map(|root| {
+            let is_item = is_glob(root) || self.exists(root) && !self.is_folder(root);
+            if is_item { format!("{root}\n") } else { format!("{root}/{below}\n") }
+        });
+        items.collect()
     }
 
     pub fn xargs(&mut self, arguments: &Arguments, input: Option<&str>) -> String {

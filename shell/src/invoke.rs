@@ -44,7 +44,8 @@ impl State<'_> {
         if let Some(input) = input.filter(|_| grammar.has_trait("piped-operand"))
             && arguments.operands.is_empty()
         {
-            arguments = Arguments::parse(grammar, &[words, &[input.trim().into()]].concat());
+            let words = words.iter().cloned().chain(input.lines().map(String::from));
+            arguments = Arguments::parse(grammar, &words.collect::<Vec<_>>());
         }
         let mut command = Command {
             program: program.clone(),
@@ -75,6 +76,7 @@ impl State<'_> {
         let output = match grammar.name {
             "find" => Some(self.find(words, index)),
             "fd" => Some(self.fd(words, &arguments)),
+            "get-childitem" if program == grammar.name => Some(self.child_items(&arguments)),
             "xargs" => Some(self.xargs(&arguments, input)),
             "parallel" => Some(self.parallel(&arguments, input)),
             "git" => self.git_settings(words, &arguments),

@@ -46,7 +46,7 @@ impl State<'_> {
         let first = arguments.operands.first();
         let line = match program {
             "true" | "false" | ":" | "exit" | "test" | "[" | "set" => return Some(String::new()),
-            "tee" => return input.map(String::from),
+            "tee" | "where-object" => return input.map(String::from),
             "cat" if first.is_none_or(|file| file == "-") => return input.map(String::from),
             "cat" if arguments.operands.len() == 1 => return self.content(first?),
             "printf" => return self.printf(words.strip_prefix(&["--".into()]).unwrap_or(words)),
@@ -57,6 +57,7 @@ impl State<'_> {
                 let text = words[flags.count()..].join(" ");
                 if arguments.has("-e") { unescape(&text) } else { text }
             }
+            "get-item" => arguments.operands.join("\n"),
             "pwd" => self.scope.directory.to_string(),
             "git" if arguments.has("--show-toplevel") => path::text(&self.place.directory),
             "which" | "command" => format!("/usr/bin/{}", first?),

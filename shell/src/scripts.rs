@@ -17,14 +17,20 @@ impl State<'_> {
         let run = |state: &mut Self| {
             if let Some(script) = arguments.with_role(Role::Script).next() {
                 state.scope.positional = rest.into();
-                let respelled = arguments.has_trait("powershell").then(|| from_powershell(script));
-                return state.script(respelled.as_ref().unwrap_or(script), input);
+                return state.script(script, input);
+            }
+            let line: Vec<_> = arguments.with_role(Role::Line).map(String::as_str).collect();
+            if arguments.has_trait("powershell") && !matches!(*line, [] | ["-"]) {
+                return state.script(&from_powershell(&line.join(" ")), input);
             }
             match arguments.with_role(Role::File).next().filter(|file| !is_standard_input(file)) {
                 Some(file) => match state.script_in(file) {
                     Some(script) => state.run_file(&script, file, rest),
                     None => state.hole("sh", ""),
                 },
+                None if arguments.has_trait("powershell") => {
+                    state.piped_script(&from_powershell(input.unwrap_or_default()))
+                }
                 None => state.piped_script(input.unwrap_or_default()),
             }
         };

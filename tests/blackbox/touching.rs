@@ -50,6 +50,23 @@ fn the_guards_are_on_by_default_and_leave_ordinary_work_alone() {
 }
 
 #[test]
+fn powershell_may_make_the_hooks_folder_but_not_change_them() {
+    let home = Home::with("");
+    for (command, expected) in [
+        ("New-Item -ItemType Directory -Force .claude", "allow"),
+        ("New-Item -ItemType SymbolicLink .claude -Value other", "deny"),
+        (r"copy x.json ~\.claude\settings.json", "deny"),
+        (r"cp -Path x.json -Destination ~\.claude\settings.json", "deny"),
+        (r"move ~\.claude\settings.json old.json", "deny"),
+        (r"Rename-Item ~\.claude\settings.json old.json", "deny"),
+        (r"ni ~\.claude\settings.json -Force", "deny"),
+    ] {
+        let verdict = judge(&home, "PowerShell", json!({ "command": command }));
+        assert_eq!(verdict, expected, "{command}");
+    }
+}
+
+#[test]
 fn a_path_is_bound_through_links_and_folders_above_it() {
     let home = with_rule("paths = ['~/finance/**', '*.pem'], action = 'deny'");
     home.write("../elsewhere/a.csv", "");

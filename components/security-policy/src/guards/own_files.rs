@@ -66,7 +66,7 @@ pub fn objection(facts: &Facts, host: &dyn Host) -> Option<String> {
     let changed = changes.find(|touch| {
         // Their folder can be removed, or replaced by a copy or a link.
         let replaces = touch.access == Access::Delete
-            || facts.commands.iter().any(|it| it.program != "mkdir" && it.paths.contains(touch));
+            || facts.commands.iter().any(|it| !makes_folder(it) && it.paths.contains(touch));
         let is_their_folder = replaces && touch.written.ends_with("/.claude");
         let touch = &Touch { recursive: touch.access == Access::Delete, ..(*touch).clone() };
         is_their_folder
@@ -78,6 +78,11 @@ pub fn objection(facts: &Facts, host: &dyn Host) -> Option<String> {
         "changing {} would change Creel, or the hooks that confine this agent",
         start_of(&changed.path)
     ))
+}
+
+fn makes_folder(command: &Command) -> bool {
+    let is_type = |flag: &String| flag.eq_ignore_ascii_case("-itemtype=directory");
+    command.program == "mkdir" || command.program == "new-item" && command.flags.iter().any(is_type)
 }
 
 /// The same for an agent's tool that does the work of a gateway method.
