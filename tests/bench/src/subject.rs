@@ -47,8 +47,9 @@ impl Subject {
 
     /// Passes bytes to a server and back, and does nothing else.
     pub fn bare_relay(server: &Path) -> Self {
-        let program = std::env::current_exe().unwrap().with_file_name("bare-pipe");
-        Self::installed(program.to_str().unwrap(), &[server.to_str().unwrap()])
+        let mut relay = Self::installed(Self::bare_pipe().program.to_str().unwrap(), &[]);
+        relay.variables.push(("RELAY_TO", server.to_str().unwrap().into()));
+        relay
     }
 
     pub fn act() -> Self {

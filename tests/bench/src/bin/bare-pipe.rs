@@ -1,10 +1,11 @@
-//! The floor: sends each line back or, given a program, to that program and its lines back.
+//! The floor: sends each line back or, if `RELAY_TO` names a program, to that program and its
+//! lines back. It ignores its arguments, so that it can stand in for any command.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{Command, Stdio};
 
 fn main() -> io::Result<()> {
-    let Some(program) = std::env::args_os().nth(1) else {
+    let Some(program) = std::env::var_os("RELAY_TO") else {
         return copy_lines(io::stdin().lock(), io::stdout().lock());
     };
     let mut server = Command::new(program).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
