@@ -17,27 +17,27 @@ const onWindows = (path) => `Z:${path.replaceAll("/", "\\")}`;
 const { HOME, CREEL_HOME } = newHome();
 const env = { ...process.env, CREEL_HOME, CLAUDE_CONFIG_DIR: onWindows(HOME), OPENCLAW_MOCK: "1" };
 
-function creel(args, input) {
+function creel(args, input, expectedStatus = 0) {
   const { status, stdout, stderr } = spawnSync(PROGRAM, args, { env, cwd: HOME, input, encoding: "utf8" });
-  assert.equal(status, 0, stdout + stderr);
-  return stdout;
+  assert.equal(status, expectedStatus, stdout + stderr);
+  return status ? stderr : stdout;
 }
 
-function hook(hook_event_name, tool_name, tool_input, more) {
-  const event = { hook_event_name, session_id: "one", cwd: onWindows(project), tool_name, tool_input, ...more };
-  return JSON.parse(creel(["hook", "claude-code"], JSON.stringify(event)) || "{}").hookSpecificOutput;
-}
+const event = (hook_event_name, tool_name, tool_input, more) =>
+  JSON.stringify({ hook_event_name, session_id: "one", cwd: onWindows(project), tool_name, tool_input, ...more });
+const hook = (...call) => JSON.parse(creel(["hook", "claude-code"], event(...call)) || "{}").hookSpecificOutput;
 
 const project = join(HOME, "project");
 mkdirSync(project);
 writeFileSync(join(project, ".env"), "");
 
-test("a stdio session reads, writes and remembers, and its records verify", async () => {
+test("a stdio session reads, writes and remembers, and its records verify", async (t) => {
   const session = await connect(new StdioClientTransport({ command: PROGRAM, env, cwd: HOME }));
+  t.after(session.close);
   await session.call("cron_add_daily", { name: "morning", hour: 7, message: "Run the checks." });
   assert.match(JSON.stringify(await session.call("cron_list")), /morning/);
-  await session.client.callTool({ name: "memory_store", arguments: { text: "The pump is blue." } });
-  const found = await session.client.callTool({ name: "memory_search", arguments: { query: "pump" } });
+  await session.client.callTool({ name: "powercontext_memory_store", arguments: { text: "The pump is blue." } });
+  const found = await session.client.callTool({ name: "powercontext_memory_search", arguments: { query: "pump" } });
   assert.match(found.content[0].text, /blue/);
   await session.close();
   assert.match(creel(["audit"]), /openclaw_cron_add_daily/);
@@ -54,7 +54,8 @@ test("the guards know a path in each of its spellings", () => {
   for (const command of [`rm -rf /z${project}`, `rm -rf '${onWindows(project)}'`, "rm -rf ../project"]) {
     assert.equal(verdict("Bash", { command }), "ask", command);
   }
-  assert.equal(verdict("Write", { file_path: onWindows(join(CREEL_HOME, "creel.toml")), content: "" }), "deny");
+  const write = event("PreToolUse", "Write", { file_path: onWindows(join(CREEL_HOME, "creel.toml")), content: "" });
+  assert.match(creel(["hook", "claude-code"], write, 2), /^POLICY_DENIED: The guard `own-files`/);
 });
 
 test("a hook masks a secret", () => {
