@@ -68,10 +68,13 @@ export function system({ call, fails }) {
   });
 }
 
-export function logs({ call }) {
+export function logs({ call, fails }) {
   test("the log is limited, filtered and shortened", async () => {
     const lines = async (args) => (await call("logs_tail", args)).lines;
     assert.equal((await lines({ limit: 3 })).length, 3);
+    // A request is only logged if it is slow or fails.
+    const stale = { file: { version: 1 }, baseHash: "stale" };
+    for (let count = 0; count < 3; count++) await fails("exec_approvals_set", stale, /^CONFLICT/);
     const socket = await lines({ component: "ws", level: "info", limit: 2, compact: true });
     assert.equal(socket.length, 2);
     for (const line of socket) assert.match(line, /^\S+ (INFO|WARN|ERROR) \[gateway\/ws\] \S/);
