@@ -59,8 +59,6 @@ pub fn is_sample(value: &[u8]) -> bool {
     const SAMPLES: [&str; 8] =
         ["abc", "changeme", "example", "pass", "secret", "string", "test", "..."];
     value.split(u8::is_ascii_whitespace).all(|word| {
-        // Markdown's bold may end with a word, as in `**Password reset**:`.
-        let word = word.strip_suffix(b"**:").or(word.strip_suffix(b"**")).unwrap_or(word);
         let lower = String::from_utf8_lossy(word).to_ascii_lowercase();
         match of(word) {
             Strength::StandIn | Strength::Plain => true,

@@ -181,6 +181,31 @@ fn prose_after_a_name_is_left_alone() {
 }
 
 #[test]
+fn the_stars_of_markdown_do_not_make_a_word_a_password() {
+    for text in [
+        "**Password Reset**:",
+        "- **Password Reset**: Send the user a link",
+        "* *Password Policy*: twelve characters",
+        "**Password strength**, and more",
+        "Use a **password manager**.",
+        "The password *must* be long.",
+        "The password is **required**.",
+    ] {
+        assert_masks(&json!({}), text, text);
+    }
+    for (before, secret) in [
+        ("The password is ", "Summer*"),
+        ("The password is ", "**hunter22**"),
+        ("**Note**: the password is ", "Summer*"),
+        ("password ", "*summer*"),
+        ("machine example.com login ann password ", "*summer*"),
+        ("password: ", "*summer*"),
+    ] {
+        assert_masks(&json!({}), &format!("{before}{secret}"), &format!("{before}{KEY}"));
+    }
+}
+
+#[test]
 fn a_secret_number_becomes_a_string() {
     assert_masks(
         &json!({}),
