@@ -98,6 +98,27 @@ pub fn from_powershell(script: &str) -> String {
     respelled
 }
 
+/// Respells the line of `cmd /c`, whose commands for files PowerShell knows as aliases.
+pub fn from_cmd(line: &str) -> String {
+    // Git Bash needs the slash doubled.
+    let is_switch = |word: &str| {
+        let name = word.trim_start_matches('/').split(':').next().unwrap_or_default();
+        word.starts_with('/') && matches!(name.as_bytes(), [letter] if letter.is_ascii_alphabetic())
+    };
+    let words = line.split(' ').skip_while(|word| is_switch(word)).map(|word| match word {
+        "&" => ";",
+        "/s" | "/S" | "//s" | "//S" => "-Recurse",
+        _ if is_switch(word) => "",
+        _ => word,
+    });
+    let line = words.collect::<Vec<_>>().join(" ");
+    let parts = line.split('%').enumerate().map(|(index, part)| match index % 2 {
+        1 if !part.is_empty() => format!("$env:{part}"),
+        _ => part.into(),
+    });
+    from_powershell(&parts.collect::<String>())
+}
+
 /// The first word of `text` and the command that it stands for.
 fn aliased(text: &str) -> Option<(&str, &'static str)> {
     let word = text.split(|c: char| c.is_whitespace() || "|;(){}".contains(c)).next()?;

@@ -4,8 +4,14 @@ use crate::arguments::Arguments;
 use crate::files::base_name;
 use crate::grammar::Role;
 use crate::hosts::is_url;
+use crate::powershell::from_cmd;
 use crate::state::State;
 use crate::{Command, from_powershell};
+
+type Respelling = fn(&str) -> String;
+
+/// The traits of the shells that are not POSIX ones.
+const DIALECTS: [(&str, Respelling); 2] = [("powershell", from_powershell), ("batch", from_cmd)];
 
 impl State<'_> {
     pub fn shell(&mut self, arguments: &Arguments, input: Option<&str>) -> String {
@@ -14,22 +20,29 @@ impl State<'_> {
         }
         let operands = &arguments.operands;
         let rest = operands.get(1..).unwrap_or_default();
+        let respell = DIALECTS.iter().find(|(name, _)| arguments.has_trait(name)).map(|it| it.1);
         let run = |state: &mut Self| {
             if let Some(script) = arguments.with_role(Role::Script).next() {
                 state.scope.positional = rest.into();
                 return state.script(script, input);
             }
             let line: Vec<_> = arguments.with_role(Role::Line).map(String::as_str).collect();
-            if arguments.has_trait("powershell") && !matches!(*line, [] | ["-"]) {
-                return state.script(&from_powershell(&line.join(" ")), input);
+            if arguments.has("-encodedcommand") {
+                let code = state.hole("-EncodedCommand", "");
+                return state.script(&code, None);
+            }
+            if let Some(respell) = respell
+                && !matches!(*line, [] | ["-"])
+            {
+                return state.script(&respell(&line.join(" ")), input);
             }
             match arguments.with_role(Role::File).next().filter(|file| !is_standard_input(file)) {
                 Some(file) => match state.script_in(file) {
                     Some(script) => state.run_file(&script, file, rest),
                     None => state.hole("sh", ""),
                 },
-                None if arguments.has_trait("powershell") => {
-                    state.piped_script(&from_powershell(input.unwrap_or_default()))
+                None if let Some(respell) = respell => {
+                    state.piped_script(&respell(input.unwrap_or_default()))
                 }
                 None => state.piped_script(input.unwrap_or_default()),
             }
