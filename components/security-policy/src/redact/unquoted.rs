@@ -45,19 +45,24 @@ pub fn is_secret_word(site: &Site, key: &Key, range: Range<usize>) -> bool {
 
 /// As in `**Password reset**:` and `the password *must* be long`, whose stars are Markdown's.
 fn is_emphasised_prose(site: &Site, key: &Key, range: Range<usize>) -> bool {
+    if !matches!(key.joint, Joint::Space | Joint::Verb) {
+        return false;
+    }
     let line = site.text();
     let start = line.until(range.end).run(range.start, |byte| byte == b'*');
     let end = line.run(start, |byte| byte.is_ascii_alphabetic());
     let before = key.start.saturating_sub(MAX_SENTENCE).max(site.line.start)..start;
     let last_star = || before.rev().find(|&at| line.byte(at) == b'*');
-    // Alone with its name on a line, `password *word*` is a setting.
-    let is_setting = || start > range.start && starts_line(site, key) && ends_line(line, range.end);
-    matches!(key.joint, Joint::Space | Joint::Verb)
-        && (end..range.end).all(|at| is_among(line.byte(at), b"*:,."))
+    // `The password is **word**` gives one away, and so does a line of just `password *word*`.
+    let is_value = || match key.joint {
+        Joint::Verb => strength::of(&line.0[start..end]) != Strength::StandIn,
+        _ => starts_line(site, key) && ends_line(line, range.end),
+    };
+    (end..range.end).all(|at| is_among(line.byte(at), b"*:,."))
         && line.byte(end) == b'*'
         && last_star().is_some_and(|at| line.byte(at + 1).is_ascii_alphabetic())
         && !looks_generated(&line.0[start..end])
-        && !is_setting()
+        && !(start > range.start && is_value())
         && !follows_login(site, key)
 }
 

@@ -196,6 +196,7 @@ fn the_stars_of_markdown_do_not_make_a_word_a_password() {
     for (before, secret) in [
         ("The password is ", "Summer*"),
         ("The password is ", "**hunter22**"),
+        ("The password is ", "**swordfish**"),
         ("**Note**: the password is ", "Summer*"),
         ("password ", "*summer*"),
         ("machine example.com login ann password ", "*summer*"),
